@@ -17,6 +17,7 @@ export interface Metadata {
   resourceVersion: string;
   generation?: number;
   creationTimestamp: string;
+  /** When the grace period ends, which lies in the future at first. */
   deletionTimestamp?: string;
   labels?: Labels;
   annotations?: Labels;
@@ -85,8 +86,8 @@ export interface Container {
   name: string;
   image?: string;
   restartPolicy?: string;
-  resources?: { requests?: Record<string, string> };
-  ports?: { hostPort?: number; hostIP?: string; protocol?: string }[];
+  resources?: { requests?: Record<string, string>; limits?: Record<string, string> };
+  ports?: { containerPort?: number; hostPort?: number; hostIP?: string; protocol?: string }[];
 }
 
 export interface PodAffinityTerm {
@@ -94,6 +95,8 @@ export interface PodAffinityTerm {
   labelSelector?: LabelSelector;
   namespaces?: string[];
   namespaceSelector?: LabelSelector;
+  matchLabelKeys?: string[];
+  mismatchLabelKeys?: string[];
 }
 
 export interface TopologySpread {
@@ -115,6 +118,7 @@ export interface PodSpec {
   priorityClassName?: string;
   preemptionPolicy?: string;
   schedulerName?: string;
+  schedulingGates?: { name: string }[];
   hostNetwork?: boolean;
   terminationGracePeriodSeconds?: number;
   os?: { name: string };
@@ -132,6 +136,12 @@ export interface PodSpec {
   };
 }
 
+export interface ContainerStatus {
+  name: string;
+  restartCount?: number;
+  state?: { waiting?: { reason?: string } };
+}
+
 export interface Pod extends KubeObject {
   spec: PodSpec;
   status?: {
@@ -139,7 +149,8 @@ export interface Pod extends KubeObject {
     podIP?: string;
     startTime?: string;
     conditions?: Condition[];
-    containerStatuses?: { name: string; restartCount?: number; state?: { waiting?: { reason?: string } } }[];
+    containerStatuses?: ContainerStatus[];
+    initContainerStatuses?: ContainerStatus[];
   };
 }
 

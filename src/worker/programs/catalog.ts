@@ -1,0 +1,127 @@
+// The programs that Slipway can fetch, each at one pinned version.
+
+export type ProgramName =
+  | 'temporal'
+  | 'etcd'
+  | 'kube-apiserver'
+  | 'kube-controller-manager'
+  | 'kube-scheduler'
+  | 'kubectl'
+  | 'helm'
+  | 'moto_server';
+
+export interface Release {
+  url: string;
+  /** A bare SHA-256 sum, or a list of them as `sha256sum` writes it. */
+  checksumUrl: string;
+  /** The program's path inside the archive. With none, the download is the program. */
+  member?: string;
+}
+
+export interface Program {
+  name: string;
+  /** Its folder in the cache. Programs that come in one package share one. */
+  bundle: string;
+  condaPackages: string[];
+  /** The makers' own build for this platform, if they publish one. */
+  release?: Release;
+  /** What a person can do when nothing else works. */
+  advice: string;
+}
+
+const TEMPORAL = '1.7.0';
+const KUBERNETES = '1.34.3';
+const HELM = '4.2.0';
+const MOTO = '5.1.22';
+const ETCD = { conda: '3.4.16', release: '3.6.5' };
+
+const OS = process.platform === 'win32' ? 'windows' : process.platform;
+const ARCH = process.arch === 'x64' ? 'amd64' : process.arch;
+
+export function fileNameOf(name: string): string {
+  return OS === 'windows' ? `${name}.exe` : name;
+}
+
+export function describeProgram(name: ProgramName): Program {
+  if (name === 'temporal') return temporal();
+  if (name === 'etcd') return etcd();
+  if (name === 'helm') return helm();
+  if (name === 'moto_server') return moto();
+  return name === 'kubectl' ? kubectl() : kubernetesServer(name);
+}
+
+function temporal(): Program {
+  const base = `https://github.com/temporalio/cli/releases/download/v${TEMPORAL}`;
+  return {
+    name: 'temporal',
+    bundle: `temporal-${TEMPORAL}`,
+    condaPackages: [`temporalio-cli=${TEMPORAL}`],
+    release: {
+      url: `${base}/temporal_cli_${TEMPORAL}_${OS}_${ARCH}.tar.gz`,
+      checksumUrl: `${base}/checksums.txt`,
+      member: fileNameOf('temporal'),
+    },
+    advice: 'Install the Temporal CLI (https://docs.temporal.io/cli)',
+  };
+}
+
+function etcd(): Program {
+  const base = `https://github.com/etcd-io/etcd/releases/download/v${ETCD.release}`;
+  const folder = `etcd-v${ETCD.release}-${OS}-${ARCH}`;
+  return {
+    name: 'etcd',
+    bundle: `etcd-${ETCD.conda}-${ETCD.release}`,
+    condaPackages: [`etcd=${ETCD.conda}`],
+    release: {
+      url: `${base}/${folder}.${OS === 'linux' ? 'tar.gz' : 'zip'}`,
+      checksumUrl: `${base}/SHA256SUMS`,
+      member: `${folder}/${fileNameOf('etcd')}`,
+    },
+    advice: 'Install etcd 3.4 or later (https://etcd.io)',
+  };
+}
+
+function kubernetesServer(name: string): Program {
+  return {
+    name,
+    bundle: `kubernetes-${KUBERNETES}`,
+    condaPackages: [`kubernetes-server=${KUBERNETES}`],
+    release: OS === 'linux' ? kubernetesRelease(name) : undefined,
+    advice: `Install the Kubernetes ${KUBERNETES} server binaries (https://kubernetes.io/releases/download)`,
+  };
+}
+
+function kubectl(): Program {
+  return {
+    name: 'kubectl',
+    bundle: `kubectl-${KUBERNETES}`,
+    condaPackages: [`kubernetes-client=${KUBERNETES}`],
+    release: kubernetesRelease('kubectl'),
+    advice: 'Install kubectl (https://kubernetes.io/docs/tasks/tools)',
+  };
+}
+
+function kubernetesRelease(name: string): Release {
+  const url = `https://dl.k8s.io/release/v${KUBERNETES}/bin/${OS}/${ARCH}/${fileNameOf(name)}`;
+  return { url, checksumUrl: `${url}.sha256` };
+}
+
+function helm(): Program {
+  const url = `https://get.helm.sh/helm-v${HELM}-${OS}-${ARCH}.${OS === 'windows' ? 'zip' : 'tar.gz'}`;
+  return {
+    name: 'helm',
+    bundle: `helm-${HELM}`,
+    condaPackages: [`kubernetes-helm=${HELM}`],
+    release: { url, checksumUrl: `${url}.sha256sum`, member: `${OS}-${ARCH}/${fileNameOf('helm')}` },
+    advice: 'Install Helm (https://helm.sh)',
+  };
+}
+
+function moto(): Program {
+  return {
+    name: 'moto_server',
+    bundle: `moto-${MOTO}`,
+    condaPackages: [`moto=${MOTO}`, 'flask=3', 'flask-cors'],
+    advice: `Run pip install "moto[server]==${MOTO}"`,
+  };
+}

@@ -1,0 +1,70 @@
+// Temporal's dialect of cron. General cron libraries differ from it: they read a sixth field as seconds, not as the
+// year, and accept L, W and #.
+import { quote } from './problems.js';
+
+interface Field {
+  label: string;
+  min: number;
+  max: number;
+  /** In order from `min`. */
+  names?: string[];
+  shortestName?: number;
+}
+
+const MONTHS = 'january february march april may june july august september october november december'.split(' ');
+const WEEKDAYS = 'sunday monday tuesday wednesday thursday friday saturday'.split(' ');
+const DAY: Field = { label: 'day of the month', min: 1, max: 31 };
+const MONTH: Field = { label: 'month', min: 1, max: 12, names: MONTHS, shortestName: 3 };
+const FIELDS: Field[] = [
+  { label: 'second', min: 0, max: 59 },
+  { label: 'minute', min: 0, max: 59 },
+  { label: 'hour', min: 0, max: 23 },
+  DAY,
+  MONTH,
+  { label: 'day of the week', min: 0, max: 7, names: WEEKDAYS, shortestName: 2 },
+  { label: 'year', min: 2000, max: 2100 },
+];
+const MONTH_LENGTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+const SHORTHAND = /^@(yearly|annually|monthly|weekly|daily|midnight|hourly|every [1-9]\d*[smhd](\/\d+[smhd])?)$/;
+
+/** Why Temporal would refuse this expression, misread it or never fire it. */
+export function cronFault(expression: string): string | undefined {
+  if (/^(CRON_)?TZ=/.test(expression)) return 'the time zone belongs in the timezone key.';
+  if (/\S#/.test(expression)) return '"#" starts a comment. For the second Tuesday, write "0 9 8-14 * tue".';
+  const text = expression.replace(/#.*/s, '').trim();
+  if (SHORTHAND.test(text)) return undefined;
+  if (text.startsWith('@')) return `${quote(text)} is unknown. Use @hourly, @daily, @weekly, @monthly or "@every 12h".`;
+  const given = text.split(/\s+/);
+  if (given.length < 5 || given.length > 7) return 'expected five fields, as in "0 9 1 * *" (minute first).';
+  const parts = given.length === 7 ? given : ['0', ...given, '*'];
+  const values = FIELDS.map((field, index) => valuesOf(parts[index] ?? '', field));
+  const bad = FIELDS.find((_, index) => !values[index]);
+  if (bad) {
+    const hint = `Use *, or numbers, rising ranges and steps within ${bad.min}-${bad.max}.`;
+    return `${quote(parts[FIELDS.indexOf(bad)] ?? '')} is not valid as the ${bad.label}. ${hint}`;
+  }
+  const firstDay = Math.min(...(values[FIELDS.indexOf(DAY)] ?? []));
+  const fires = values[FIELDS.indexOf(MONTH)]?.some((month) => firstDay <= (MONTH_LENGTHS[month - 1] ?? 0));
+  return fires ? undefined : `it would never fire, as none of its months has a day ${firstDay}.`;
+}
+
+function valuesOf(text: string, field: Field): number[] | undefined {
+  const values = new Set<number>();
+  for (const part of text.split(',')) {
+    const match = /^(?:\*|(\w+)(?:-(\w+))?)(?:\/(0*[1-9]\d*))?$/.exec(part);
+    if (!match) return undefined;
+    const [, first, last, step] = match;
+    const start = first ? numberOf(first, field) : field.min;
+    const openEnd = first && !step ? start : field.max;
+    const end = last ? numberOf(last, field) : openEnd;
+    if (!(field.min <= start && start <= end && end <= field.max)) return undefined;
+    for (let value = start; value <= end; value += Number(step ?? 1)) values.add(value);
+  }
+  return [...values];
+}
+
+function numberOf(text: string, { names = [], shortestName = 0, min }: Field): number {
+  if (/^\d+$/.test(text)) return Number(text);
+  const index = names.findIndex((name) => name.startsWith(text.toLowerCase()));
+  return index >= 0 && text.length >= shortestName ? min + index : Number.NaN;
+}

@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import type { Endpoint, Gate, Hook, Notification } from '../model.js';
+import { GATE_PLACEHOLDERS, HOOK_PLACEHOLDERS } from '../placeholders.js';
+import { command, period, type Schema, text, url, variable } from './values.js';
+
+const endpoint = {
+  url: url.optional().describe('The URL, where it is no secret.'),
+  urlFromEnv: variable.optional().describe("The variable in the worker's environment that holds the URL."),
+  tokenFromEnv: variable.optional().describe("The variable in the worker's environment that holds a bearer token."),
+};
+
+const hasOneUrl = z.refine<Endpoint>(
+  (given) => (given.url === undefined) !== (given.urlFromEnv === undefined),
+  'give exactly one of url and urlFromEnv.',
+);
+
+const hookTimeout = period.prefault('10m').describe('How long the hook may take.');
+const gateTimeout = period.prefault('30s').describe('How long one check may take.');
+
+export const hook: Schema<Hook> = z.discriminatedUnion('type', [
+  z.strictObject({
+    type: z.literal('command').describe('Runs a program on the worker.'),
+    command: command(HOOK_PLACEHOLDERS).describe('The program and its arguments. Exit code 0 is success.'),
+    timeout: hookTimeout,
+  }),
+  z
+    .strictObject({
+      type: z.literal('http').describe('Posts JSON. 2xx is success.'),
+      ...endpoint,
+      timeout: hookTimeout,
+    })
+    .check(hasOneUrl),
+]);
+
+export const gate: Schema<Gate> = z.discriminatedUnion('type', [
+  z.strictObject({
+    type: z.literal('command').describe('Runs a program on the worker.'),
+    command: command(GATE_PLACEHOLDERS).describe('The program and its arguments. Exit code 0 passes.'),
+    timeout: gateTimeout,
+  }),
+  z
+    .strictObject({ type: z.literal('http').describe('Gets a URL. 2xx passes.'), ...endpoint, timeout: gateTimeout })
+    .check(hasOneUrl),
+  z
+    .strictObject({
+      type: z.literal('prometheus').describe('Runs an instant query.'),
+      ...endpoint,
+      query: text.describe('States the healthy condition. It passes when it returns samples and none is 0 or NaN.'),
+      timeout: gateTimeout,
+    })
+    .check(hasOneUrl),
+]);
+
+export const notification: Schema<Notification> = z
+  .strictObject({ type: z.enum(['webhook', 'slack']).describe('The format of the messages.'), ...endpoint })
+  .check(hasOneUrl);

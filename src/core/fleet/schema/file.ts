@@ -1,0 +1,80 @@
+import type { Cluster, Fleet, Stage } from '../model.js';
+import { quote } from '../problems.js';
+import { gate, hook, notification } from './checks.js';
+import { memoryGuard, selection } from './nodes.js';
+import { type PolicyLayer, policy } from './policy.js';
+import { provider } from './provider.js';
+import { cron, freeze, timezone, window } from './time.js';
+import {
+  byName,
+  duration,
+  flag,
+  integer,
+  list,
+  name,
+  namespace,
+  period,
+  refuse,
+  type Schema,
+  scalar,
+  section,
+  someOf,
+  text,
+} from './values.js';
+
+/** A fleet as its file gives it: each value is valid, but names are unchecked and policies not yet merged. */
+export interface FleetFile extends Omit<Fleet, 'clusters' | 'stages'> {
+  policy?: PolicyLayer;
+  clusters: Record<string, Omit<Cluster, 'name' | 'policy'> & { policy?: PolicyLayer }>;
+  stages: (Stage & { policy?: PolicyLayer })[];
+}
+
+export const DEFAULT_LEDGER_NAMESPACE = 'kube-system';
+
+const version = scalar((given) => (given === '1' ? 1 : refuse(`this Slipway reads version 1, not ${quote(given)}.`)), {
+  type: 'integer',
+  const: 1,
+});
+
+const inventory = section({ interval: period.prefault('5m').describe('How often the inventory is taken.') });
+
+const cluster = section({
+  context: text.optional().describe('The kubeconfig context. By default, what kubectl or a pod would use.'),
+  kubeconfig: text.optional().describe('A kubeconfig file, relative to the fleet file.'),
+  provider: provider.optional().describe("What reboots the machines. By default, each node's provider ID chooses."),
+  ledgerNamespace: namespace.default(DEFAULT_LEDGER_NAMESPACE).describe("The namespace of Slipway's ConfigMap."),
+  policy: policy.optional().describe("Overrides the stage's policy and the fleet's."),
+  windows: list(window).prefault([]).describe('When nodes may be maintained. With none, at any time.'),
+  freezes: list(freeze).prefault([]).describe('Days on which no node is maintained.'),
+  inventory: inventory.optional().describe('Records what runs on the cluster, and what changes.'),
+  memoryGuard: memoryGuard.optional().describe('Relieves nodes that run short of memory.'),
+});
+
+const stage = section({
+  name: name.describe("The stage's name."),
+  clusters: someOf(name).describe('The clusters that this stage maintains side by side.'),
+  canary: integer(0).default(0).describe('How many nodes of each cluster go first, one at a time.'),
+  soak: duration.prefault('0s').describe('How long the stage must stay healthy after its last node.'),
+  approval: flag.default(false).describe('Whether the stage waits for an approval before it starts.'),
+  policy: policy.optional().describe("Overrides the fleet's policy."),
+});
+
+const schedule = section({
+  name: name.describe("The schedule's name."),
+  cron: cron.describe('When a rollout starts: minute, hour, day of the month, month and day of the week.'),
+  timezone,
+  clusters: someOf(name).optional().describe('The clusters to roll. By default, the whole fleet.'),
+  select: selection.prefault({}).describe('Conditions that a node must all meet. By default, every node.'),
+});
+
+export const fleetFile: Schema<FleetFile> = section({
+  version: version.describe('The version of this format.'),
+  name: name.describe("The fleet's name, which appears in workflow IDs and task queues."),
+  clusters: byName(cluster).describe('The clusters, by name.'),
+  policy: policy.optional().describe('How nodes are maintained, unless a stage or a cluster says otherwise.'),
+  stages: list(stage).prefault([]).describe('The order of a rollout. With none, one stage holds every cluster.'),
+  hooks: byName(hook).prefault({}).describe('Programs and URLs that a policy can run around a reboot, by name.'),
+  gates: byName(gate).prefault({}).describe('Health checks that a policy can ask for, by name.'),
+  schedules: list(schedule).prefault([]).describe('Recurring rollouts.'),
+  notifications: list(notification).prefault([]).describe('Where events are sent.'),
+});

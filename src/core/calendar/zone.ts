@@ -19,3 +19,17 @@ export function suggestZone(typed: string): string {
   const city = zones.find((zone) => zone.toLowerCase().endsWith(`/${typed.toLowerCase().replaceAll(' ', '_')}`));
   return didYouMean(city ?? typed.slice(0, 100), zones) || ' Use an IANA name, such as Europe/Zurich or UTC.';
 }
+
+/**
+ * The first moment at which a zone's clocks show a local time, or a later one. So a time that daylight saving skips
+ * means the moment of the jump, and one that it repeats means its first pass. Unlike shifting a skipped time by an
+ * hour, this keeps local times in order: no window turns inside out, and windows that touch still touch.
+ *
+ * `local` is the clock's reading, counted in milliseconds as if it were UTC.
+ */
+export function momentOf(local: number, zone: string): number {
+  const reading = Temporal.Instant.fromEpochMilliseconds(local).toZonedDateTimeISO('UTC').toPlainDateTime();
+  const earlier = reading.toZonedDateTime(zone, { disambiguation: 'earlier' });
+  const skipped = earlier.epochMilliseconds + earlier.offsetNanoseconds / 1e6 !== local;
+  return ((skipped && earlier.getTimeZoneTransition('next')) || earlier).epochMilliseconds;
+}

@@ -15,7 +15,7 @@ export const selection: Schema<Selection> = section({
   nodes: someOf(text).optional().describe('Names of nodes.'),
   selector: selector.optional().describe('A label selector, as kubectl takes it.'),
   uptimeOver: period.optional().describe('Nodes that have been up for longer than this.'),
-  kernelOlderThan: matching(/^\d[\w.+~-]*$/, 'a kernel version, such as 6.8.0-45')
+  kernelOlderThan: matching(/^\d+([.+-][\w.+~-]*)?$/, 'a kernel version, such as 6.8.0-45')
     .optional()
     .describe('Nodes whose kernel is older than this version.'),
   needsReboot: matching(/^[\w./-]+(=.+)?$/, 'KEY or KEY=VALUE')

@@ -70,7 +70,7 @@ const loadBalancers = section({
 
 const reboot = section({
   timeout: period.optional().describe('How long a node may take to come back.'),
-  expectKernel: matching(/^(>= ?)?\d[\w.+~-]*$/, 'a kernel version, such as 6.8 or ">=6.8.0-45"')
+  expectKernel: matching(/^(>= ?)?\d+([.+-][\w.+~-]*)?$/, 'a kernel version, such as 6.8 or ">=6.8.0-45"')
     .optional()
     .describe('The kernel that a node must come back with: a version, its first components, or >=VERSION.'),
 });

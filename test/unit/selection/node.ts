@@ -1,0 +1,20 @@
+import type { Condition, Labels, Node } from '../../../src/core/kubernetes/objects.js';
+
+export interface Traits {
+  labels?: Labels;
+  annotations?: Labels;
+  conditions?: Condition[];
+  ready?: boolean;
+  cordoned?: boolean;
+  kernelVersion?: string;
+  osImage?: string;
+}
+
+export function node(name: string, traits: Traits = {}): Node {
+  const { labels, annotations, conditions = [], ready = true, cordoned, ...nodeInfo } = traits;
+  return {
+    metadata: { name, uid: name, resourceVersion: '1', creationTimestamp: '2027-01-01T00:00:00Z', labels, annotations },
+    spec: { unschedulable: cordoned },
+    status: { conditions: [{ type: 'Ready', status: ready ? 'True' : 'Unknown' }, ...conditions], nodeInfo },
+  };
+}

@@ -90,6 +90,9 @@ export async function createVolume(
     metadata: { name: volumeName },
     spec: { ...common, ...source, capacity: { storage: '1Gi' } },
   });
+  // A claim that arrives before the binder has seen its volume waits for the binder's next round.
+  const volume = () => cluster.api.get<{ status?: { phase?: string } }>(`/api/v1/persistentvolumes/${volumeName}`);
+  if (wait !== false) await waitFor(`volume ${volumeName}`, volume, ({ status }) => status?.phase === 'Available');
   const spec = { ...common, volumeName, resources: { requests: { storage: '1Gi' } } };
   const done = (claim: PersistentVolumeClaim & { status?: { phase?: string } }) => claim.status?.phase === 'Bound';
   return create(cluster, '/api/v1', 'persistentvolumeclaims', id, { spec }, { wait }, done);

@@ -1,0 +1,89 @@
+import { SECOND } from '../../core/duration.js';
+import type { ScalingGroup } from './scaling-group.js';
+import { type AwsCall, type Handlers, listParam, ServiceError } from './wire.js';
+
+const ALL_PROCESSES = ['Launch', 'Terminate', 'HealthCheck', 'ReplaceUnhealthy', 'AZRebalance', 'AlarmNotification'];
+
+export function autoScalingHandlers(groups: Map<string, ScalingGroup>): Handlers {
+  const holderOf = (instanceId: string) => [...groups.values()].find(({ members }) => members.has(instanceId));
+
+  function groupOf({ params }: AwsCall): ScalingGroup {
+    return groups.get(params.AutoScalingGroupName ?? '') ?? invalid('AutoScalingGroup name not found');
+  }
+
+  function answerHook(call: AwsCall, what: 'heartbeat' | 'completed'): object {
+    const { InstanceId = '', LifecycleHookName } = call.params;
+    const group = groupOf(call);
+    const active = group.spec.hook?.name === LifecycleHookName && group.answerHook(InstanceId, what);
+    return active ? {} : invalid(`No active Lifecycle Action found with instance ID ${InstanceId}`);
+  }
+
+  return {
+    DescribeAutoScalingInstances: (call) => ({
+      AutoScalingInstances: listParam(call, 'InstanceIds.member.#').flatMap((InstanceId) => {
+        const group = holderOf(InstanceId);
+        return group ? { InstanceId, AutoScalingGroupName: group.spec.name } : [];
+      }),
+    }),
+    DescribeAutoScalingGroups(call) {
+      const names = listParam(call, 'AutoScalingGroupNames.member.#');
+      const found = [...groups.values()].filter(({ spec }) => names.length === 0 || names.includes(spec.name));
+      return { AutoScalingGroups: found.map(describe) };
+    },
+    DescribeLifecycleHooks(call) {
+      const { spec, globalTimeout } = groupOf(call);
+      const hooks = (spec.hook ? [spec.hook] : []).map(({ name, heartbeatTimeout }) => ({
+        LifecycleHookName: name,
+        HeartbeatTimeout: Math.floor(heartbeatTimeout / SECOND),
+        GlobalTimeout: Math.floor(globalTimeout / SECOND),
+      }));
+      return { LifecycleHooks: hooks };
+    },
+    SuspendProcesses(call) {
+      for (const process of processesOf(call)) groupOf(call).suspended.add(process);
+      return {};
+    },
+    ResumeProcesses(call) {
+      for (const process of processesOf(call)) groupOf(call).suspended.delete(process);
+      return {};
+    },
+    SetDesiredCapacity(call) {
+      const group = groupOf(call);
+      const desired = Number(call.params.DesiredCapacity);
+      if (desired > group.maxSize || desired < (group.spec.minSize ?? 0)) invalid('Desired capacity is out of bounds');
+      group.desired = desired;
+      return {};
+    },
+    TerminateInstanceInAutoScalingGroup({ params: { InstanceId = '', ShouldDecrementDesiredCapacity } }) {
+      const group = holderOf(InstanceId);
+      const member = group?.members.get(InstanceId);
+      if (!group || member?.state !== 'InService') return invalid('Instance Id not found');
+      const decrement = ShouldDecrementDesiredCapacity === 'true';
+      if (decrement && group.desired <= (group.spec.minSize ?? 0)) invalid("It would violate the group's min size");
+      group.scaleIn(member.instance, decrement);
+      return {};
+    },
+    RecordLifecycleActionHeartbeat: (call) => answerHook(call, 'heartbeat'),
+    CompleteLifecycleAction: (call) => answerHook(call, 'completed'),
+  };
+}
+
+function processesOf(call: AwsCall): string[] {
+  const named = listParam(call, 'ScalingProcesses.member.#');
+  return named.length > 0 ? named : ALL_PROCESSES;
+}
+
+function describe({ spec, desired, maxSize, members, suspended }: ScalingGroup): object {
+  return {
+    AutoScalingGroupName: spec.name,
+    MinSize: spec.minSize ?? 0,
+    MaxSize: maxSize,
+    DesiredCapacity: desired,
+    Instances: [...members].map(([InstanceId, { state }]) => ({ InstanceId, LifecycleState: state })),
+    SuspendedProcesses: [...suspended].map((ProcessName) => ({ ProcessName })),
+  };
+}
+
+function invalid(message: string): never {
+  throw new ServiceError('ValidationError', message);
+}

@@ -1,0 +1,155 @@
+import { randomUUID } from 'node:crypto';
+import { type Millis, timestamp } from '../../core/duration.js';
+import type { MachineSpec } from '../machine.js';
+import type { Instance } from './ec2.js';
+import type { Pool } from './pool.js';
+import type { Queue } from './sqs.js';
+
+export interface ScalingGroupSpec {
+  name: string;
+  /** New instances are like the first of these, and are named after the group. */
+  instances: Instance[];
+  minSize?: number;
+  /** Default: two more than it has. */
+  maxSize?: number;
+  /** New instances are registered with these. */
+  pools?: Pool[];
+  hook?: LifecycleHook;
+}
+
+export interface LifecycleHook {
+  name: string;
+  queue: Queue;
+  /** Default `direct`. */
+  route?: 'direct' | 'eventbridge' | 'sns';
+  /** In whole seconds. AWS allows no less than 30 of them; the sandbox does. */
+  heartbeatTimeout: Millis;
+  /** Default: 100 heartbeat time-outs. */
+  globalTimeout?: Millis;
+}
+
+export interface ScalingEvent {
+  at: number;
+  name: string;
+  what: 'launched' | 'unhealthy' | 'waiting' | 'heartbeat' | 'completed' | 'timed-out' | 'terminated';
+}
+
+interface Member {
+  instance: Instance;
+  state: 'InService' | 'Terminating:Wait' | 'Terminating:Proceed';
+  waitingSince: number;
+  lastHeartbeat: number;
+}
+
+interface Cloud {
+  launch(like: Instance, spec: MachineSpec): Promise<Instance>;
+  terminate(instance: Instance): Promise<void>;
+}
+
+export class ScalingGroup {
+  readonly spec: ScalingGroupSpec;
+  readonly members: Map<string, Member> = new Map();
+  readonly suspended: Set<string> = new Set();
+  readonly events: ScalingEvent[] = [];
+  desired: number;
+  maxSize: number;
+  readonly #cloud: Cloud;
+  #launches = 0;
+
+  constructor(spec: ScalingGroupSpec, cloud: Cloud) {
+    this.spec = spec;
+    this.#cloud = cloud;
+    this.desired = spec.instances.length;
+    this.maxSize = spec.maxSize ?? this.desired + 2;
+    for (const instance of spec.instances) this.#adopt(instance);
+  }
+
+  get globalTimeout(): Millis {
+    return this.spec.hook?.globalTimeout ?? 100 * (this.spec.hook?.heartbeatTimeout ?? 0);
+  }
+
+  /** Gives up an instance. With a hook, its machine runs on until the action is completed or times out. */
+  scaleIn({ id }: Instance, decrement = true): void {
+    const member = this.members.get(id);
+    if (member?.state !== 'InService') return;
+    if (decrement) this.desired--;
+    const { hook } = this.spec;
+    member.state = hook ? 'Terminating:Wait' : 'Terminating:Proceed';
+    if (!hook) return;
+    member.waitingSince = member.lastHeartbeat = Date.now();
+    this.#record(member.instance, 'waiting');
+    announce(hook, this.spec.name, id);
+  }
+
+  /** False if the instance is not waiting for the hook. */
+  answerHook(instanceId: string, what: 'heartbeat' | 'completed' | 'timed-out'): boolean {
+    const member = this.members.get(instanceId);
+    if (member?.state !== 'Terminating:Wait') return false;
+    this.#record(member.instance, what);
+    if (what === 'heartbeat') member.lastHeartbeat = Date.now();
+    else member.state = 'Terminating:Proceed';
+    return true;
+  }
+
+  /** One pass of what Auto Scaling does by itself. */
+  async reconcile(): Promise<void> {
+    for (const member of this.members.values()) {
+      const { instance } = member;
+      if (member.state === 'InService' && !instance.machine.up && this.#replacesUnhealthy()) {
+        this.#record(instance, 'unhealthy');
+        this.scaleIn(instance, false);
+      }
+      if (this.#hookExpired(member)) this.answerHook(instance.id, 'timed-out');
+      if (member.state === 'Terminating:Proceed' || instance.state === 'terminated') await this.#terminate(instance);
+    }
+    const serving = [...this.members.values()].filter(({ state }) => state === 'InService');
+    if (serving.length < this.desired && !this.suspended.has('Launch')) await this.#launch();
+    if (serving.length > this.desired && serving[0]) this.scaleIn(serving[0].instance, false);
+  }
+
+  #replacesUnhealthy(): boolean {
+    return !this.suspended.has('HealthCheck') && !this.suspended.has('ReplaceUnhealthy');
+  }
+
+  #hookExpired({ lastHeartbeat, waitingSince }: Member): boolean {
+    const silence = this.spec.hook?.heartbeatTimeout ?? 0;
+    return Date.now() > Math.min(lastHeartbeat + silence, waitingSince + this.globalTimeout);
+  }
+
+  async #launch(): Promise<void> {
+    const [like] = this.spec.instances;
+    if (!like) return;
+    const name = `${this.spec.name}-new-${++this.#launches}`;
+    const instance = await this.#cloud.launch(like, { ...like.machine.spec, name });
+    this.#adopt(instance);
+    this.#record(instance, 'launched');
+    for (const pool of this.spec.pools ?? []) pool.register(instance);
+  }
+
+  async #terminate(instance: Instance): Promise<void> {
+    this.#record(instance, 'terminated');
+    await this.#cloud.terminate(instance);
+    this.members.delete(instance.id);
+  }
+
+  #adopt(instance: Instance): void {
+    this.members.set(instance.id, { instance, state: 'InService', waitingSince: 0, lastHeartbeat: 0 });
+  }
+
+  #record({ name }: Instance, what: ScalingEvent['what']): void {
+    this.events.push({ at: Date.now(), name, what });
+  }
+}
+
+function announce({ name, queue, route }: LifecycleHook, group: string, instanceId: string): void {
+  const detail = {
+    LifecycleActionToken: randomUUID(),
+    AutoScalingGroupName: group,
+    LifecycleHookName: name,
+    EC2InstanceId: instanceId,
+    LifecycleTransition: 'autoscaling:EC2_INSTANCE_TERMINATING',
+  };
+  const direct = { ...detail, Service: 'AWS Auto Scaling', Time: timestamp(), RequestId: randomUUID() };
+  if (route === 'eventbridge') queue.sendEvent('aws.autoscaling', 'EC2 Instance-terminate Lifecycle Action', detail);
+  else queue.send(route === 'sns' ? { Type: 'Notification', Message: JSON.stringify(direct) } : direct);
+}

@@ -1,0 +1,164 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { formatDuration, type Millis, SECOND } from '../../../core/duration.js';
+import { messageOf, PermanentError, RefusedError } from '../../../core/errors.js';
+import { type Clients, type Connection, createClient, type Service } from './clients.js';
+import { AccessError, AwsError, explain, isThrottled } from './errors.js';
+import { Pacer } from './pacer.js';
+
+export interface Tuning {
+  requestTimeout: Millis;
+  /** The first pause before a retry. Each further one is twice as long. */
+  backoff: Millis;
+  /** For each of the two load balancing APIs. AWS allows 10 a second, and bursts of 40. */
+  readsPerSecond: number;
+}
+
+export const DEFAULT_TUNING: Tuning = { requestTimeout: 15 * SECOND, backoff: 200, readsPerSecond: 8 };
+
+const READ_BURST = 30;
+const ATTEMPTS = 3;
+const THROTTLED_ATTEMPTS = 7;
+
+// Of a client method's overloads, the last one names both its input and its output.
+type Signature<F> = F extends (input: infer I, options: never, done: (error: never, data?: infer O) => void) => void
+  ? { input: I; output: O }
+  : never;
+type Method<S extends Service> = keyof Clients[S] & string;
+type Input<S extends Service, M extends Method<S>> = Signature<Clients[S][M]>['input'];
+type Output<S extends Service, M extends Method<S>> = Signature<Clients[S][M]>['output'];
+
+/** AWS in one region, with time-outs, pacing, retries, and errors that are safe to show. */
+export class AwsApi {
+  readonly region: string | undefined;
+  readonly #connection: Connection;
+  readonly #tuning: Tuning;
+  readonly #clients = new Map<Service, Promise<Clients[Service]>>();
+  readonly #pacers: Partial<Record<Service, Pacer>>;
+
+  constructor(connection: Connection, tuning: Tuning) {
+    this.region = connection.region;
+    this.#connection = connection;
+    this.#tuning = tuning;
+    const pacer = () => new Pacer(tuning.readsPerSecond, READ_BURST);
+    this.#pacers = { elb: pacer(), elbv2: pacer() };
+  }
+
+  /** A call that changes nothing, so `signal` ends it at once. `patience` is added to the time-out, for a long poll. */
+  read<S extends Service, M extends Method<S>>(
+    service: S,
+    method: M,
+    input: Input<S, M>,
+    signal: AbortSignal,
+    patience: Millis = 0,
+  ): Promise<Output<S, M>> {
+    return this.#retry(service, signal, async () => {
+      await this.#pacers[service]?.turn(signal);
+      const send = await this.#prepare(service, method, signal);
+      return send(input, this.#tuning.requestTimeout + patience, signal);
+    });
+  }
+
+  /** A change that is safe to repeat. Once sent it is seen through, or it could land after its own undo. */
+  write<S extends Service, M extends Method<S>>(
+    service: S,
+    method: M,
+    input: Input<S, M>,
+    signal: AbortSignal,
+  ): Promise<Output<S, M>> {
+    return this.#retry(service, signal, async () => {
+      const send = await this.#prepare(service, method, signal);
+      return send(input, this.#tuning.requestTimeout);
+    });
+  }
+
+  /** A change that must not be repeated. Throws `RefusedError` if, and only if, AWS certainly did not act. */
+  async once<S extends Service, M extends Method<S>>(
+    service: S,
+    method: M,
+    input: Input<S, M>,
+    signal: AbortSignal,
+  ): Promise<Output<S, M>> {
+    const send = await this.#prepare(service, method, signal).catch(refuse);
+    return send(input, this.#tuning.requestTimeout).catch((error) => {
+      if (error instanceof AccessError || (error instanceof AwsError && error.verdict.refused)) refuse(error);
+      throw error;
+    });
+  }
+
+  /** Does all that can fail before a request is sent, so that such a failure is known to have had no effect. */
+  async #prepare<S extends Service, M extends Method<S>>(service: S, method: M, signal: AbortSignal) {
+    const created = this.#clients.get(service) ?? createClient(service, this.#connection);
+    this.#clients.set(service, created);
+    const client = await created;
+    const region = await client.config.region().catch(noRegion);
+    const limit = this.#tuning.requestTimeout;
+    await within(limit, signal, () => client.config.credentials()).catch((error) => noCredentials(error, signal));
+    signal.throwIfAborted();
+
+    const call = Reflect.get(client, method) as (input: unknown, options: object) => Promise<Output<S, M>>;
+    return (input: Input<S, M>, timeout: Millis, until?: AbortSignal) =>
+      within(timeout, until, (abortSignal) => call.call(client, input, { abortSignal })).catch((error) => {
+        throw explain(error, iamAction(service, method), region);
+      });
+  }
+
+  async #retry<T>(service: Service, signal: AbortSignal, attempt: () => Promise<T>): Promise<T> {
+    for (let attempts = 1; ; attempts++) {
+      try {
+        return await attempt();
+      } catch (error) {
+        signal.throwIfAborted();
+        const transient = error instanceof AwsError && error.verdict.transient;
+        if (!transient || attempts >= (isThrottled(error) ? THROTTLED_ATTEMPTS : ATTEMPTS)) throw error;
+        const pause = this.#tuning.backoff * 2 ** (attempts - 1) * (0.5 + Math.random() / 2);
+        if (isThrottled(error)) this.#pacers[service]?.holdBack(pause);
+        await sleep(pause, undefined, { signal });
+      }
+    }
+  }
+}
+
+/** For `catch`, where the error came before the request or says that it had no effect. */
+export function refuse(error: unknown): never {
+  const transient = error instanceof AwsError ? error.verdict.transient : !(error instanceof PermanentError);
+  throw new RefusedError(messageOf(error), { transient });
+}
+
+function iamAction(service: Service, method: string): string {
+  const prefix = service.startsWith('elb') ? 'elasticloadbalancing' : service;
+  return `${prefix}:${method.charAt(0).toUpperCase()}${method.slice(1)}`;
+}
+
+function noRegion(): never {
+  throw new PermanentError('No valid AWS region is known for this cluster. Set provider.region in the fleet file.');
+}
+
+function noCredentials(error: unknown, signal: AbortSignal): never {
+  signal.throwIfAborted();
+  if (error instanceof AccessError || error instanceof AwsError) throw error;
+  const message = 'The worker found no AWS credentials. Check with aws sts get-caller-identity in its environment.';
+  throw new AwsError(message, { refused: true, transient: true });
+}
+
+/** The SDK's own time-outs cover neither the search for credentials nor a response that stalls half way. */
+async function within<T>(
+  timeout: Millis,
+  signal: AbortSignal | undefined,
+  work: (limit: AbortSignal) => Promise<T>,
+): Promise<T> {
+  signal?.throwIfAborted();
+  const limit = new AbortController();
+  const ended = new Promise<never>((_, reject) =>
+    limit.signal.addEventListener('abort', () => reject(limit.signal.reason)),
+  );
+  const cancel = () => limit.abort(signal?.reason);
+  const code = `timed out after ${formatDuration(timeout)}`;
+  const timer = setTimeout(() => limit.abort(Object.assign(new Error(code), { code })), timeout);
+  signal?.addEventListener('abort', cancel);
+  try {
+    return await Promise.race([ended, work(limit.signal)]);
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', cancel);
+  }
+}

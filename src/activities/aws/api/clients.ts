@@ -1,0 +1,78 @@
+// The SDK's clients, each loaded on first use.
+import type { AutoScaling } from '@aws-sdk/client-auto-scaling';
+import type { EC2 } from '@aws-sdk/client-ec2';
+import type { ElasticLoadBalancing } from '@aws-sdk/client-elastic-load-balancing';
+import type { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
+import type { SQS } from '@aws-sdk/client-sqs';
+import type { STS } from '@aws-sdk/client-sts';
+
+export interface Clients {
+  autoscaling: AutoScaling;
+  ec2: EC2;
+  elb: ElasticLoadBalancing;
+  elbv2: ElasticLoadBalancingV2;
+  sqs: SQS;
+  sts: STS;
+}
+
+export type Service = keyof Clients;
+
+export interface Credentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+  expiration?: Date;
+}
+
+export interface Connection {
+  env: NodeJS.ProcessEnv;
+  /** With none, the SDK looks in the user's profile. */
+  region?: string;
+  /** With none, the keys in `env`, else the SDK's default chain. */
+  credentials?: () => Promise<Credentials>;
+}
+
+const SDK = {
+  autoscaling: async () => (await import('@aws-sdk/client-auto-scaling')).AutoScaling,
+  ec2: async () => (await import('@aws-sdk/client-ec2')).EC2,
+  elb: async () => (await import('@aws-sdk/client-elastic-load-balancing')).ElasticLoadBalancing,
+  elbv2: async () => (await import('@aws-sdk/client-elastic-load-balancing-v2')).ElasticLoadBalancingV2,
+  sqs: async () => (await import('@aws-sdk/client-sqs')).SQS,
+  sts: async () => (await import('@aws-sdk/client-sts')).STS,
+};
+
+const ENDPOINT_VARIABLES: Record<Service, string> = {
+  autoscaling: 'AWS_ENDPOINT_URL_AUTO_SCALING',
+  ec2: 'AWS_ENDPOINT_URL_EC2',
+  elb: 'AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING',
+  elbv2: 'AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING_V2',
+  sqs: 'AWS_ENDPOINT_URL_SQS',
+  sts: 'AWS_ENDPOINT_URL_STS',
+};
+
+export async function createClient(service: Service, connection: Connection): Promise<Clients[Service]> {
+  const { env, region, credentials = staticKeys(env) } = connection;
+  const endpoint = env[ENDPOINT_VARIABLES[service]] || env.AWS_ENDPOINT_URL;
+  // The warning is about later releases of the SDK, which is pinned, so an operator can do nothing about it.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+  const Client = await SDK[service]();
+  return new Client({
+    ...(region && { region }),
+    ...(credentials && { credentials }),
+    ...(endpoint && { endpoint, useFipsEndpoint: false, useDualstackEndpoint: false }),
+    // The SDK would send a reboot again after a 500, so retries are left to AwsApi.
+    maxAttempts: 1,
+    // Whatever is left unset here, the SDK looks up in the user's profile.
+    retryMode: 'standard',
+    defaultsMode: 'legacy',
+    authSchemePreference: [],
+    userAgentAppId: 'slipway',
+  });
+}
+
+function staticKeys(env: NodeJS.ProcessEnv): Credentials | undefined {
+  const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, AWS_SESSION_TOKEN: token } = env;
+  return accessKeyId && secretAccessKey
+    ? { accessKeyId, secretAccessKey, sessionToken: token || undefined }
+    : undefined;
+}

@@ -1,0 +1,43 @@
+import type { Millis } from '../../../core/duration.js';
+import type { TargetState } from '../../provider.js';
+
+/** A target group or a Classic load balancer. */
+export interface Pool {
+  kind: 'group' | 'classic';
+  /** A target group's ARN, or a Classic load balancer's name. */
+  id: string;
+  name: string;
+  /** Its health check, for people. */
+  probe: string;
+}
+
+export interface Member {
+  /** An instance ID or an address. */
+  id: string;
+  port?: number;
+  healthCheckPort?: number;
+  quicServerId?: string;
+  state: TargetState;
+}
+
+/** A pool, as read just now. */
+export interface Reading {
+  pool: Pool;
+  members: Member[];
+  drainTime: Millis;
+}
+
+/** Where one instance is registered. */
+export interface Slot {
+  poolId: string;
+  instanceId: string;
+  port?: number;
+  quicServerId?: string;
+}
+
+/** What the two load balancing APIs have in common. */
+export interface PoolApi {
+  state(slot: Slot, signal: AbortSignal): Promise<TargetState>;
+  register(slot: Slot, signal: AbortSignal): Promise<void>;
+  deregister(slot: Slot, signal: AbortSignal): Promise<void>;
+}

@@ -1,0 +1,122 @@
+// Application, Network and Gateway Load Balancers, whose targets are held by target groups.
+import type { TargetGroup, TargetHealth, TargetHealthDescription } from '@aws-sdk/client-elastic-load-balancing-v2';
+import { type Millis, SECOND } from '../../../core/duration.js';
+import type { TargetState } from '../../provider.js';
+import type { AwsApi } from '../api/api.js';
+import { ignoring } from '../api/errors.js';
+import type { Member, Pool, PoolApi, Slot } from './model.js';
+import { SharedRead } from './shared-read.js';
+
+export interface Group extends Pool {
+  targetType: string;
+  vpcId?: string;
+  /** Whether a load balancer uses it. */
+  attached: boolean;
+}
+
+const GONE = 'TargetGroupNotFoundException';
+const DEFAULT_DRAIN_SECONDS = 300;
+
+export class TargetGroups implements PoolApi {
+  readonly #api: AwsApi;
+  readonly #health = new Map<string, SharedRead<never, Member[] | undefined>>();
+
+  constructor(api: AwsApi) {
+    this.#api = api;
+  }
+
+  async list(signal: AbortSignal): Promise<Group[]> {
+    const groups: Group[] = [];
+    let Marker: string | undefined;
+    do {
+      const page = await this.#api.read('elbv2', 'describeTargetGroups', { PageSize: 400, Marker }, signal);
+      groups.push(...(page.TargetGroups ?? []).map(toGroup));
+      Marker = page.NextMarker;
+    } while (Marker);
+    return groups;
+  }
+
+  /** Nothing if the group has been deleted. */
+  members(arn: string, signal: AbortSignal): Promise<Member[] | undefined> {
+    const read = this.#health.get(arn) ?? new SharedRead((_, shared) => this.#describe(arn, shared));
+    this.#health.set(arn, read);
+    return read.join([], signal);
+  }
+
+  async drainTime(arn: string, signal: AbortSignal): Promise<Millis> {
+    const answer = await this.#api
+      .read('elbv2', 'describeTargetGroupAttributes', { TargetGroupArn: arn }, signal)
+      .catch(ignoring(GONE));
+    const delay = answer?.Attributes?.find(({ Key }) => Key === 'deregistration_delay.timeout_seconds');
+    return Number(delay?.Value ?? DEFAULT_DRAIN_SECONDS) * SECOND;
+  }
+
+  async state({ poolId, instanceId, port }: Slot, signal: AbortSignal): Promise<TargetState> {
+    const members = await this.members(poolId, signal);
+    if (!members) return 'deleted';
+    return members.find((member) => member.id === instanceId && member.port === port)?.state ?? 'absent';
+  }
+
+  async register(slot: Slot, signal: AbortSignal): Promise<void> {
+    await this.#api.write('elbv2', 'registerTargets', toRequest(slot), signal).catch(ignoring(GONE));
+  }
+
+  /** Success proves nothing here, and neither does a refusal of the target: only `state` tells. */
+  async deregister(slot: Slot, signal: AbortSignal): Promise<void> {
+    await this.#api
+      .write('elbv2', 'deregisterTargets', toRequest(slot), signal)
+      .catch(ignoring(GONE, 'InvalidTargetException'));
+  }
+
+  async #describe(arn: string, signal: AbortSignal): Promise<Member[] | undefined> {
+    const answer = await this.#api
+      .read('elbv2', 'describeTargetHealth', { TargetGroupArn: arn }, signal)
+      .catch(ignoring(GONE));
+    if (!answer) return undefined;
+    // An empty 200, as a proxy may send, must not read as "drained".
+    if (!answer.TargetHealthDescriptions) throw new Error(`AWS sent no list of targets for ${arn}.`);
+    return answer.TargetHealthDescriptions.map(toMember).filter(({ state }) => state !== 'absent');
+  }
+}
+
+export function groupTargetState({ State, Reason }: TargetHealth = {}): TargetState {
+  if (State === 'draining' || Reason === 'Target.DeregistrationInProgress') return 'draining';
+  if (State === 'healthy') return 'healthy';
+  if (Reason === 'Target.NotRegistered') return 'absent';
+  return Reason === 'Target.NotInUse' || Reason === 'Target.HealthCheckDisabled' ? 'unchecked' : 'unhealthy';
+}
+
+function toMember({ Target, HealthCheckPort, TargetHealth }: TargetHealthDescription): Member {
+  return {
+    id: Target?.Id ?? '',
+    port: Target?.Port,
+    healthCheckPort: Number(HealthCheckPort) || undefined,
+    quicServerId: Target?.QuicServerId,
+    state: groupTargetState(TargetHealth),
+  };
+}
+
+function toRequest({ poolId, instanceId, port, quicServerId }: Slot) {
+  return { TargetGroupArn: poolId, Targets: [{ Id: instanceId, Port: port, QuicServerId: quicServerId }] };
+}
+
+function toGroup(group: TargetGroup): Group {
+  const expected = group.Matcher?.HttpCode ?? group.Matcher?.GrpcCode;
+  const probe = [
+    `${group.HealthCheckProtocol}:${group.HealthCheckPort}${group.HealthCheckPath ?? ''}`,
+    `every ${group.HealthCheckIntervalSeconds}s`,
+    `time-out ${group.HealthCheckTimeoutSeconds}s`,
+    `healthy after ${group.HealthyThresholdCount}`,
+    `unhealthy after ${group.UnhealthyThresholdCount}`,
+    ...(expected ? [`expects ${expected}`] : []),
+  ];
+  return {
+    kind: 'group',
+    id: group.TargetGroupArn ?? '',
+    name: group.TargetGroupName ?? '',
+    probe: group.HealthCheckEnabled === false ? 'disabled' : probe.join(', '),
+    targetType: group.TargetType ?? 'instance',
+    vpcId: group.VpcId,
+    attached: (group.LoadBalancerArns?.length ?? 0) > 0,
+  };
+}

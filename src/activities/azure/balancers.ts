@@ -1,0 +1,86 @@
+// Azure Load Balancer. The cloud controller owns the pools and follows the exclude label, so Slipway only watches.
+import type { Probe } from '@azure/arm-network';
+import { type Millis, SECOND } from '../../core/duration.js';
+import { PermanentError } from '../../core/errors.js';
+import type { Node } from '../../core/kubernetes/objects.js';
+import type { Target } from '../../core/mark.js';
+import type { Call, LoadBalancers, TargetState } from '../provider.js';
+import { type BackendPool, BackendPools, type Member } from './backend-pools.js';
+import { obstacleOf, parseGroup } from './machine-id.js';
+import type { ResourceManager } from './resource-manager.js';
+
+export class AzureBalancers implements LoadBalancers {
+  /** A pool's model changes before the data path does, and no API tells when open connections have ended. */
+  readonly unverifiedDrain: Millis = 5 * SECOND;
+  readonly #arm: ResourceManager;
+  readonly #pools: BackendPools;
+  /** Since when a node has been seen in or out of a pool. A new worker starts afresh, and so only waits longer. */
+  readonly #seen = new Map<string, { inPool: boolean; since: number }>();
+
+  constructor(arm: ResourceManager) {
+    this.#arm = arm;
+    this.#pools = new BackendPools(arm);
+  }
+
+  async find(node: Node, { signal }: Call): Promise<(Target & { lastHealthy: boolean })[]> {
+    // The plan reports such a node by its obstacle, and one of them must not fail the plan of the whole cluster.
+    if (obstacleOf(node, this.#arm.chosen)) return [];
+    return (await this.#pools.holding(node, signal)).map(({ pool, own }) => ({
+      balancer: `${pool.balancer}/${pool.name}`,
+      id: pool.id,
+      drainTime: pool.drainTime,
+      healthy: own.some(({ down }) => !down),
+      // The cloud controller never empties a pool, so its last member would wait for ever.
+      lastHealthy: pool.members.every((member) => member.down || own.includes(member)),
+    }));
+  }
+
+  async deregister(): Promise<void> {}
+
+  async register(): Promise<void> {}
+
+  async states(node: Node, targets: Target[], { signal }: Call): Promise<TargetState[]> {
+    const stray = targets.find(({ id }) => !parseGroup(id));
+    if (stray)
+      throw new PermanentError(`${stray.balancer} is not an Azure backend pool. Check the cluster's provider.`);
+    const isOwn = await this.#pools.recogniser(node, signal);
+    const ids = targets.map(({ id }) => id);
+    const pools = await this.#pools.inGroupsOf(ids, { maxAge: 0, signal });
+    return ids.map((id) => {
+      const pool = pools.find((candidate) => candidate.id === id);
+      if (!pool) return 'deleted';
+      const own = pool.members.filter((member) => isOwn(member, pool));
+      return this.#stateIn(pool, node, own);
+    });
+  }
+
+  async probes(nodes: Node[], { signal }: Call): Promise<Record<string, string>> {
+    const machines = nodes.filter((node) => !obstacleOf(node, this.#arm.chosen));
+    const held = await Promise.all(machines.map((node) => this.#pools.holding(node, signal)));
+    const pools = [...new Set(held.flat().map(({ pool }) => pool))];
+    return Object.fromEntries(
+      pools.flatMap(({ balancer, probes }) => probes.map((probe) => [`${balancer}/${probe.name}`, describe(probe)])),
+    );
+  }
+
+  /** A pool shows membership and not health, so a member counts as healthy once its probes have had time to pass. */
+  #stateIn(pool: BackendPool, node: Node, own: Member[]): TargetState {
+    const inPool = own.length > 0;
+    const key = `${pool.id} ${node.metadata.uid}`;
+    const known = this.#seen.get(key);
+    const since = known?.inPool === inPool ? known.since : Date.now();
+    this.#seen.set(key, { inPool, since });
+    const elapsed = Date.now() - since;
+    if (!inPool) return elapsed < pool.drainTime ? 'draining' : 'absent';
+    if (own.every(({ down }) => down)) return 'unchecked';
+    return pool.probes.some((probe) => elapsed < timeToPass(probe)) ? 'unhealthy' : 'healthy';
+  }
+}
+
+function timeToPass({ intervalInSeconds = 5, probeThreshold = 1 }: Probe): Millis {
+  return intervalInSeconds * probeThreshold * SECOND;
+}
+
+function describe({ protocol, port, requestPath, intervalInSeconds, probeThreshold = 1 }: Probe): string {
+  return `${protocol} :${port}${requestPath ?? ''} every ${intervalInSeconds}s, threshold ${probeThreshold}`;
+}

@@ -1,0 +1,19 @@
+import { chooseAzureCloud } from '../../core/azure-cloud.js';
+import type { AzureSettings } from '../../core/fleet/model.js';
+import type { Provider } from '../provider.js';
+import { AzureBalancers } from './balancers.js';
+import { diagnose } from './diagnose.js';
+import { azureMachines } from './machines.js';
+import { ResourceManager } from './resource-manager.js';
+import { azureSupply } from './supply.js';
+
+/** A bad cloud setting throws at once. Nothing is shared between providers, so one worker can serve two clouds. */
+export function azureProvider(settings: AzureSettings, env: NodeJS.ProcessEnv = process.env): Provider {
+  const arm = new ResourceManager(chooseAzureCloud(settings, env), env);
+  return {
+    machines: azureMachines(arm),
+    balancers: new AzureBalancers(arm),
+    supply: azureSupply(arm),
+    diagnose: (nodes, { signal }) => diagnose(arm, nodes, signal),
+  };
+}

@@ -1,0 +1,38 @@
+import { MINUTE } from '../../core/duration.js';
+import { RefusedError } from '../../core/errors.js';
+import type { Machines } from '../provider.js';
+import { machineOf, obstacleOf } from './machine-id.js';
+import type { ResourceManager } from './resource-manager.js';
+import { Restarts } from './restarts.js';
+
+/** A restart becomes a Scheduled Event, which waits this long unless something inside the machine approves it. */
+const SCHEDULED_EVENT = 15 * MINUTE;
+/** AKS takes up to ten minutes to notice a node that stays down, and its first repair is another restart. */
+const FIRST_AUTO_REPAIR = 15 * MINUTE;
+
+export function azureMachines(arm: ResourceManager): Machines {
+  const restarts = new Restarts(arm);
+  return {
+    rebootAllowance: SCHEDULED_EVENT + FIRST_AUTO_REPAIR,
+
+    obstacle: (node) => obstacleOf(node, arm.chosen),
+
+    async reboot(node, { signal }) {
+      const obstacle = obstacleOf(node, arm.chosen);
+      if (obstacle) throw new RefusedError(`${obstacle.message} ${obstacle.remedy}`, { transient: false });
+      const { subscription, group, scaleSet, name } = machineOf(node, arm.chosen);
+      const headers = await arm.change(`restart ${node.metadata.name}`, signal, async (sdk) => {
+        const compute = await sdk.compute(subscription);
+        const restart = scaleSet
+          ? compute.virtualMachineScaleSetVMs.restart(group, scaleSet, name)
+          : compute.virtualMachines.restart(group, name);
+        await restart.submitted();
+      });
+      return restarts.tokenFor(headers);
+    },
+
+    async rebootFailure(node, operation, { signal }) {
+      return restarts.failure(machineOf(node, arm.chosen), operation, signal);
+    },
+  };
+}

@@ -1,0 +1,163 @@
+// Every request to Azure passes through here, so that its host, token, retries and errors follow one set of rules.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ComputeManagementClient } from '@azure/arm-compute';
+import type { ContainerServiceClient } from '@azure/arm-containerservice';
+import type { NetworkManagementClient } from '@azure/arm-network';
+import type { ChosenCloud } from '../../core/azure-cloud.js';
+import { formatDuration, HOUR, type Millis, SECOND } from '../../core/duration.js';
+import { PermanentError } from '../../core/errors.js';
+import { AzureAnswer, callError, changeError } from './errors.js';
+import { type Policy, type PolicyEntry, routeOf, type SdkRequest, type SdkResponse } from './route.js';
+import { SignIn } from './sign-in.js';
+
+/** Each SDK takes up to a second to import, so it is loaded by the first call that needs it. */
+export interface Sdk {
+  compute(subscription: string): Promise<ComputeManagementClient>;
+  network(subscription: string): Promise<NetworkManagementClient>;
+  aks(subscription: string): Promise<ContainerServiceClient>;
+  /** For what these SDKs have no method for. */
+  get(url: string): Promise<Reply>;
+}
+
+export interface Reply {
+  status: number;
+  headers: Record<string, string>;
+  body?: unknown;
+}
+
+type Next = Parameters<Policy['sendRequest']>[1];
+
+const READ_ATTEMPTS = 3;
+const READ_BACKOFF = SECOND / 4;
+/** A longer `Retry-After` is not slept through: calls fail without reaching Azure until it has passed. */
+const LONGEST_PAUSE = 10 * SECOND;
+
+export class ResourceManager {
+  readonly chosen: ChosenCloud;
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #signIn: SignIn;
+  /** When a throttled request may be sent again, by its method and path. */
+  readonly #throttledUntil = new Map<string, number>();
+  #route?: PolicyEntry;
+
+  constructor(chosen: ChosenCloud, env: NodeJS.ProcessEnv) {
+    this.chosen = chosen;
+    this.#env = env;
+    this.#signIn = new SignIn(chosen, env);
+  }
+
+  /** Throws unless the credentials yield a token. */
+  async signIn(signal: AbortSignal): Promise<void> {
+    await this.#connect(signal, (request, next) => next(request));
+  }
+
+  /** `what` completes "Cannot …". Each page is tried a few times. */
+  async read<T>(what: string, signal: AbortSignal, use: (sdk: Sdk) => Promise<T>): Promise<T> {
+    try {
+      return await use(await this.#connect(signal, (request, next) => this.#sendPatiently(request, next, signal)));
+    } catch (error) {
+      signal.throwIfAborted();
+      throw callError(what, error, this.chosen);
+    }
+  }
+
+  /**
+   * Starts a long operation with exactly one request, and throws `RefusedError` only if Azure certainly did not act.
+   * `submit` must end in the poller's `submitted()`: awaiting the poller itself would follow the whole operation.
+   */
+  async change(what: string, signal: AbortSignal, submit: (sdk: Sdk) => Promise<void>): Promise<Reply['headers']> {
+    let left = false;
+    let headers: Reply['headers'] = {};
+    const sendOnce = async (request: SdkRequest, next: Next) => {
+      await this.#waitOutThrottle(request, signal);
+      left = true;
+      const response = await this.#send(request, next);
+      headers = response.headers.toJSON();
+      return response;
+    };
+    try {
+      await submit(await this.#connect(signal, sendOnce));
+      return headers;
+    } catch (error) {
+      throw changeError(what, error, this.chosen, left);
+    }
+  }
+
+  async #connect(signal: AbortSignal, send: Policy['sendRequest']): Promise<Sdk> {
+    this.#route ??= routeOf(this.#env);
+    const token = await this.#signIn.token(this.#route, signal);
+    // The packages disagree on how a scope is set, and two default to the public cloud's. So none of them is asked.
+    const credential = { getToken: async () => token };
+    const endpoint = this.chosen.cloud.resourceManager;
+    const sendRequest: Policy['sendRequest'] = (request, next) => {
+      if (new URL(request.url).origin !== new URL(endpoint).origin) {
+        throw new PermanentError(`Azure's reply points away from ${endpoint}, and the token is not sent there`);
+      }
+      return send({ ...request, abortSignal: signal }, next);
+    };
+    const options = {
+      endpoint,
+      retryOptions: { maxRetries: 0 },
+      redirectOptions: { maxRetries: 0 },
+      userAgentOptions: { userAgentPrefix: 'slipway' },
+      additionalPolicies: [this.#route, { position: 'perRetry' as const, policy: { name: 'slipway', sendRequest } }],
+    };
+    return {
+      compute: async (id) => new (await import('@azure/arm-compute')).ComputeManagementClient(credential, id, options),
+      network: async (id) => new (await import('@azure/arm-network')).NetworkManagementClient(credential, id, options),
+      aks: async (id) =>
+        new (await import('@azure/arm-containerservice')).ContainerServiceClient(credential, id, options),
+      async get(url) {
+        const { createComputeManagement } = await import('@azure/arm-compute/api');
+        const { status, headers, body } = await createComputeManagement(credential, '', options)
+          .pathUnchecked(url)
+          .get();
+        return { status: Number(status), headers, body };
+      },
+    };
+  }
+
+  async #sendPatiently(request: SdkRequest, next: Next, signal: AbortSignal): Promise<SdkResponse> {
+    for (let attempt = 1; ; attempt++) {
+      await this.#waitOutThrottle(request, signal);
+      try {
+        return await this.#send(request, next);
+      } catch (error) {
+        if (attempt === READ_ATTEMPTS || (error instanceof AzureAnswer && !error.mayPass)) throw error;
+        await sleep(READ_BACKOFF * attempt, undefined, { signal });
+      }
+    }
+  }
+
+  async #send(request: SdkRequest, next: Next): Promise<SdkResponse> {
+    const response = await next(request);
+    if (response.status < 300) return response;
+    const pause = retryAfter(response.headers.toJSON());
+    if (pause > 0) this.#throttledUntil.set(throttleKey(request), Date.now() + pause);
+    throw new AzureAnswer(response.status, response.bodyAsText ?? '');
+  }
+
+  async #waitOutThrottle(request: SdkRequest, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    const pause = (this.#throttledUntil.get(throttleKey(request)) ?? 0) - Date.now();
+    if (pause > LONGEST_PAUSE)
+      throw new Error(`Azure is throttling, and asked to wait another ${formatDuration(pause)}`);
+    if (pause > 0) await sleep(pause, undefined, { signal });
+    else this.#throttledUntil.delete(throttleKey(request));
+  }
+}
+
+export function retryAfter(headers: Reply['headers']): Millis {
+  return Math.min(Number(headers['retry-after']) * SECOND || 0, HOUR);
+}
+
+/** All pages of an SDK's list. */
+export async function all<T>(items: AsyncIterable<T>): Promise<T[]> {
+  const collected: T[] = [];
+  for await (const item of items) collected.push(item);
+  return collected;
+}
+
+function throttleKey({ method, url }: SdkRequest): string {
+  return `${method} ${new URL(url).pathname}`;
+}

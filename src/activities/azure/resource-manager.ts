@@ -93,7 +93,8 @@ export class ResourceManager {
       if (new URL(request.url).origin !== new URL(endpoint).origin) {
         throw new PermanentError(`Azure's reply points away from ${endpoint}, and the token is not sent there`);
       }
-      return send({ ...request, abortSignal: signal }, next);
+      request.abortSignal = signal;
+      return send(request, next);
     };
     const options = {
       endpoint,

@@ -7,6 +7,12 @@ import type { PolicyEntry } from './route.js';
 import { SharedReads } from './shared-reads.js';
 
 const RENEW_BEFORE = 5 * MINUTE;
+/** An identity lives in one cloud, so a worker that serves two needs a set of variables for each. */
+const OWN_PREFIXES = new Map([
+  ['AzureCloud', 'AZURE_PUBLIC'],
+  ['AzureUSGovernment', 'AZURE_USGOVERNMENT'],
+  ['AzureChinaCloud', 'AZURE_CHINA'],
+]);
 
 /** Tokens from one cloud's authority, for that cloud's scope and no other. */
 export class SignIn {
@@ -42,17 +48,21 @@ export class SignIn {
 
   async #createCredential(route: PolicyEntry): Promise<TokenCredential> {
     const { ClientSecretCredential, DefaultAzureCredential } = await import('@azure/identity');
-    const { AZURE_TENANT_ID: tenant, AZURE_CLIENT_ID: client, AZURE_CLIENT_SECRET: secret } = this.#env;
+    const own = OWN_PREFIXES.get(this.#chosen.cloud.name);
+    const prefix = own && this.#env[`${own}_CLIENT_ID`] ? own : 'AZURE';
+    const [tenantId, clientId, secret] = ['TENANT_ID', 'CLIENT_ID', 'CLIENT_SECRET'].map(
+      (name) => this.#env[`${prefix}_${name}`] || undefined,
+    );
     // Instance discovery would ask the public cloud about an authority that it does not know.
     const options = {
       authorityHost: this.#chosen.cloud.authority,
       disableInstanceDiscovery: true,
       additionalPolicies: [route],
     };
-    if (!secret) return new DefaultAzureCredential(options);
-    if (tenant && client) return new ClientSecretCredential(tenant, client, secret, options);
+    if (!secret) return new DefaultAzureCredential({ ...options, tenantId, managedIdentityClientId: clientId });
+    if (tenantId && clientId) return new ClientSecretCredential(tenantId, clientId, secret, options);
     throw new UsageError(
-      'AZURE_CLIENT_SECRET is set without AZURE_TENANT_ID and AZURE_CLIENT_ID. Set all three, or none.',
+      `${prefix}_CLIENT_SECRET is set without ${prefix}_TENANT_ID and ${prefix}_CLIENT_ID. Set all three, or none.`,
     );
   }
 }

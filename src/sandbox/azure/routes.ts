@@ -1,0 +1,153 @@
+// What Resource Manager serves for the pools of one subscription.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { AzurePool, Instance } from './pool.js';
+import { fault, type Route, unlessChanged, type WireReply, type WireRequest } from './wire.js';
+
+const VMS = 'Microsoft.Compute/virtualMachines';
+const SETS = 'Microsoft.Compute/virtualMachineScaleSets';
+const BALANCERS = 'Microsoft.Network/loadBalancers';
+const AKS = 'Microsoft.ContainerService/managedClusters';
+const SKU = { name: 'Standard_D4s_v5', tier: 'Standard' };
+/** Settings that a careless write of an agent pool would lose. */
+const POOL_SETTINGS = {
+  vmSize: SKU.name,
+  mode: 'System',
+  type: 'VirtualMachineScaleSets',
+  nodeLabels: { team: 'web' },
+};
+const BOOT_POLL = 50;
+
+export function routesOf(subscription: string, pools: AzurePool[]): Route[] {
+  const providers = `/subscriptions/${subscription}/providers`;
+  const clusters = pools.filter(({ identity }) => identity.kind === 'aks');
+  return [
+    list(`${providers}/${BALANCERS}`, `${BALANCERS}/read`, () => pools.flatMap(balancersOf)),
+    list(`${providers}/${AKS}`, `${AKS}/read`, () => clusters.map(clusterResource)),
+    ...pools.flatMap((pool) => [
+      list(`${pool.groupId}/providers/${BALANCERS}`, `${BALANCERS}/read`, () => balancersOf(pool)),
+      ...machineRoutes(pool),
+      ...(pool.identity.kind === 'single' ? [] : scaleSetRoutes(pool)),
+    ]),
+    ...clusters.flatMap(agentPoolRoutes),
+  ];
+}
+
+function machineRoutes(pool: AzurePool): Route[] {
+  const type = pool.isUniform ? `${SETS}/virtualMachines` : VMS;
+  const collection = pool.isUniform ? `${pool.scaleSetId}/virtualMachines` : `${pool.groupId}/providers/${VMS}`;
+  return [
+    list(collection, `${type}/read`, () => pool.instances.map((instance) => machineResource(pool, instance))),
+    ...pool.instances.flatMap((instance) => [
+      route('GET', instance.id, `${type}/read`, () => ({ status: 200, body: machineResource(pool, instance) })),
+      route('DELETE', instance.id, `${type}/delete`, () => deletion(pool, [instance])),
+      route('POST', `${instance.id}/restart`, `${type}/restart/action`, () => ({
+        status: 202,
+        work: () => restart(pool, instance),
+      })),
+    ]),
+  ];
+}
+
+function scaleSetRoutes(pool: AzurePool): Route[] {
+  const { kind, name, region } = pool.identity;
+  const body = {
+    id: pool.scaleSetId,
+    name: pool.scaleSet,
+    location: region,
+    etag: pool.etag,
+    sku: { ...SKU, capacity: pool.size },
+    tags: {
+      'cluster-autoscaler-enabled': `${pool.autoscaled}`,
+      ...(kind === 'aks' && { 'aks-managed-poolName': name }),
+    },
+    properties: { provisioningState: pool.provisioningState },
+  };
+  return [
+    route('GET', pool.scaleSetId, `${SETS}/read`, () => ({ status: 200, body })),
+    route('PATCH', pool.scaleSetId, `${SETS}/write`, (request) => {
+      const { capacity } = JSON.parse(request.body).sku;
+      return unlessChanged(request, pool.etag) ?? { status: 200, body, work: () => pool.resize(capacity) };
+    }),
+    route('POST', `${pool.scaleSetId}/delete`, `${SETS}/delete/action`, (request) => {
+      const { instanceIds } = JSON.parse(request.body);
+      return deletion(
+        pool,
+        pool.instances.filter((instance) => instanceIds.includes(instance.name)),
+      );
+    }),
+  ];
+}
+
+function agentPoolRoutes(pool: AzurePool): Route[] {
+  const { name } = pool.identity;
+  const id = `${clusterResource(pool).id}/agentPools/${name}`;
+  const { size: count, etag: eTag, autoscaled: enableAutoScaling, provisioningState } = pool;
+  const body = { id, name, properties: { ...POOL_SETTINGS, count, eTag, enableAutoScaling, provisioningState } };
+  const machine = ({ node, id: resourceId }: Instance) => ({ name: node, properties: { resourceId } });
+  return [
+    route('GET', id, `${AKS}/agentPools/read`, () => ({ status: 200, body })),
+    list(`${id}/machines`, `${AKS}/agentPools/machines/read`, () => pool.instances.map(machine)),
+    route('PUT', id, `${AKS}/agentPools/write`, (request) => {
+      const { properties } = JSON.parse(request.body);
+      const lost = Object.keys(POOL_SETTINGS).find((setting) => !(setting in properties));
+      if (lost) return fault(400, 'PropertyChangeNotAllowed', `The request would reset ${lost}.`);
+      if (pool.autoscaled) return fault(400, 'InvalidParameter', 'An autoscaled pool cannot be scaled by hand.');
+      const work = () => pool.resize(properties.count);
+      return unlessChanged(request, pool.etag) ?? unlessBusy(pool) ?? { status: 200, body, work };
+    }),
+    route('POST', `${id}/deleteMachines`, `${AKS}/agentPools/deleteMachines/action`, (request) => {
+      const { machineNames } = JSON.parse(request.body);
+      return deletion(
+        pool,
+        pool.instances.filter(({ node }) => machineNames.includes(node)),
+      );
+    }),
+  ];
+}
+
+function clusterResource({ identity: { subscription, name, region }, group }: AzurePool) {
+  const id = `/subscriptions/${subscription}/resourcegroups/${name}/providers/${AKS}/${name}`;
+  return { id, name, location: region, properties: { nodeResourceGroup: group } };
+}
+
+function machineResource(pool: AzurePool, { id, name, nic, node, created }: Instance): object {
+  const properties = {
+    timeCreated: created,
+    osProfile: { computerName: node },
+    networkProfile: { networkInterfaces: [{ id: nic }] },
+    ...(pool.identity.kind === 'flexible' && { virtualMachineScaleSet: { id: pool.scaleSetId } }),
+  };
+  const naming = pool.isUniform ? { name: `${pool.scaleSet}_${name}`, instanceId: name } : { name };
+  return { id, ...naming, location: pool.identity.region, properties };
+}
+
+function balancersOf(pool: AzurePool): object[] {
+  return pool.loadBalancer ? [pool.loadBalancer.resource()] : [];
+}
+
+async function restart(pool: AzurePool, instance: Instance): Promise<void> {
+  const machine = pool.machineOf(instance);
+  const before = machine?.bootId;
+  machine?.reboot();
+  while (machine && pool.machineOf(instance) === machine && !(machine.up && machine.bootId !== before)) {
+    await sleep(BOOT_POLL, undefined, { ref: false });
+  }
+}
+
+function deletion(pool: AzurePool, doomed: Instance[]): WireReply {
+  if (doomed.length === 0) return fault(400, 'InvalidParameter', 'The pool has no such machine.');
+  return unlessBusy(pool) ?? { status: 202, work: () => pool.delete(doomed) };
+}
+
+function unlessBusy({ provisioningState }: AzurePool): WireReply | undefined {
+  if (['Succeeded', 'Failed'].includes(provisioningState)) return undefined;
+  return fault(409, 'OperationNotAllowed', 'Another operation is in progress.');
+}
+
+function route(method: string, path: string, action: string, answer: (request: WireRequest) => WireReply): Route {
+  return { method, path, action, answer };
+}
+
+function list(path: string, action: string, items: () => object[]): Route {
+  return route('GET', path, action, () => ({ status: 200, items: items() }));
+}

@@ -173,7 +173,13 @@ export interface PodDisruptionBudget extends KubeObject {
 
 /** A Deployment, ReplicaSet or StatefulSet. */
 export interface Workload extends KubeObject {
-  spec: { replicas?: number; selector?: LabelSelector; template: { metadata?: { labels?: Labels }; spec: PodSpec } };
+  spec: {
+    replicas?: number;
+    paused?: boolean;
+    podManagementPolicy?: string;
+    selector?: LabelSelector;
+    template: { metadata?: { labels?: Labels }; spec: PodSpec };
+  };
   status?: { observedGeneration?: number; replicas?: number; readyReplicas?: number };
 }
 

@@ -94,7 +94,13 @@ const NODE: Shape<Node> = {
 
 const WORKLOAD: Shape<Workload> = {
   metadata: METADATA,
-  spec: { replicas: true, selector: true, template: { metadata: { labels: true }, spec: POD_SPEC } },
+  spec: {
+    replicas: true,
+    paused: true,
+    podManagementPolicy: true,
+    selector: true,
+    template: { metadata: { labels: true }, spec: POD_SPEC },
+  },
   status: { observedGeneration: true, replicas: true, readyReplicas: true },
 };
 

@@ -1,25 +1,92 @@
-import { MINUTE } from '../duration.js';
 import { UsageError } from '../errors.js';
-import { mustLeave } from '../kubernetes/pods.js';
+import type { Node } from '../kubernetes/objects.js';
+import { isDaemon, isMirror, nameOf, refOf } from '../kubernetes/pods.js';
+import { didYouMean } from '../text.js';
+import { blockersOf } from './blockers.js';
+import { Cluster } from './cluster.js';
+import { Drain } from './drain.js';
+import { eligibilityOf, machineBlockers } from './eligibility.js';
+import { estimateOf } from './estimate.js';
+import { getOrAdd } from './grouping.js';
 import type { ClusterState, NodeFacts, NodePlan } from './model.js';
+import { atBest, expected, healthOf } from './outlook.js';
+import { checkPods } from './pod-checks.js';
+import { noRemedies, prescribe } from './prescription.js';
+import { solve, usableRemedies } from './remedies.js';
+import type { Scene } from './simulation.js';
+import { uncheckedOf } from './unchecked.js';
+import { warningsOf } from './warnings.js';
 
+export { Placement } from './placement/index.js';
+
+type Outlook = (state: ClusterState) => ClusterState;
+
+const asItIs: Outlook = (state) => state;
+
+/** Says what a drain would meet, without touching anything. Each node is planned as if it were the next to go. */
 export class Planner {
-  constructor(private readonly state: ClusterState) {}
+  private readonly nodes: Map<string, Node>;
+  private readonly clusters = new Map<Outlook, Cluster>();
+
+  /** The state must not change afterwards: what is learnt from it for one node is kept for the others. */
+  constructor(private readonly state: ClusterState) {
+    this.nodes = new Map(state.nodes.map((node) => [node.metadata.name, node]));
+  }
 
   /** Throws a UsageError for a node that the state does not hold. */
-  plan(node: string, facts: NodeFacts): NodePlan {
-    if (!this.state.nodes.some(({ metadata }) => metadata.name === node)) throw new UsageError(`No node "${node}".`);
-    return {
-      name: node,
-      verdict: facts.obstacle ? 'blocked' : 'ready',
-      reasons: facts.obstacle ? [facts.obstacle] : [],
-      warnings: [],
-      unchecked: ['eligibility', 'disruption budgets', 'placement'],
-      remedies: { addReplicas: [], addNode: false, acceptDowntime: [], skipBalancerWait: false },
-      staying: [],
-      pdbs: [],
-      podsToEvict: this.state.pods.filter((pod) => pod.spec.nodeName === node && mustLeave(pod)).length,
-      estimate: Math.min(3 * MINUTE, facts.policy.reboot.timeout),
-    };
+  plan(name: string, facts: NodeFacts): NodePlan {
+    const node = this.nodes.get(name);
+    if (!node) throw new UsageError(`The cluster has no node "${name}".${didYouMean(name, [...this.nodes.keys()])}`);
+    const { skips, warnings } = eligibilityOf(node, facts);
+    if (skips.length === 0) {
+      const plan = planDrain(this.drainOf(node, facts));
+      return { ...plan, warnings: [...warnings, ...plan.warnings] };
+    }
+    const nothing = { warnings: [], unchecked: [], remedies: noRemedies(), staying: [], pdbs: [] };
+    return { name, verdict: 'skipped', reasons: skips, ...nothing, podsToEvict: 0, estimate: 0 };
   }
+
+  private drainOf(node: Node, facts: NodeFacts): Drain {
+    const scene = (outlook: Outlook, health: Scene['healthOf']): Scene => ({
+      cluster: getOrAdd(this.clusters, outlook, () => new Cluster(outlook(this.state))),
+      node,
+      healthOf: health,
+    });
+    // Nodes that a run takes out to hold them do not come back.
+    const outlook = facts.policy.action === 'hold' ? asItIs : expected;
+    const likely = scene(outlook, (pod, host) => healthOf(pod, host, facts.now));
+    return new Drain(facts, likely, () => scene(atBest, () => 'healthy'));
+  }
+}
+
+function planDrain(drain: Drain): NodePlan {
+  const { facts, scene } = drain;
+  const { cluster, node } = scene;
+  const { name } = node.metadata;
+  const solution = solve(drain, usableRemedies(facts));
+  const { rehearsal } = solution;
+
+  const leaving = rehearsal.pods.filter((pod) => !rehearsal.staying.includes(pod));
+  // The kubelet gives a stopped pod a final phase, so one that a finalizer holds also counts as finished.
+  const terminating = cluster.terminating.filter(
+    (pod) => pod.spec.nodeName === name && !isDaemon(pod) && !isMirror(pod),
+  );
+  const checked = checkPods([...leaving, ...terminating], cluster, facts);
+  const reasons = [...machineBlockers(node, facts), ...checked.blockers, ...blockersOf(solution, drain)];
+
+  const { remedies, left, warnings } =
+    reasons.length === 0 ? prescribe(solution, drain) : { remedies: noRemedies(), left: [], warnings: [] };
+  const evicted = leaving.filter((pod) => !left.includes(pod));
+  return {
+    name,
+    verdict: reasons.length === 0 ? 'ready' : 'blocked',
+    reasons,
+    warnings: [...warnings, ...warningsOf(rehearsal, drain), ...checked.warnings],
+    unchecked: uncheckedOf(rehearsal, facts),
+    remedies,
+    staying: [...rehearsal.staying, ...left].map(refOf),
+    pdbs: [...new Set(evicted.flatMap((pod) => cluster.budgetsOf(pod).map(nameOf)))].sort(),
+    podsToEvict: evicted.length,
+    estimate: estimateOf(rehearsal, remedies, facts),
+  };
 }

@@ -72,7 +72,10 @@ export interface NodePlan {
   warnings: Reason[];
   unchecked: string[];
   remedies: Remedies;
-  /** Slipway's own pods that no other node can run, which stay through the reboot. */
+  /**
+   * The pods that stay through the reboot: Slipway's own that no other node can run and, under `accept-downtime`,
+   * those whose replacements would come straight back.
+   */
   staying: ObjectRef[];
   /** `namespace/name` of the PDBs that the node's pods draw on. */
   pdbs: string[];

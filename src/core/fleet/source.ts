@@ -3,6 +3,7 @@ import { isAlias, isMap, isScalar, isSeq, LineCounter, type ParsedNode, parseAll
 import { UsageError } from '../errors.js';
 import { didYouMean, plainText } from '../text.js';
 import { formatPath, type KeyPath, type Problem } from './problems.js';
+import { syntaxCause } from './syntax.js';
 
 export interface Source {
   /** Every scalar but null is the text that was typed, so kernel `5.10` stays `5.10`. The schema gives it a type. */
@@ -30,16 +31,6 @@ const MAX_EXPANDED_SIZE = 4_000_000;
 const SIZE_OF_A_VALUE = 16;
 const MAX_DEPTH = 32;
 const MAX_LINES = 50;
-
-/** The parser's own messages for these can quote the file, or speak to programmers. */
-const SYNTAX_CAUSES: Record<string, string> = {
-  TAB_AS_INDENT: 'a tab indents this line. Use spaces.',
-  BAD_DQ_ESCAPE: 'a backslash in double quotes starts an escape. Use single quotes.',
-  TAG_RESOLVE_FAILED: 'this tag is not supported. Quote a value that starts with "!".',
-  BLOCK_AS_IMPLICIT_KEY: 'a map cannot start here. Check the indentation, and quote a value that holds ": ".',
-  UNEXPECTED_TOKEN: 'this is not valid YAML. Check the quotes, brackets and indentation.',
-  RESOURCE_EXHAUSTION: 'the file is nested too deeply.',
-};
 
 export function readSource(text: string, file: string): Source {
   const lineCounter = new LineCounter();
@@ -93,7 +84,7 @@ class Reader {
     const all = parseAllDocuments(text, { lineCounter, prettyErrors: false, uniqueKeys: false });
     // What follows the first syntax error is mostly its echo.
     const [error] = all.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
-    if (error) return this.refuse(error.pos[0], [], SYNTAX_CAUSES[error.code] ?? `${error.message}.`);
+    if (error) return this.refuse(error.pos[0], [], syntaxCause(error, text));
     const [first, second] = all.filter(({ contents }) => !(isScalar(contents) && contents.value === null));
     if (!first) return this.refuse(0, [], 'the file is empty. `slipway init` writes one to start from.');
     if (second) return this.refuse(second.range[0], [], 'a second YAML document starts here. Keep one in a file.');

@@ -45,7 +45,7 @@ export const gate: Schema<Gate> = z.discriminatedUnion('type', [
     .strictObject({
       type: z.literal('prometheus').describe('Runs an instant query.'),
       ...endpoint,
-      query: text.describe('States the healthy condition. It passes when it returns samples and none is 0 or NaN.'),
+      query: text.describe('States the healthy condition. It passes when it returns samples, and all are 1.'),
       timeout: gateTimeout,
     })
     .check(hasOneUrl),

@@ -31,10 +31,13 @@ export interface FleetFile extends Omit<Fleet, 'clusters' | 'stages'> {
 
 export const DEFAULT_LEDGER_NAMESPACE = 'kube-system';
 
-const version = scalar((given) => (given === '1' ? 1 : refuse(`this Slipway reads version 1, not ${quote(given)}.`)), {
-  type: 'integer',
-  const: 1,
-});
+const version = scalar(
+  (given) => (Number(given) === 1 ? 1 : refuse(`this Slipway reads version 1, not ${quote(given)}.`)),
+  {
+    type: 'integer',
+    const: 1,
+  },
+);
 
 const inventory = section({ interval: period.prefault('5m').describe('How often the inventory is taken.') });
 

@@ -43,7 +43,7 @@ function override(base: Policy, layer: PolicyLayer = {}): Policy {
 
 const maxUnavailable = scalar(
   (given): Policy['maxUnavailable'] => {
-    if (/^[1-9]\d{0,8}$/.test(given)) return Number(given);
+    if (/^[1-9]\d{0,8}(\.0+)?$/.test(given)) return Number(given);
     const percent = Number(/^(\d+(?:\.\d+)?) ?%$/.exec(given)?.[1]);
     if (percent > 0 && percent <= 100) return `${percent}%`;
     return refuse(`${quote(given)} is not a budget. Give a count of 1 or more, or a percentage up to 100%.`);

@@ -53,7 +53,7 @@ const NAME = /^[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?$/;
 
 export const name: Schema<string> = z.string().regex(NAME, {
   error: ({ input }) =>
-    `${quote(String(input))} cannot be a name. Use up to 63 letters, digits, "-", "_" and ".", with a letter or digit at each end.`,
+    `${quote(String(input))} cannot be a name. Use up to 63 ASCII letters, digits, "-", "_" and ".", with a letter or digit at each end.`,
 });
 
 export function byName<T>(item: Schema<T>): Schema<Record<string, T>> {
@@ -74,7 +74,7 @@ export const flag: Schema<boolean> = scalar(
 
 export function integer(minimum: number): Schema<number> {
   const read = (given: string) =>
-    /^\d{1,9}$/.test(given) && Number(given) >= minimum
+    /^\d{1,9}(\.0+)?$/.test(given) && Number(given) >= minimum
       ? Number(given)
       : refuse(`${quote(given)} is not a whole number of ${minimum} or more.`);
   return scalar(read, { type: 'integer', minimum });

@@ -54,7 +54,9 @@ gates:
     type: prometheus
     url: https://prometheus.example.com
     tokenFromEnv: PROMETHEUS_TOKEN
-    query: sum(rate(http_requests_total{code=~"5.."}[5m])) / sum(rate(http_requests_total[5m])) < bool 0.01
+    query: |
+      (sum(rate(http_requests_total{code=~"5.."}[5m])) or vector(0))
+        / sum(rate(http_requests_total[5m])) < bool 0.01
   storefront:
     type: http
     url: https://shop.example.com/healthz

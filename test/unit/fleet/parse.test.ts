@@ -140,3 +140,14 @@ test.each(readdirSync(EXAMPLES).filter((file) => file.endsWith('.yaml')))('the e
 test('the stored JSON Schema is the one that the validator gives', async () => {
   await expect(`${JSON.stringify(fleetJsonSchema(), null, 2)}\n`).toMatchFileSnapshot('../../../slipway.schema.json');
 });
+
+test('the manual names every key', () => {
+  const manual = readFileSync(new URL('../../../docs/fleet-file.md', import.meta.url), 'utf8');
+  const keys: string[] = [];
+  JSON.stringify(fleetJsonSchema(), (key, value) => {
+    if (key === 'properties') keys.push(...Object.keys(value));
+    return value;
+  });
+  expect(keys).toContain('volumeTimeout');
+  expect(keys.filter((key) => !new RegExp(`[\`.]${key}[\`.]`).test(manual))).toEqual([]);
+});

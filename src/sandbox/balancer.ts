@@ -98,10 +98,14 @@ export class Balancer {
     const registration = this.#registrations.get(`${name}:${port}`);
     if (!registration || registration.state === 'draining') return;
     this.#move(registration, 'draining');
-    registration.drained = setTimeout(() => {
-      this.#registrations.delete(`${name}:${port}`);
-      this.#move(registration, 'absent');
-    }, this.timing.drainTime).unref();
+    registration.drained = setTimeout(() => this.#drop(registration), this.timing.drainTime).unref();
+  }
+
+  /** Ends every drain now. With a long `drainTime`, a test can use it to decide when draining is over. */
+  finishDrains(): void {
+    for (const registration of this.#registrations.values()) {
+      if (registration.state === 'draining') this.#drop(registration);
+    }
   }
 
   async close(): Promise<void> {
@@ -110,6 +114,12 @@ export class Balancer {
     const closed = new Promise((resolve) => this.#server.close(resolve));
     this.#server.closeAllConnections();
     await closed;
+  }
+
+  #drop(registration: Registration): void {
+    clearTimeout(registration.drained);
+    this.#registrations.delete(`${registration.backend.name}:${registration.port}`);
+    this.#move(registration, 'absent');
   }
 
   #move(registration: Registration, state: MemberState): void {

@@ -12,10 +12,15 @@ import type { Labels, Node } from '../../src/core/kubernetes/objects.js';
 import { type AwsOptions, type Instance, type Pool, startAws } from '../../src/sandbox/aws/index.js';
 import type { MachineSpec, Machines } from '../../src/sandbox/machine.js';
 
+/** The AWS provider has every optional part. */
+export type WholeProvider = Required<Pick<Provider, 'diagnose'>> & {
+  [Part in 'machines' | 'balancers' | 'supply']: Required<NonNullable<Provider[Part]>>;
+};
+
 export const SERVICE = 'default/web';
 export const QUICK: Partial<Tuning> = { backoff: 5, readsPerSecond: 2000 };
 
-export function eventually<T>(read: () => T | Promise<T>) {
+export function polling<T>(read: () => T | Promise<T>) {
   return expect.poll(read, { timeout: 20_000, interval: 20 });
 }
 
@@ -78,14 +83,12 @@ async function looseMachines(): Promise<Machines> {
 }
 
 export async function allHealthy(...pools: Pool[]): Promise<void> {
-  await eventually(() => pools.flatMap((pool) => pool.members()).filter(({ state }) => state !== 'healthy')).toEqual(
-    [],
-  );
+  await polling(() => pools.flatMap((pool) => pool.members()).filter(({ state }) => state !== 'healthy')).toEqual([]);
 }
 
-/** Three instances, in no balancer yet. */
+/** Three instances, in no balancer yet. Drains are long, so that each test decides when they end. */
 export async function awsAccount(options: AwsOptions = {}) {
-  const aws = await startAws({ timing: { checkInterval: 30, registrationDelay: 0, drainTime: 600 }, ...options });
+  const aws = await startAws({ timing: { checkInterval: 30, registrationDelay: 0, drainTime: 60_000 }, ...options });
   onTestFinished(() => aws.close());
   const machines = await looseMachines();
   const [a, b, c] = await Promise.all([
@@ -97,10 +100,6 @@ export async function awsAccount(options: AwsOptions = {}) {
   const call: Call = { signal: new AbortController().signal, notes };
   /** Each one stands for a worker process, and shares nothing but the notes. */
   const newProvider = (settings: Partial<AwsSettings> = {}, tuning?: Partial<Tuning>) =>
-    awsProvider({ type: 'aws', ...settings }, aws.env, { ...QUICK, ...tuning }) as {
-      [Part in keyof Provider]-?: Part extends 'diagnose'
-        ? NonNullable<Provider[Part]>
-        : Required<NonNullable<Provider[Part]>>;
-    };
+    awsProvider({ type: 'aws', ...settings }, aws.env, { ...QUICK, ...tuning }) as WholeProvider;
   return { aws, machines, a, b, c, notes, call, newProvider, provider: newProvider() };
 }

@@ -3,6 +3,7 @@ import type { Provider } from '../provider.js';
 import { Account } from './api/account.js';
 import type { Tuning } from './api/api.js';
 import { awsBalancers } from './balancers/index.js';
+import { diagnose } from './diagnose.js';
 import { awsMachines } from './machines.js';
 import { awsSupply } from './supply.js';
 
@@ -20,5 +21,6 @@ export function awsProvider(
     machines: awsMachines(account),
     balancers: awsBalancers(account),
     supply: awsSupply(account),
+    diagnose: (nodes, { signal }) => diagnose(account, nodes, signal),
   };
 }

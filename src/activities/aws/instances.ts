@@ -1,5 +1,6 @@
 import type { Instance } from '@aws-sdk/client-ec2';
 import type { AwsApi } from './api/api.js';
+import { allPages } from './api/paging.js';
 
 const MOST_FILTER_VALUES = 200;
 
@@ -8,12 +9,11 @@ export async function describeInstances(api: AwsApi, ids: string[], signal: Abor
   const instances: Instance[] = [];
   for (let start = 0; start < ids.length; start += MOST_FILTER_VALUES) {
     const Filters = [{ Name: 'instance-id', Values: ids.slice(start, start + MOST_FILTER_VALUES) }];
-    let NextToken: string | undefined;
-    do {
+    const reservations = await allPages(async (NextToken) => {
       const page = await api.read('ec2', 'describeInstances', { Filters, NextToken }, signal);
-      instances.push(...(page.Reservations ?? []).flatMap(({ Instances }) => Instances ?? []));
-      NextToken = page.NextToken;
-    } while (NextToken);
+      return { items: page.Reservations ?? [], next: page.NextToken };
+    });
+    instances.push(...reservations.flatMap(({ Instances }) => Instances ?? []));
   }
   return instances;
 }

@@ -1,8 +1,8 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { groupTargetState } from '../../../src/activities/aws/balancers/target-groups.js';
 import { PermanentError } from '../../../src/core/errors.js';
 import { EXCLUDE_LABEL } from '../../../src/core/kubernetes/nodes.js';
-import { allHealthy, awsAccount, eventually, nodeOf, nodeWith, SERVICE } from '../../support/aws.js';
+import { allHealthy, awsAccount, nodeOf, nodeWith, polling, SERVICE } from '../../support/aws.js';
 
 /** Instances a and b, in a target group on two ports and in a Classic load balancer. */
 async function balanced() {
@@ -17,15 +17,27 @@ async function balanced() {
   const node = nodeOf(a);
   const { balancers } = provider;
   const targets = await balancers.find(node, call);
-  return { ...account, group, classic, node, balancers, targets, states: () => balancers.states(node, targets, call) };
+  const finishDrains = () => {
+    for (const { balancer } of [group, classic]) balancer.finishDrains();
+  };
+  return {
+    ...account,
+    finishDrains,
+    group,
+    classic,
+    node,
+    balancers,
+    targets,
+    states: () => balancers.states(node, targets, call),
+  };
 }
 
 const thrice = (state: string) => [state, state, state];
 
 describe('AWS balancers', () => {
   it('drain an instance from every port and every kind of balancer, and take it back', async () => {
-    const { group, classic, node, call, balancers, targets, states } = await balanced();
-    const common = { healthCheckPort: 10256, drainTime: 1000, healthy: true, lastHealthy: false };
+    const { group, classic, node, call, balancers, targets, states, finishDrains } = await balanced();
+    const common = { healthCheckPort: 10256, drainTime: 60_000, healthy: true, lastHealthy: false };
     expect(targets).toEqual([
       { balancer: 'web', id: group.id, port: 30080, ...common },
       { balancer: 'web', id: group.id, port: 30443, ...common },
@@ -34,20 +46,20 @@ describe('AWS balancers', () => {
 
     await balancers.deregister(node, targets, call);
     expect(await states()).toEqual(thrice('draining'));
-    await eventually(states).toEqual(thrice('absent'));
+    finishDrains();
+    expect(await states()).toEqual(thrice('absent'));
     expect([...group.members(), ...classic.members()].map(({ name }) => name)).toEqual(thrice('b'));
 
     await balancers.deregister(node, targets, call);
     await balancers.register(node, targets, call);
-    await eventually(states).toEqual(thrice('healthy'));
+    await polling(states).toEqual(thrice('healthy'));
   });
 
   it('take back an instance that is still draining', async () => {
-    const { group, classic, node, call, balancers, targets, states } = await balanced();
-    group.balancer.timing.drainTime = classic.balancer.timing.drainTime = 60_000;
+    const { node, call, balancers, targets, states } = await balanced();
     await balancers.deregister(node, targets, call);
     await balancers.register(node, targets, call);
-    await eventually(states).toEqual(thrice('healthy'));
+    await polling(states).toEqual(thrice('healthy'));
   });
 
   it('wait for a target that somebody else is draining, and do not put it back', async () => {
@@ -57,7 +69,8 @@ describe('AWS balancers', () => {
     expect(await balancers.states(node, targets, call)).toEqual(['healthy', 'draining', 'healthy']);
     await balancers.deregister(node, targets, call);
     await balancers.register(node, targets, call);
-    await eventually(() => balancers.states(node, targets, call)).toEqual(['healthy', 'absent', 'healthy']);
+    group.balancer.finishDrains();
+    await polling(() => balancers.states(node, targets, call)).toEqual(['healthy', 'absent', 'healthy']);
   });
 
   it('see at once that a node has become the last healthy one, whatever its number of ports', async () => {
@@ -71,12 +84,18 @@ describe('AWS balancers', () => {
   it('report a target that a controller has put back, until the exclude label stops it', async () => {
     const { aws, a, group, node, call, balancers, targets, states } = await balanced();
     let seen = node;
-    aws.keepRegistered(group, async () => [seen]);
+    const listNodes = vi.fn(async () => [seen]);
+    const passes = (more: number) => {
+      const wanted = listNodes.mock.calls.length + more;
+      return polling(() => listNodes.mock.calls.length).toBeGreaterThanOrEqual(wanted);
+    };
+    aws.keepRegistered(group, listNodes);
     await balancers.deregister(node, targets, call);
-    await eventually(states).toEqual(['healthy', 'healthy', 'absent']);
+    await polling(states).toEqual(['healthy', 'healthy', 'draining']);
     seen = nodeOf(a, { [EXCLUDE_LABEL]: 'true' });
     await balancers.deregister(node, targets, call);
-    await eventually(states).toEqual(thrice('absent'));
+    await passes(2);
+    expect(await states()).toEqual(thrice('draining'));
   });
 
   it('report a target that never rejoins as unhealthy', async () => {
@@ -84,8 +103,8 @@ describe('AWS balancers', () => {
     group.neverRejoin.add('a');
     await balancers.deregister(node, targets, call);
     await balancers.register(node, targets, call);
-    await eventually(() => group.stateOf('a')).toBe('unhealthy');
-    expect(await states()).toEqual(['unhealthy', 'unhealthy', 'healthy']);
+    await polling(() => group.stateOf('a')).toBe('unhealthy');
+    await polling(states).toEqual(['unhealthy', 'unhealthy', 'healthy']);
   });
 
   it('report a balancer that has been deleted, and put nothing back into it', async () => {
@@ -101,7 +120,7 @@ describe('AWS balancers', () => {
     await balancers.deregister(node, targets, call);
     aws.faults.deny('RegisterTargets');
     await expect(balancers.register(node, targets, call)).rejects.toThrow('elasticloadbalancing:RegisterTargets');
-    await eventually(() => classic.stateOf('a')).toBe('healthy');
+    await polling(() => classic.stateOf('a')).toBe('healthy');
   });
 
   it.each(['DescribeTargetHealth', 'DescribeInstanceHealth'])(
@@ -110,6 +129,8 @@ describe('AWS balancers', () => {
       const { aws, states } = await balanced();
       aws.faults.fail(action, { times: 2 });
       expect(await states()).toEqual(thrice('healthy'));
+      aws.faults.fail(action, { status: 200 });
+      await expect(states()).rejects.toThrow('Check the network path');
       aws.faults.fail(action, { times: Infinity });
       await expect(states()).rejects.toThrow(`${action} in eu-west-1 failed`);
     },

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { awsAccount, eventually, nodeOf, SERVICE } from '../../support/aws.js';
+import { awsAccount, nodeOf, SERVICE } from '../../support/aws.js';
 
 /** One target group that holds our instances, after many that hold other people's. */
 async function crowded(others: number) {
-  const account = await awsAccount({ timing: { checkInterval: 60_000, drainTime: 600 } });
+  const account = await awsAccount({ timing: { checkInterval: 60_000, drainTime: 60_000 } });
   const { aws, a, b, c } = account;
   for (let index = 0; index < others; index++) {
     (await aws.addTargetGroup({ name: `other-${index}`, service: SERVICE })).registerOutsider('i-0ddba11');
@@ -105,8 +105,8 @@ describe('the search for target groups', () => {
     expect(await holding('10.0.0.1')).toEqual([]);
     for (const pool of [pods, twin]) pool.registerOutsider('10.0.0.2');
     pods.deregister('10.0.0.2');
-    expect(await holding('10.0.0.2')).toEqual([{ balancer: 'pods', drainTime: 1000 }]);
-    await eventually(() => holding('10.0.0.2')).toEqual([]);
-    expect(pods.stateOf('10.0.0.2')).toBe('absent');
+    expect(await holding('10.0.0.2')).toEqual([{ balancer: 'pods', drainTime: 60_000 }]);
+    pods.balancer.finishDrains();
+    expect(await holding('10.0.0.2')).toEqual([]);
   });
 });

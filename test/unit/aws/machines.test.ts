@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { awsProvider } from '../../../src/activities/aws/index.js';
 import { instanceIdIn, obstacleOf, regionOf } from '../../../src/activities/aws/placement.js';
 import { messageOf, RefusedError } from '../../../src/core/errors.js';
@@ -124,6 +124,17 @@ describe('access to AWS', () => {
     const env = { ...common.aws.env, AWS_ENDPOINT_URL_EC2: own.aws.env.AWS_ENDPOINT_URL };
     await awsProvider({ type: 'aws' }, env).machines.reboot(nodeOf(own.a), own.call);
     expect(own.a.machine.reboots).toHaveLength(1);
+  });
+
+  it("takes nothing from the process's own environment when it is handed one", async () => {
+    const [users, handed] = [await awsAccount(), await awsAccount()];
+    const own = { ...users.aws.env, AWS_ACCESS_KEY_ID: 'user', AWS_USE_FIPS_ENDPOINT: 'true', AWS_MAX_ATTEMPTS: '5' };
+    for (const [name, value] of Object.entries(own)) vi.stubEnv(name, value);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    handed.aws.faults.fail('RebootInstances');
+    await expect(handed.provider.machines.reboot(nodeOf(handed.a), handed.call)).rejects.toThrow('InternalFailure');
+    expect(handed.aws.calls).toMatchObject([{ accessKeyId: 'sandbox' }]);
+    expect(users.aws.calls).toEqual([]);
   });
 
   it('keeps the signed request that AWS quotes out of its errors', async () => {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { awsAccount, eventually, nodeOf, nodeWith } from '../../support/aws.js';
+import { awsAccount, nodeOf, nodeWith, polling } from '../../support/aws.js';
 
 const BOTH = ['HealthCheck', 'ReplaceUnhealthy'];
 
@@ -17,7 +17,7 @@ describe('protection from Auto Scaling', () => {
     await one.protect(nodeOf(a), call);
     a.machine.powerOff();
     c.machine.powerOff();
-    await eventually(() => unprotected.events.map(({ what }) => what)).toEqual(['unhealthy', 'terminated', 'launched']);
+    await polling(() => unprotected.events.map(({ what }) => what)).toEqual(['unhealthy', 'terminated', 'launched']);
     expect(group.events).toEqual([]);
   });
 

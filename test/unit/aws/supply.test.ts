@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { PermanentError, RefusedError } from '../../../src/core/errors.js';
-import { awsAccount, eventually, nodeOf } from '../../support/aws.js';
+import { awsAccount, nodeOf, polling } from '../../support/aws.js';
 
 async function growable() {
   const account = await awsAccount();
@@ -17,7 +17,7 @@ describe('a temporary node from an Auto Scaling group', () => {
   it('is added, recognised, and removed again with a single decrement', async () => {
     const { aws, c, group, nodes, names, like, order, supply, call, notes } = await growable();
     await supply.add(like, order, call);
-    await eventually(names).toHaveLength(3);
+    await polling(names).toHaveLength(3);
     expect(await supply.identify(like, order, [nodeOf(c)], call)).toBeUndefined();
     const added = await supply.identify(like, order, [nodeOf(c), ...nodes()], call);
     expect(added?.metadata.name).toBe('workers-new-1');
@@ -26,7 +26,7 @@ describe('a temporary node from an Auto Scaling group', () => {
     aws.faults.dropReply('TerminateInstanceInAutoScalingGroup');
     await expect(remove()).rejects.toThrow('no usable answer');
     await remove();
-    await eventually(names).toEqual(['a', 'b']);
+    await polling(names).toEqual(['a', 'b']);
     await remove();
     expect(aws.callsTo('TerminateInstanceInAutoScalingGroup')).toHaveLength(1);
     expect(group.desired).toBe(2);
@@ -55,7 +55,7 @@ describe('a temporary node from an Auto Scaling group', () => {
     held.lift();
     await first;
     await other.add(like, otherOrder, call);
-    await eventually(names).toHaveLength(4);
+    await polling(names).toHaveLength(4);
     const added = await Promise.all([
       supply.identify(like, order, nodes(), call),
       other.identify(like, otherOrder, nodes(), call),

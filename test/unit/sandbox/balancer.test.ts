@@ -45,11 +45,11 @@ describe('the sandbox balancer', () => {
   });
 
   it('fails requests when a target stops while it is draining', async () => {
-    const { balancer, a, traffic, reaches } = await twoTargets();
+    const { balancer, a, traffic } = await twoTargets();
+    balancer.timing.drainTime = 60_000;
     balancer.deregister('a', 80);
     a.stop();
-    await reaches('a', 'absent');
-    expect(traffic.failures[0]?.cause).toBe('502 a did not answer');
+    await expect.poll(() => traffic.failures[0]?.cause, PATIENT).toBe('502 a did not answer');
   });
 
   it('fails requests until its checks notice a dead target, and none after', async () => {

@@ -81,3 +81,9 @@ export function ignoring(...codes: string[]): (error: unknown) => undefined {
     throw error;
   };
 }
+
+/** A 200 with no list in it, as a proxy may send, must not read as an empty list and so as "drained". */
+export function listed<T>(list: T[] | undefined, what: string): T[] {
+  if (!list) throw new Error(`AWS sent no list of ${what}. Check the network path to AWS.`);
+  return list;
+}

@@ -3,7 +3,8 @@ import type { InstanceState, LoadBalancerDescription } from '@aws-sdk/client-ela
 import { type Millis, SECOND } from '../../../core/duration.js';
 import type { TargetState } from '../../provider.js';
 import type { AwsApi } from '../api/api.js';
-import { ignoring } from '../api/errors.js';
+import { ignoring, listed } from '../api/errors.js';
+import { allPages } from '../api/paging.js';
 import type { Member, Pool, PoolApi, Slot } from './model.js';
 
 export interface Classic extends Pool {
@@ -21,15 +22,14 @@ export class ClassicBalancers implements PoolApi {
     this.#api = api;
   }
 
-  async list(signal: AbortSignal): Promise<Classic[]> {
-    const balancers: Classic[] = [];
-    let Marker: string | undefined;
-    do {
+  list(signal: AbortSignal): Promise<Classic[]> {
+    return allPages(async (Marker) => {
       const page = await this.#api.read('elb', 'describeLoadBalancers', { PageSize: 400, Marker }, signal);
-      balancers.push(...(page.LoadBalancerDescriptions ?? []).map(toClassic));
-      Marker = page.NextMarker;
-    } while (Marker);
-    return balancers;
+      return {
+        items: listed(page.LoadBalancerDescriptions, 'Classic load balancers').map(toClassic),
+        next: page.NextMarker,
+      };
+    });
   }
 
   /** The registered instances, or nothing if the balancer has been deleted. */
@@ -69,8 +69,7 @@ export class ClassicBalancers implements PoolApi {
   async #health(name: string, instanceId: string | undefined, signal: AbortSignal): Promise<InstanceState[]> {
     const request = { LoadBalancerName: name, Instances: instanceId ? [{ InstanceId: instanceId }] : undefined };
     const { InstanceStates } = await this.#api.read('elb', 'describeInstanceHealth', request, signal);
-    if (!InstanceStates) throw new Error(`AWS sent no list of instances for ${name}.`);
-    return InstanceStates;
+    return listed(InstanceStates, `instances for ${name}`);
   }
 }
 

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
 interface Round<K, T> {
@@ -26,6 +27,8 @@ export class SharedRead<K, T> {
     const round = this.#gathering;
     for (const key of keys) round.keys.add(key);
     round.callers++;
+    // A plan asks about all its nodes under one signal, which Node would take for a leak.
+    setMaxListeners(0, signal);
     return new Promise((resolve, reject) => {
       const leave = () => {
         if (--round.callers === 0) round.abandon.abort();

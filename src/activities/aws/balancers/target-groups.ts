@@ -3,7 +3,8 @@ import type { TargetGroup, TargetHealth, TargetHealthDescription } from '@aws-sd
 import { type Millis, SECOND } from '../../../core/duration.js';
 import type { TargetState } from '../../provider.js';
 import type { AwsApi } from '../api/api.js';
-import { ignoring } from '../api/errors.js';
+import { ignoring, listed } from '../api/errors.js';
+import { allPages } from '../api/paging.js';
 import type { Member, Pool, PoolApi, Slot } from './model.js';
 import { SharedRead } from './shared-read.js';
 
@@ -25,15 +26,11 @@ export class TargetGroups implements PoolApi {
     this.#api = api;
   }
 
-  async list(signal: AbortSignal): Promise<Group[]> {
-    const groups: Group[] = [];
-    let Marker: string | undefined;
-    do {
+  list(signal: AbortSignal): Promise<Group[]> {
+    return allPages(async (Marker) => {
       const page = await this.#api.read('elbv2', 'describeTargetGroups', { PageSize: 400, Marker }, signal);
-      groups.push(...(page.TargetGroups ?? []).map(toGroup));
-      Marker = page.NextMarker;
-    } while (Marker);
-    return groups;
+      return { items: listed(page.TargetGroups, 'target groups').map(toGroup), next: page.NextMarker };
+    });
   }
 
   /** Nothing if the group has been deleted. */
@@ -73,9 +70,8 @@ export class TargetGroups implements PoolApi {
       .read('elbv2', 'describeTargetHealth', { TargetGroupArn: arn }, signal)
       .catch(ignoring(GONE));
     if (!answer) return undefined;
-    // An empty 200, as a proxy may send, must not read as "drained".
-    if (!answer.TargetHealthDescriptions) throw new Error(`AWS sent no list of targets for ${arn}.`);
-    return answer.TargetHealthDescriptions.map(toMember).filter(({ state }) => state !== 'absent');
+    const members = listed(answer.TargetHealthDescriptions, `targets for ${arn}`).map(toMember);
+    return members.filter(({ state }) => state !== 'absent');
   }
 }
 

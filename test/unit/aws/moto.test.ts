@@ -1,0 +1,170 @@
+// moto was written by others from AWS's own models, so it catches mistakes that our simulator would share with us.
+import { AutoScaling } from '@aws-sdk/client-auto-scaling';
+import { EC2 } from '@aws-sdk/client-ec2';
+import { ElasticLoadBalancing } from '@aws-sdk/client-elastic-load-balancing';
+import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
+import { SQS } from '@aws-sdk/client-sqs';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
+import { awsProvider } from '../../../src/activities/aws/index.js';
+import { terminationQueue } from '../../../src/activities/aws/terminations.js';
+import { RefusedError } from '../../../src/core/errors.js';
+import { findProgram } from '../../../src/worker/programs/find.js';
+import { freePort } from '../../../src/worker/programs/ports.js';
+import { type RunningProcess, startProcess } from '../../../src/worker/programs/process.js';
+import { memoryNotes, nodeWith, type WholeProvider } from '../../support/aws.js';
+
+const region = 'eu-west-1';
+const zone = `${region}a`;
+const settings = { type: 'aws', roleArn: 'arn:aws:iam::123456789012:role/slipway' } as const;
+const call = { signal: new AbortController().signal, notes: memoryNotes() };
+const nodeFor = (id: string) => nodeWith(`aws:///${zone}/${id}`, id);
+
+let moto: RunningProcess;
+let account: Awaited<ReturnType<typeof furnish>>;
+
+/** An Auto Scaling group of two instances, behind a target group and a Classic load balancer. */
+async function furnish(endpoint: string) {
+  const config = { endpoint, region, credentials: { accessKeyId: 'moto', secretAccessKey: 'moto' } };
+  const [scaling, elbv2, elb] = [
+    new AutoScaling(config),
+    new ElasticLoadBalancingV2(config),
+    new ElasticLoadBalancing(config),
+  ];
+  const { Subnets = [] } = await new EC2(config).describeSubnets({
+    Filters: [{ Name: 'availability-zone', Values: [zone] }],
+  });
+  const group = { AutoScalingGroupName: 'workers' };
+  const launch = { LaunchConfigurationName: 'node' };
+  await scaling.createLaunchConfiguration({ ...launch, ImageId: 'ami-12c6146b', InstanceType: 'm5.large' });
+  await scaling.createAutoScalingGroup({
+    ...group,
+    ...launch,
+    MinSize: 2,
+    MaxSize: 3,
+    VPCZoneIdentifier: Subnets[0]?.SubnetId,
+  });
+  const describeGroup = async () => (await scaling.describeAutoScalingGroups({})).AutoScalingGroups?.[0];
+  const instanceIds = async () => (await describeGroup())?.Instances?.map(({ InstanceId = '' }) => InstanceId) ?? [];
+  const ids = await instanceIds();
+
+  const { TargetGroups } = await elbv2.createTargetGroup({
+    Name: 'web',
+    Protocol: 'HTTP',
+    Port: 80,
+    VpcId: Subnets[0]?.VpcId,
+  });
+  const TargetGroupArn = TargetGroups?.[0]?.TargetGroupArn;
+  await elbv2.registerTargets({ TargetGroupArn, Targets: ids.map((Id) => ({ Id, Port: 30080 })) });
+  const Listeners = [{ Protocol: 'tcp', LoadBalancerPort: 80, InstancePort: 30080 }];
+  await elb.createLoadBalancer({ LoadBalancerName: 'legacy', Listeners, AvailabilityZones: [zone] });
+  await elb.registerInstancesWithLoadBalancer({
+    LoadBalancerName: 'legacy',
+    Instances: ids.map((InstanceId) => ({ InstanceId })),
+  });
+
+  const env = {
+    AWS_ENDPOINT_URL: endpoint,
+    AWS_REGION: region,
+    AWS_ACCESS_KEY_ID: 'moto',
+    AWS_SECRET_ACCESS_KEY: 'moto',
+  };
+  const provider = awsProvider(settings, env) as WholeProvider;
+  return { env, provider, scaling, sqs: new SQS(config), ids, node: nodeFor(ids[0] ?? ''), describeGroup, instanceIds };
+}
+
+beforeAll(async () => {
+  vi.stubEnv('AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED', 'true');
+  const port = await freePort();
+  const endpoint = `http://127.0.0.1:${port}`;
+  moto = startProcess(await findProgram('moto_server'), ['-H', '127.0.0.1', '-p', `${port}`]);
+  await moto.ready(async () => (await fetch(`${endpoint}/moto-api/`)).ok);
+  account = await furnish(endpoint);
+});
+
+afterAll(() => moto?.stop(0));
+
+describe('the AWS provider, against moto', () => {
+  it('takes an instance out of both kinds of balancer, and puts it back', async () => {
+    const {
+      provider: { balancers },
+      node,
+    } = account;
+    const targets = await balancers.find(node, call);
+    expect(targets).toMatchObject([
+      { balancer: 'web', port: 30080, drainTime: 300_000, healthy: true, lastHealthy: false },
+      { balancer: 'legacy', healthy: true, lastHealthy: false },
+    ]);
+    await balancers.deregister(node, targets, call);
+    expect(await balancers.states(node, targets, call)).toEqual(['absent', 'absent']);
+    await balancers.register(node, targets, call);
+    expect(await balancers.states(node, targets, call)).toEqual(['healthy', 'healthy']);
+    expect((await balancers.probes([node], call)).web).toMatch(/^HTTP:traffic-port\/, every 30s/);
+  });
+
+  it('reboots an instance, and is refused one that does not exist', async () => {
+    const {
+      provider: { machines },
+      node,
+    } = account;
+    const operation = (await machines.reboot(node, call)) ?? '';
+    expect(await machines.rebootFailure(node, operation, call)).toBeUndefined();
+    await expect(machines.reboot(nodeFor('i-0123456789abcdef0'), call)).rejects.toThrow(RefusedError);
+  });
+
+  it('suspends and resumes the health checks of an Auto Scaling group', async () => {
+    const {
+      provider: { machines },
+      node,
+      describeGroup,
+    } = account;
+    const suspended = async () =>
+      (await describeGroup())?.SuspendedProcesses?.map(({ ProcessName }) => ProcessName).sort();
+    await machines.protect(node, call);
+    expect(await suspended()).toEqual(['HealthCheck', 'ReplaceUnhealthy']);
+    await machines.cleanUp(node, call);
+    expect(await suspended()).toEqual([]);
+  });
+
+  it('adds an instance to the group, and removes that one', async () => {
+    const {
+      provider: { supply },
+      node,
+      ids,
+      instanceIds,
+      describeGroup,
+    } = account;
+    const order = await supply.prepare(node, call);
+    await supply.add(node, order, call);
+    const added = await supply.identify(node, order, (await instanceIds()).map(nodeFor), call);
+    expect(await instanceIds()).toEqual([...ids, added?.metadata.name]);
+    await supply.remove({ name: added?.metadata.name ?? '', providerId: added?.spec.providerID }, order, call);
+    expect(await instanceIds()).toEqual(ids);
+    expect((await describeGroup())?.DesiredCapacity).toBe(2);
+  });
+
+  it('finds nothing wrong with the account', async () => {
+    const findings = await account.provider.diagnose([account.node], call);
+    expect(findings[0]?.message).toMatch('assumed-role/slipway');
+    expect(findings.filter(({ status }) => status === 'failed')).toEqual([]);
+  });
+
+  it('reads a lifecycle notice from a queue, and deletes it', async () => {
+    const { env, sqs, scaling, ids } = account;
+    const { QueueUrl } = await sqs.createQueue({ QueueName: 'nodes' });
+    const hook = {
+      AutoScalingGroupName: 'workers',
+      LifecycleHookName: 'drain',
+      LifecycleTransition: 'autoscaling:EC2_INSTANCE_TERMINATING',
+    };
+    await scaling.putLifecycleHook({ ...hook, HeartbeatTimeout: 90 });
+    await sqs.sendMessage({
+      QueueUrl,
+      MessageBody: JSON.stringify({ ...hook, EC2InstanceId: ids[0], Time: '2027-01-05T10:00:00Z' }),
+    });
+    const [delivery] = await terminationQueue({ ...settings, terminationQueue: QueueUrl }, env).receive(call.signal);
+    expect(delivery?.notice).toMatchObject({ kind: 'lifecycle', instanceId: ids[0], hook: { heartbeatEvery: 30_000 } });
+    await delivery?.acknowledge();
+    const { Attributes } = await sqs.getQueueAttributes({ QueueUrl, AttributeNames: ['All'] });
+    expect(Attributes).toMatchObject({ ApproximateNumberOfMessages: '0', ApproximateNumberOfMessagesNotVisible: '0' });
+  });
+});

@@ -1,5 +1,6 @@
 // Temporal's dialect of cron. General cron libraries differ from it: they read a sixth field as seconds, not as the
 // year, and accept L, W and #.
+import { parseDuration } from '../duration.js';
 import { quote } from './problems.js';
 
 interface Field {
@@ -25,7 +26,8 @@ const FIELDS: Field[] = [
   { label: 'year', min: 2000, max: 2100 },
 ];
 const MONTH_LENGTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-const SHORTHAND = /^@(yearly|annually|monthly|weekly|daily|midnight|hourly|every [1-9]\d*[smhd](\/\d+[smhd])?)$/;
+const SHORTHAND = /^@(yearly|annually|monthly|weekly|daily|midnight|hourly)$/;
+const INTERVAL = /^@every (\d+[smhd])(?:\/(\d+[smhd]))?$/;
 
 /** Why Temporal would refuse this expression, misread it or never fire it. */
 export function cronFault(expression: string): string | undefined {
@@ -33,6 +35,11 @@ export function cronFault(expression: string): string | undefined {
   if (/\S#/.test(expression)) return '"#" starts a comment. For the second Tuesday, write "0 9 8-14 * tue".';
   const text = expression.replace(/#.*/s, '').trim();
   if (SHORTHAND.test(text)) return undefined;
+  const [every, phase = 0] =
+    INTERVAL.exec(text)
+      ?.slice(1)
+      .map((part = '0') => parseDuration(part)) ?? [];
+  if (every) return phase < every ? undefined : 'the offset after "/" must be shorter than the interval.';
   if (text.startsWith('@')) return `${quote(text)} is unknown. Use @hourly, @daily, @weekly, @monthly or "@every 12h".`;
   const given = text.split(/\s+/);
   if (given.length < 5 || given.length > 7) return 'expected five fields, as in "0 9 1 * *" (minute first).';

@@ -29,10 +29,15 @@ interface Fault {
 
 const MAX_EXPANDED_SIZE = 4_000_000;
 const SIZE_OF_A_VALUE = 16;
+const MAX_ITEMS = 100_000;
 const MAX_DEPTH = 32;
 const MAX_LINES = 50;
 
 export function readSource(text: string, file: string): Source {
+  // A megabyte of brackets or commas would keep the parser busy for many seconds.
+  if (text.split(/[[{,\n]|[-?] /, MAX_ITEMS + 1).length > MAX_ITEMS) {
+    throw new UsageError(`${file}:1:1  the file has over 100,000 lines and items. Check that this is the fleet file.`);
+  }
   const lineCounter = new LineCounter();
   const errorOf = (faults: Fault[]) => new UsageError(describe(faults, file, lineCounter));
   const reader = new Reader();

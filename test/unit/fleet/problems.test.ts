@@ -121,6 +121,7 @@ test.each<[string | Buffer, string]>([
   [schedule('cron: "0 9 * * 2#2"'), 'starts a comment'],
   [schedule('cron: "0 9 30 feb *"'), 'never fire'],
   [schedule('cron: "TZ=UTC 0 9 * * *"'), 'belongs in the timezone key'],
+  [schedule('cron: "@every 1h/2h"'), 'shorter than the interval'],
   [schedule('cron: "@reboot"'), 'is unknown'],
 ])('%j is refused with one line: %s', (text, cause) => {
   const problems = problemsIn(text);
@@ -156,6 +157,8 @@ test('absurd sizes, nesting and aliases are refused', () => {
   expect(problemsIn(top(`x-0: &a0 x\n${levels.join('\n')}`))).toMatch(/^.*aliases expand.*$/);
   expect(problemsIn(top('#'.repeat(MAX_FLEET_BYTES)))).toContain('larger than 1 MiB');
   expect(problemsIn(top(`x-a: ${'['.repeat(20_000)}${']'.repeat(20_000)}`))).toContain('nested too deeply');
+  expect(problemsIn('['.repeat(MAX_FLEET_BYTES))).toContain('over 100,000 lines and items');
+  expect(problemsIn(policy(`notice: ${'1'.repeat(500_000)}`))).toContain('too long');
   const keys = Array.from({ length: 200 }, (_, n) => `k${n}: 1`);
   expect(problemsIn(top(keys.join('\n')))).toMatch(/and 150 more$/);
 });

@@ -7,6 +7,8 @@ import { quote, suggest, wrongKind } from '../problems.js';
 
 export type Schema<T> = z.ZodType<T, unknown>;
 
+const MAX_LENGTH = 8192;
+
 /** A transform in which whatever `read` throws becomes the cause of a problem. */
 export function reporting<In, Out>(read: (given: In) => Out): (given: In, context: z.RefinementCtx<In>) => Out {
   return (given, context) => {
@@ -23,7 +25,9 @@ export function scalar<T>(read: (text: string) => T, jsonSchema: z.core.GlobalMe
   return z
     .string()
     .meta(jsonSchema)
-    .transform(reporting((given) => read(given.trim())));
+    .transform(
+      reporting((given) => (given.length > MAX_LENGTH ? refuse('this value is too long.') : read(given.trim()))),
+    );
 }
 
 export function refuse(cause: string): never {

@@ -1,6 +1,7 @@
 // Azure Load Balancer. The cloud controller owns the pools and follows the exclude label, so Slipway only watches.
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Probe } from '@azure/arm-network';
-import { type Millis, SECOND } from '../../core/duration.js';
+import { MINUTE, type Millis, SECOND } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import type { Node } from '../../core/kubernetes/objects.js';
 import type { Target } from '../../core/mark.js';
@@ -9,6 +10,8 @@ import { type BackendPool, BackendPools, type Member } from './backend-pools.js'
 import { obstacleOf, parseGroup } from './machine-id.js';
 import type { ResourceManager } from './resource-manager.js';
 
+const LONGEST_WARM_UP = MINUTE;
+
 export class AzureBalancers implements LoadBalancers {
   /** A pool's model changes before the data path does, and no API tells when open connections have ended. */
   readonly unverifiedDrain: Millis = 5 * SECOND;
@@ -16,6 +19,8 @@ export class AzureBalancers implements LoadBalancers {
   readonly #pools: BackendPools;
   /** Since when a node has been seen in or out of a pool. A new worker starts afresh, and so only waits longer. */
   readonly #seen = new Map<string, { inPool: boolean; since: number }>();
+  /** The nodes that were a pool's last member at the latest look. */
+  readonly #alone = new Set<string>();
 
   constructor(arm: ResourceManager) {
     this.#arm = arm;
@@ -25,14 +30,14 @@ export class AzureBalancers implements LoadBalancers {
   async find(node: Node, { signal }: Call): Promise<(Target & { lastHealthy: boolean })[]> {
     // The plan reports such a node by its obstacle, and one of them must not fail the plan of the whole cluster.
     if (obstacleOf(node, this.#arm.chosen)) return [];
-    return (await this.#pools.holding(node, signal)).map(({ pool, own }) => ({
+    const targets = (await this.#pools.holding(node, signal)).map(async ({ pool, own }) => ({
       balancer: `${pool.balancer}/${pool.name}`,
       id: pool.id,
       drainTime: pool.drainTime,
       healthy: own.some(({ down }) => !down),
-      // The cloud controller never empties a pool, so its last member would wait for ever.
-      lastHealthy: pool.members.every((member) => member.down || own.includes(member)),
+      lastHealthy: await this.#isLast(pool, node, own, signal),
     }));
+    return Promise.all(targets);
   }
 
   async deregister(): Promise<void> {}
@@ -63,22 +68,40 @@ export class AzureBalancers implements LoadBalancers {
     );
   }
 
+  /** The cloud controller never empties a pool, so its last member would wait for ever. */
+  async #isLast(pool: BackendPool, node: Node, own: Member[], signal: AbortSignal): Promise<boolean> {
+    const key = keyOf(pool, node);
+    if (pool.members.every((member) => member.down || own.includes(member))) {
+      this.#alone.add(key);
+      return true;
+    }
+    // Its only company has joined since the last look, and takes no traffic until its probes have passed.
+    if (this.#alone.has(key)) await sleep(timeToPass(pool), undefined, { signal });
+    this.#alone.delete(key);
+    return false;
+  }
+
   /** A pool shows membership and not health, so a member counts as healthy once its probes have had time to pass. */
   #stateIn(pool: BackendPool, node: Node, own: Member[]): TargetState {
     const inPool = own.length > 0;
-    const key = `${pool.id} ${node.metadata.uid}`;
+    const key = keyOf(pool, node);
     const known = this.#seen.get(key);
     const since = known?.inPool === inPool ? known.since : Date.now();
     this.#seen.set(key, { inPool, since });
     const elapsed = Date.now() - since;
     if (!inPool) return elapsed < pool.drainTime ? 'draining' : 'absent';
     if (own.every(({ down }) => down)) return 'unchecked';
-    return pool.probes.some((probe) => elapsed < timeToPass(probe)) ? 'unhealthy' : 'healthy';
+    return elapsed < timeToPass(pool) ? 'unhealthy' : 'healthy';
   }
 }
 
-function timeToPass({ intervalInSeconds = 5, probeThreshold = 1 }: Probe): Millis {
-  return intervalInSeconds * probeThreshold * SECOND;
+function keyOf(pool: BackendPool, node: Node): string {
+  return `${pool.id} ${node.metadata.uid}`;
+}
+
+function timeToPass({ probes }: BackendPool): Millis {
+  const times = probes.map(({ intervalInSeconds = 5, probeThreshold = 1 }) => intervalInSeconds * probeThreshold);
+  return Math.min(Math.max(0, ...times) * SECOND, LONGEST_WARM_UP);
 }
 
 function describe({ protocol, port, requestPath, intervalInSeconds, probeThreshold = 1 }: Probe): string {

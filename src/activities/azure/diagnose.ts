@@ -12,10 +12,7 @@ const COMPUTE = 'Microsoft.Compute';
 const AKS = 'Microsoft.ContainerService/managedClusters';
 
 /** The actions that each feature needs. docs/azure.md lists the same. */
-export const RIGHTS: Record<
-  'balancers' | 'restartUniform' | 'restartSingle' | 'growUniform' | 'growFlexible' | 'growAks',
-  string[]
-> = {
+const RIGHTS = {
   balancers: ['Microsoft.Network/loadBalancers/read'],
   restartUniform: [`${COMPUTE}/virtualMachineScaleSets/virtualMachines/restart/action`],
   restartSingle: [`${COMPUTE}/virtualMachines/read`, `${COMPUTE}/virtualMachines/restart/action`],

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { MINUTE, type Millis } from '../../core/duration.js';
 
 export interface Freshness {
@@ -17,6 +18,8 @@ export class SharedReads<T> {
     const known = this.#reads.get(key);
     const usable = known && maxAge > 0 && Date.now() - known.endedAt < maxAge;
     const result = usable ? known.result : this.#begin(key, load);
+    // A plan asks for hundreds of nodes at once with one signal, which Node would take for a leak.
+    setMaxListeners(0, signal);
     return new Promise((resolve, reject) => {
       const abort = () => reject(signal.reason);
       signal.addEventListener('abort', abort);

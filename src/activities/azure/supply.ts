@@ -57,7 +57,8 @@ export function azureSupply(arm: ResourceManager): NodeSupply {
       }
       const state = await states.read(prepared, { maxAge: POLL_INTERVAL, signal }, (shared) => group.read(shared));
       if (state.provisioningState !== 'Failed') return undefined;
-      throw new PermanentError(`Azure failed to grow ${group.title}. Look at its activity log, and check its size.`);
+      // Not permanent: a machine may come out of a failed operation all the same, and must then be found.
+      throw new Error(`Azure failed to grow ${group.title}; its activity log says why`);
     },
 
     async remove(added, prepared, { signal }) {
@@ -101,9 +102,7 @@ async function readUnchanged(group: NodeGroup, before: Before, signal: AbortSign
   try {
     const state = await readGrowable(group, signal);
     if (state.size === before.size) return state;
-    throw new PermanentError(
-      `Cannot grow ${group.title}: its size has just changed from ${before.size} to ${state.size}. Run the maintenance again.`,
-    );
+    throw new Error(`Cannot grow ${group.title} yet: its size has just changed from ${before.size} to ${state.size}.`);
   } catch (error) {
     throw new RefusedError(messageOf(error), { transient: !(error instanceof PermanentError) });
   }

@@ -20,7 +20,7 @@ export function failureOf(status: RebootPodStatus = {}, image: string): string |
   if (CANNOT_PULL.includes(waitingFor)) {
     return `cannot pull ${image} (${waitingFor}). Set provider.image to an image that the node can pull.`;
   }
-  if (CANNOT_START.includes(waitingFor)) return `cannot start (${waitingFor}). Look at it with kubectl describe.`;
+  if (CANNOT_START.includes(waitingFor)) return `cannot start (${waitingFor}). Look at its events.`;
   if (status.phase !== 'Failed' || SHUT_DOWN.includes(status.reason ?? '')) return undefined;
   if (status.reason || !terminated) {
     return `failed (${plainText(status.reason ?? 'no reason given')}). Look at it with kubectl describe.`;

@@ -66,8 +66,11 @@ class RebootPods implements Machines {
   async rebootFailure(node: Node, operation: string, { signal }: Call): Promise<string | undefined> {
     // Once the node has booted again, the pod's fate no longer matters.
     if (operation !== podNameFor(node.metadata.name, bootIdOf(node) ?? '')) return undefined;
-    const pod = await this.#api.until(signal).find<{ status?: RebootPodStatus }>(`${this.#pods}/${operation}`);
+    const api = this.#api.until(signal);
+    const pod = await api.find<KubeObject & { status?: RebootPodStatus }>(`${this.#pods}/${operation}`);
     const failure = pod && failureOf(pod.status, this.#settings.image);
+    // The kubelet would go on trying, and might reboot the node after we have said that it will not.
+    if (failure && pod.status?.phase !== 'Failed') await this.#delete(api, pod);
     return failure && `The reboot pod ${this.#settings.namespace}/${operation} ${failure}`;
   }
 

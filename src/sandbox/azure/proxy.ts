@@ -1,14 +1,13 @@
 // An HTTPS proxy on loopback that answers for the hosts itself. It opens no connection to anywhere.
-import { once } from 'node:events';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
-import type { AddressInfo } from 'node:net';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../core/errors.js';
+import { listen } from '../loopback.js';
+import { scratchFolder } from '../scratch.js';
 import { fault, type WireReply, type WireRequest } from './wire.js';
 
 export interface ProxyOptions {
@@ -26,8 +25,8 @@ export interface LoopbackProxy {
 
 export async function startProxy({ hosts, answer, onRefused }: ProxyOptions): Promise<LoopbackProxy> {
   const { cert, key } = await certificateFor(hosts);
-  const folder = await mkdtemp(join(tmpdir(), 'slipway-azure-'));
-  const certificateFile = join(folder, 'certificate.pem');
+  const folder = await scratchFolder();
+  const certificateFile = join(folder.path, 'certificate.pem');
   await writeFile(certificateFile, cert);
 
   const services = createSecureServer({ cert, key }, (incoming, outgoing) => void serve(incoming, outgoing, answer));
@@ -48,15 +47,14 @@ export async function startProxy({ hosts, answer, onRefused }: ProxyOptions): Pr
       socket.end('HTTP/1.1 403 Forbidden\r\n\r\n');
     }
   });
-  await once(front.listen(0, '127.0.0.1'), 'listening');
 
   return {
-    url: `http://127.0.0.1:${(front.address() as AddressInfo).port}`,
+    url: `http://127.0.0.1:${await listen(front)}`,
     certificateFile,
     async close() {
       const closed = new Promise((resolve) => front.close(resolve));
       for (const tunnel of tunnels) tunnel.destroy();
-      await Promise.all([closed, rm(folder, { recursive: true, force: true })]);
+      await Promise.all([closed, folder.remove()]);
     },
   };
 }

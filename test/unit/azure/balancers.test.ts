@@ -12,7 +12,7 @@ describe('Azure backend pools', () => {
     ['aks', 'ip'],
     ['flexible', 'nic'],
     ['single', 'ip'],
-  ] as const)('show a %s machine leave and rejoin a %s-based pool, with no write', async (kind, membership) => {
+  ] as const)('show a machine (%s) leave and rejoin (by %s), with no write', async (kind, membership) => {
     const { azure, pool, node, nodes, balancers } = await azureScene({ kind, membership, nodes: 11 });
     const subject = node(1);
     const targets = await balancers.find(subject, call);
@@ -39,6 +39,17 @@ describe('Azure backend pools', () => {
     node().metadata.labels = { [EXCLUDE_LABEL]: 'true' };
     pool.loadBalancer?.reconcile(nodes);
     expect(await balancers.states(node(), targets, call)).not.toEqual(['absent']);
+  });
+
+  it("give a newcomer's probe time to pass before a last member may leave", async () => {
+    const { pool, node, nodes, balancers } = await azureScene({ nodes: 1 });
+    await balancers.find(node(), call);
+    await pool.resize(2);
+    pool.loadBalancer?.reconcile(nodes);
+    vi.setSystemTime(Date.now() + 60_000);
+    const asked = performance.now();
+    expect(await balancers.find(node(), call)).toMatchObject([{ lastHealthy: false }]);
+    expect(performance.now() - asked).toBeGreaterThanOrEqual(990);
   });
 
   it("are not confused with another cluster's, which uses the same addresses", async () => {

@@ -11,7 +11,7 @@ describe('adding a node on Azure', () => {
     ['aks', ['PUT system', 'POST deleteMachines']],
     ['uniform', ['PATCH system-vmss', 'POST delete']],
     ['flexible', ['PATCH system-vmss', 'DELETE system_vm2']],
-  ] as const)('grows a %s pool by one, and removes exactly that machine, once', async (kind, writes) => {
+  ] as const)('grows a pool (%s) by one, and removes exactly that machine, once', async (kind, writes) => {
     const { azure, pool, node, nodes, supply, newProvider } = await azureScene({ kind });
     azure.behaviour.pageSize = 1;
     const original = [...nodes];
@@ -81,7 +81,7 @@ describe('adding a node on Azure', () => {
     ['aks', 'the cluster autoscaler sets its size'],
     ['uniform', 'the cluster autoscaler sets its size'],
     ['single', 'no scale set to grow'],
-  ] as const)('refuses for a %s machine when %s', async (kind, message) => {
+  ] as const)('refuses for a machine (%s) with: %s', async (kind, message) => {
     const { pool, node, supply } = await azureScene({ kind });
     pool.autoscaled = true;
     const prepared = supply.prepare(node(), call);

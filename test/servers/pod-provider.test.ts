@@ -1,0 +1,104 @@
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { KubeApi } from '../../src/activities/kubernetes/api/client.js';
+import { loadAccess } from '../../src/activities/kubernetes/api/kubeconfig.js';
+import { podProvider } from '../../src/activities/pod/index.js';
+import { RefusedError } from '../../src/core/errors.js';
+import { bootIdOf } from '../../src/core/kubernetes/nodes.js';
+import type { Node, Pod } from '../../src/core/kubernetes/objects.js';
+import type { MachineSpec } from '../../src/sandbox/machine.js';
+import { simulateRebootPods } from '../../src/sandbox/reboot-pods.js';
+import { createServiceAccount } from '../../src/sandbox/workloads.js';
+import { call } from '../support/azure.js';
+import { useCluster } from '../support/cluster.js';
+import { eventually } from '../support/eventually.js';
+
+const cluster = useCluster();
+
+const PODS = '/api/v1/namespaces/default/pods';
+const ROLE = [{ apiGroups: [''], resources: ['pods'], verbs: ['create', 'get', 'list', 'delete'] }];
+const readNode = () => cluster.api.get<Node>('/api/v1/nodes/a');
+const pods = () => cluster.api.list<Pod>(PODS);
+
+async function scene(options: { rules?: object[]; namespace?: string; spec?: Partial<MachineSpec> } = {}) {
+  const { rules = ROLE, namespace = 'default', spec } = options;
+  const machine = await cluster.machines.add({ name: 'a', ...spec });
+  const token = await createServiceAccount(cluster, 'worker', rules);
+  const api = new KubeApi(loadAccess({ kubeconfig: cluster.kubeconfigFor(token) }));
+  onTestFinished(() => api.close());
+  await eventually(() => api.list(PODS));
+  return { machine, node: await readNode(), ...podProvider({ type: 'pod', image: 'busybox', namespace }, api) };
+}
+
+describe('the pod provider', () => {
+  it('reboots a cordoned and tainted node once, with the documented role, and leaves nothing', async () => {
+    const { machine, node, machines, diagnose } = await scene({
+      spec: { taints: [{ key: 'x', effect: 'NoExecute' }] },
+    });
+    simulateRebootPods(cluster.machines);
+    await cluster.api.patch('/api/v1/nodes/a', { spec: { unschedulable: true } });
+    expect(await diagnose?.([node], call)).toMatchObject([{ status: 'ok' }]);
+    expect(await pods()).toEqual([]);
+
+    const operation = (await machines.reboot(node, call)) ?? '';
+    await eventually(async () => bootIdOf(await readNode()) !== bootIdOf(node));
+    await eventually(async () => (await pods())[0]?.status?.phase === 'Failed');
+    // The kubelet may report the pod that the reboot killed before it reports the new boot.
+    expect(await machines.rebootFailure?.(node, operation, call)).toBeUndefined();
+
+    await machines.cleanUp?.(await readNode(), call);
+    await machines.cleanUp?.(await readNode(), call);
+    expect(await pods()).toEqual([]);
+    expect(machine.reboots).toHaveLength(1);
+  });
+
+  it('gives up on an image that cannot be pulled, and replaces a stuck pod on a retry in the same boot', async () => {
+    const { machine, node, machines } = await scene();
+    const { podStart } = cluster.timings;
+    cluster.timings.podStart = 60_000;
+    const operation = (await machines.reboot(node, call)) ?? '';
+    const state = { waiting: { reason: 'ImagePullBackOff' } };
+    const failure = await eventually(async () => {
+      await cluster.api.patch(`${PODS}/${operation}/status`, {
+        status: { containerStatuses: [{ name: 'reboot', state }] },
+      });
+      return machines.rebootFailure?.(node, operation, call);
+    });
+    expect(failure).toContain('cannot pull busybox');
+    expect(await pods()).toEqual([]);
+
+    await machines.reboot(node, call);
+    const stuck = await pods();
+
+    cluster.timings.podStart = podStart;
+    simulateRebootPods(cluster.machines);
+    await machines.reboot(node, call);
+    await eventually(() => machine.reboots.length === 1);
+    expect((await pods())[0]?.metadata.uid).not.toBe(stuck[0]?.metadata.uid);
+  });
+
+  it('takes a missing right as a definite refusal, and the doctor finds it', async () => {
+    const { node, machines, diagnose } = await scene({ rules: [{ ...ROLE[0], verbs: ['get', 'list'] }] });
+    await expect(machines.reboot(node, call)).rejects.toMatchObject({
+      transient: false,
+      message: expect.stringContaining('cannot create resource'),
+    });
+    expect(await diagnose?.([node], call)).toMatchObject([{ status: 'failed' }]);
+  });
+
+  it('takes a denial by admission as a definite refusal', async () => {
+    const labels = { 'pod-security.kubernetes.io/enforce': 'baseline' };
+    await cluster.api.create('/api/v1/namespaces', { metadata: { name: 'strict', labels } });
+    const { node, machines } = await scene({ namespace: 'strict' });
+    await eventually(() => cluster.api.find('/api/v1/namespaces/strict/serviceaccounts/default'));
+    const refusal = machines.reboot(node, call);
+    await expect(refusal).rejects.toThrow(RefusedError);
+    await expect(refusal).rejects.toThrow(/violates PodSecurity.*must exist and admit privileged pods/);
+  });
+
+  it('is an obstacle for a Windows node, and makes no pod for it', async () => {
+    const { node, machines } = await scene({ spec: { os: 'windows' } });
+    expect(machines.obstacle?.(node)?.code).toBe('not-linux');
+    await expect(machines.reboot(node, call)).rejects.toThrow(RefusedError);
+    expect(await pods()).toEqual([]);
+  });
+});

@@ -16,13 +16,14 @@ const cluster = useCluster();
 
 const PODS = '/api/v1/namespaces/default/pods';
 const ROLE = [{ apiGroups: [''], resources: ['pods'], verbs: ['create', 'get', 'list', 'delete'] }];
+const READ_NODES = { apiGroups: [''], resources: ['nodes'], verbs: ['get'] };
 const readNode = () => cluster.api.get<Node>('/api/v1/nodes/a');
 const pods = () => cluster.api.list<Pod>(PODS);
 
 async function scene(options: { rules?: object[]; namespace?: string; spec?: Partial<MachineSpec> } = {}) {
   const { rules = ROLE, namespace = 'default', spec } = options;
   const machine = await cluster.machines.add({ name: 'a', ...spec });
-  const token = await createServiceAccount(cluster, 'worker', rules);
+  const token = await createServiceAccount(cluster, 'worker', [...rules, READ_NODES]);
   const api = new KubeApi(loadAccess({ kubeconfig: cluster.kubeconfigFor(token) }));
   onTestFinished(() => api.close());
   await eventually(() => api.list(PODS));
@@ -42,7 +43,7 @@ describe('the pod provider', () => {
     const operation = (await machines.reboot(node, call)) ?? '';
     await eventually(async () => bootIdOf(await readNode()) !== bootIdOf(node));
     await eventually(async () => (await pods())[0]?.status?.phase === 'Failed');
-    // The kubelet may report the pod that the reboot killed before it reports the new boot.
+    // The reboot has killed its own pod, and this copy of the node is from before it.
     expect(await machines.rebootFailure?.(node, operation, call)).toBeUndefined();
 
     await machines.cleanUp?.(await readNode(), call);
@@ -89,7 +90,6 @@ describe('the pod provider', () => {
     const labels = { 'pod-security.kubernetes.io/enforce': 'baseline' };
     await cluster.api.create('/api/v1/namespaces', { metadata: { name: 'strict', labels } });
     const { node, machines } = await scene({ namespace: 'strict' });
-    await eventually(() => cluster.api.find('/api/v1/namespaces/strict/serviceaccounts/default'));
     const refusal = machines.reboot(node, call);
     await expect(refusal).rejects.toThrow(RefusedError);
     await expect(refusal).rejects.toThrow(/violates PodSecurity.*must exist and admit privileged pods/);

@@ -122,7 +122,7 @@ export class ResourceManager {
     for (let attempt = 1; ; attempt++) {
       await this.#waitOutThrottle(request, signal);
       try {
-        return await this.#send(request, next);
+        return requireContent(await this.#send(request, next));
       } catch (error) {
         if (attempt === READ_ATTEMPTS || (error instanceof AzureAnswer && !error.mayPass)) throw error;
         await sleep(READ_BACKOFF * attempt, undefined, { signal });
@@ -157,6 +157,12 @@ export async function all<T>(items: AsyncIterable<T>): Promise<T[]> {
   const collected: T[] = [];
   for await (const item of items) collected.push(item);
   return collected;
+}
+
+/** The network SDK reads any other 200, such as a proxy's page, as an empty list, which would mean "drained". */
+function requireContent(response: SdkResponse): SdkResponse {
+  if (response.status !== 200 || /^\s*\{.*"(value|id|status)"\s*:/s.test(response.bodyAsText ?? '')) return response;
+  throw new Error("the answer is not Azure's; check the proxy");
 }
 
 function throttleKey({ method, url }: SdkRequest): string {

@@ -64,14 +64,17 @@ class RebootPods implements Machines {
   }
 
   async rebootFailure(node: Node, operation: string, { signal }: Call): Promise<string | undefined> {
-    // Once the node has booted again, the pod's fate no longer matters.
-    if (operation !== podNameFor(node.metadata.name, bootIdOf(node) ?? '')) return undefined;
+    const { name } = node.metadata;
+    if (operation !== podNameFor(name, bootIdOf(node) ?? '')) return undefined;
     const api = this.#api.until(signal);
     const pod = await api.find<KubeObject & { status?: RebootPodStatus }>(`${this.#pods}/${operation}`);
     const failure = pod && failureOf(pod.status, this.#settings.image);
+    if (!failure) return undefined;
+    // Once the node has booted again the pod's fate no longer matters, and the caller's copy may be behind.
+    if (bootIdOf(await api.get<Node>(`/api/v1/nodes/${name}`)) !== bootIdOf(node)) return undefined;
     // The kubelet would go on trying, and might reboot the node after we have said that it will not.
-    if (failure && pod.status?.phase !== 'Failed') await this.#delete(api, pod);
-    return failure && `The reboot pod ${this.#settings.namespace}/${operation} ${failure}`;
+    if (pod.status?.phase !== 'Failed') await this.#delete(api, pod);
+    return `The reboot pod ${this.#settings.namespace}/${operation} ${failure}`;
   }
 
   async cleanUp(node: Node, { signal }: Call): Promise<void> {

@@ -79,11 +79,16 @@ describe('Azure backend pools', () => {
     expect((next?.at ?? 0) - (throttled?.at ?? 0)).toBeGreaterThanOrEqual(990);
   });
 
-  it.each([500, 403, 404])('never turn a lasting %i into a state', async (status) => {
+  it.each([
+    [500, 'Azure answered 500'],
+    [403, 'Azure answered 403'],
+    [404, 'Azure answered 404'],
+    [200, "the answer is not Azure's"],
+  ])('never turn a lasting %i without a list into a state', async (status, message) => {
     const { azure, node, balancers } = await azureScene();
     const targets = await balancers.find(node(), call);
     azure.inject({ on: LIST, status, times: Infinity });
-    await expect(balancers.states(node(), targets, call)).rejects.toThrow(`Azure answered ${status}`);
+    await expect(balancers.states(node(), targets, call)).rejects.toThrow(message);
   });
 
   it('report a balancer that is gone', async () => {

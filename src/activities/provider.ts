@@ -66,7 +66,7 @@ export interface LoadBalancers {
   states(node: Node, targets: Target[], call: Call): Promise<TargetState[]>;
   /** Called after the exclude label is removed. Idempotent. */
   register(node: Node, targets: Target[], call: Call): Promise<void>;
-  /** Set where `absent` does not prove that connections have ended: the least further wait, reported as unverified. */
+  /** Where `absent` does not prove that connections have ended: the further wait, unless the policy sets one. */
   unverifiedDrain?: Millis;
   /** The balancers that still send to these pod addresses directly, or are draining them. */
   podTargets?(node: Node, addresses: string[], call: Call): Promise<{ balancer: string; drainTime: Millis }[]>;

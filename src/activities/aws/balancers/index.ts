@@ -21,10 +21,10 @@ export function awsBalancers(account: Account): Required<Omit<LoadBalancers, 'un
   }
 
   function locate(node: Node, target: Target) {
-    const { kind, poolId, quicServerId, leaving } = decodeTargetId(target.id);
+    const { kind, poolId, quicServerId } = decodeTargetId(target.id);
     const { groups, classic } = discoveryFor(node);
     const slot = { poolId, instanceId: instanceIdOf(node), port: target.port, quicServerId };
-    return { pools: kind === 'group' ? groups : classic, slot, leaving };
+    return { pools: kind === 'group' ? groups : classic, slot };
   }
 
   return {
@@ -51,7 +51,7 @@ export function awsBalancers(account: Account): Required<Omit<LoadBalancers, 'un
     },
 
     async register(node, targets, { signal }) {
-      const ours = targets.map((target) => locate(node, target)).filter(({ leaving }) => !leaving);
+      const ours = targets.filter(({ departing }) => !departing).map((target) => locate(node, target));
       // One group that refuses must not keep the node out of the others.
       const failures: unknown[] = [];
       await mapFew(ours, ({ pools, slot }) => pools.register(slot, signal).catch((error) => void failures.push(error)));
@@ -85,7 +85,8 @@ function toTarget({ pool, members, drainTime }: Reading, member: Member): Target
   const healthy = state === 'healthy';
   return {
     balancer: pool.name,
-    id: encodeTargetId({ kind: pool.kind, poolId: pool.id, quicServerId, leaving: state === 'draining' }),
+    id: encodeTargetId({ kind: pool.kind, poolId: pool.id, quicServerId }),
+    ...(state === 'draining' && { departing: true }),
     ...(port !== undefined && { port }),
     ...(healthCheckPort !== undefined && healthCheckPort !== port && { healthCheckPort }),
     drainTime,

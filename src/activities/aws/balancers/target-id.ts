@@ -5,14 +5,12 @@ export interface TargetId {
   kind: Pool['kind'];
   poolId: string;
   quicServerId?: string;
-  /** It was draining when we found it, so it is not ours to put back. */
-  leaving: boolean;
 }
 
 const CLASSIC = 'classic/';
 
-export function encodeTargetId({ kind, poolId, quicServerId, leaving }: TargetId): string {
-  const details = new URLSearchParams({ ...(quicServerId && { quicServerId }), ...(leaving && { found: 'draining' }) });
+export function encodeTargetId({ kind, poolId, quicServerId }: TargetId): string {
+  const details = new URLSearchParams(quicServerId ? { quicServerId } : {});
   return `${kind === 'classic' ? CLASSIC : ''}${poolId}${details.size > 0 ? `?${details}` : ''}`;
 }
 
@@ -24,6 +22,5 @@ export function decodeTargetId(id: string): TargetId {
     kind: classic ? 'classic' : 'group',
     poolId: classic ? pool.slice(CLASSIC.length) : pool,
     quicServerId: details.get('quicServerId') ?? undefined,
-    leaving: details.get('found') === 'draining',
   };
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SECOND } from '../../../core/duration.js';
+import { MINUTE, SECOND } from '../../../core/duration.js';
 import type { KubeObject } from '../../../core/kubernetes/objects.js';
 import type { KubeApi, Query } from './client.js';
 
@@ -12,7 +12,12 @@ export interface MirrorOptions<T> {
   query?: Query;
   /** Drops what no reader needs, before an object is kept. */
   slim?: (item: T) => T;
+  /** List once and never watch, for a command that has only the right to list. */
+  once?: boolean;
 }
+
+/** Longer than a node's slowest step, so that a rollout lists each kind once. */
+const IDLE_LIMIT = 30 * MINUTE;
 
 /**
  * A list that a watch keeps current. It never serves what it knows to be stale: once the watch breaks, the next read
@@ -25,6 +30,7 @@ export class Mirror<T extends KubeObject> implements ChangeSource {
   readonly #stop = new AbortController();
   readonly #listeners = new Set<() => void>();
   #objects?: Promise<Map<string, T>>;
+  #lastRead = 0;
 
   constructor(api: KubeApi, path: string, options: MirrorOptions<T> = {}) {
     this.#api = api.until(this.#stop.signal);
@@ -33,6 +39,7 @@ export class Mirror<T extends KubeObject> implements ChangeSource {
   }
 
   async items(): Promise<T[]> {
+    this.#lastRead = Date.now();
     this.#objects ??= this.#load();
     return [...(await this.#objects).values()];
   }
@@ -50,7 +57,8 @@ export class Mirror<T extends KubeObject> implements ChangeSource {
     try {
       const { items, resourceVersion } = await this.#api.listing(this.#path, this.#options.query, this.#options.slim);
       const objects = new Map(items.map((item) => [item.metadata.uid, item]));
-      this.#follow(objects, resourceVersion).catch(() => this.#invalidate());
+      const invalidate = () => this.#invalidate();
+      if (!this.#options.once) this.#follow(objects, resourceVersion).then(invalidate, invalidate);
       return objects;
     } catch (error) {
       this.#objects = undefined;
@@ -58,10 +66,10 @@ export class Mirror<T extends KubeObject> implements ChangeSource {
     }
   }
 
-  async #follow(objects: Map<string, T>, from: string): Promise<never> {
+  async #follow(objects: Map<string, T>, from: string): Promise<void> {
     const { query, slim = (item: T) => item } = this.#options;
     let version = from;
-    for (;;) {
+    while (Date.now() - this.#lastRead < IDLE_LIMIT) {
       const opened = Date.now();
       for await (const { type, object } of this.#api.watch<T>(this.#path, version, query)) {
         version = object.metadata.resourceVersion;
@@ -70,7 +78,7 @@ export class Mirror<T extends KubeObject> implements ChangeSource {
         else objects.set(object.metadata.uid, slim(object));
         this.#notify();
       }
-      if (Date.now() - opened < SECOND) throw new Error('The watch ended as soon as it began');
+      if (Date.now() - opened < SECOND) return;
     }
   }
 

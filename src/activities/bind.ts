@@ -1,0 +1,51 @@
+// Turns plain functions into Temporal activities: heartbeats, cancellation, and which errors are worth a retry.
+import { Context } from '@temporalio/activity';
+import { ApplicationFailure } from '@temporalio/common';
+import { SECOND } from '../core/duration.js';
+import { messageOf, RefusedError, UnreachableError, UsageError } from '../core/errors.js';
+import { STATUS_MEMO } from '../core/run/names.js';
+import { NodeGoneError, type NodeRecord, StandDownError } from '../core/run/node.js';
+import type { Wait } from '../core/run/request.js';
+import { isPermanent, type Step } from './step.js';
+
+/** Cancellation reaches an activity only in the answer to a heartbeat. */
+const HEARTBEAT_EVERY = SECOND;
+
+export async function asActivity<T>(work: (step: Step) => Promise<T>): Promise<T> {
+  const context = Context.current();
+  let wait: Wait | undefined;
+  const heartbeats = setInterval(() => context.heartbeat(wait), HEARTBEAT_EVERY);
+  try {
+    return await work({
+      signal: context.cancellationSignal,
+      report: (latest) => {
+        wait = latest;
+      },
+      findEnded: async ({ workflowId, id }) => {
+        // One that this server does not know may be running on another.
+        const execution = await context.client.workflow
+          .getHandle(workflowId, id)
+          .describe()
+          .catch(() => undefined);
+        if (!execution || execution.status.name === 'RUNNING') return undefined;
+        return { record: execution.memo?.[STATUS_MEMO] as NodeRecord | undefined };
+      },
+    });
+  } catch (error) {
+    context.cancellationSignal.throwIfAborted();
+    throw toFailure(error);
+  } finally {
+    clearInterval(heartbeats);
+  }
+}
+
+/** Only the message crosses into the history. A cause may hold a request, and with it a credential. */
+function toFailure(error: unknown): ApplicationFailure {
+  const message = messageOf(error);
+  if (error instanceof StandDownError) return ApplicationFailure.nonRetryable(message, 'StandDown', [error.reason]);
+  if (error instanceof NodeGoneError) return ApplicationFailure.nonRetryable(message, 'NodeGone');
+  if (error instanceof UnreachableError) return ApplicationFailure.retryable(message, 'Unreachable');
+  if (error instanceof UsageError) return ApplicationFailure.nonRetryable(message, 'Usage');
+  const nonRetryable = isPermanent(error) || (error instanceof RefusedError && !error.transient);
+  return ApplicationFailure.create({ message, nonRetryable, type: nonRetryable ? 'Permanent' : 'Transient' });
+}

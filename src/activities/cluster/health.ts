@@ -1,0 +1,77 @@
+import { SECOND, type Timestamp } from '../../core/duration.js';
+import type { Policy } from '../../core/fleet/model.js';
+import { findRegressions, type HealthBaseline, measureHealth } from '../../core/health.js';
+import { listSome } from '../../core/text.js';
+import { checkGate } from '../checks/index.js';
+import type { ClusterLink } from '../cluster-link.js';
+import { type Step, TimedOutError, waitFor } from '../step.js';
+
+export interface HealthWatch {
+  baseline: HealthBaseline;
+  /** With none, the worker's current settings. */
+  health?: Policy['health'];
+  /** Keep watching until then. With none, one pass is enough. */
+  until?: Timestamp;
+}
+
+const RECHECK_FAILING_AFTER = 5 * SECOND;
+
+export async function healthBaseline({ view }: ClusterLink): Promise<HealthBaseline> {
+  const [nodes, deployments, statefulSets, daemonSets] = await Promise.all([
+    view.nodes.items(),
+    view.deployments.items(),
+    view.statefulSets.items(),
+    view.daemonSets.items(),
+  ]);
+  return measureHealth({ nodes, deployments, statefulSets, daemonSets });
+}
+
+/** Returns nothing once the gates pass at or after `until`, or else why they have failed for longer than their grace. */
+export async function watchHealth(link: ClusterLink, step: Step, watch: HealthWatch): Promise<string | undefined> {
+  const { gates, interval, grace } = watch.health ?? link.settings.policy.health;
+  const until = watch.until ? Date.parse(watch.until) : 0;
+  let failingSince: number | undefined;
+  let failures: string[] = [];
+  let custom = { askAt: 0, failures: [] as string[] };
+
+  const options = { deadline: () => (failingSince ?? Infinity) + grace, next: 'If it lasts, the run pauses.' };
+  try {
+    await waitFor(step, options, async () => {
+      const now = Date.now();
+      if (now >= custom.askAt) {
+        const found = await checkGates(link, step, gates);
+        const pause = found.length > 0 ? Math.min(interval, RECHECK_FAILING_AFTER) : interval;
+        // The last word must be a fresh one.
+        custom = { askAt: now < until ? Math.min(now + pause, until) : now + pause, failures: found };
+      }
+      failures = [...(await checkBuiltIn(link, watch.baseline)), ...custom.failures];
+      failingSince = failures.length > 0 ? (failingSince ?? now) : undefined;
+      if (failures.length > 0) return `health gates to pass: ${listSome(failures)}`;
+      return now < until ? 'the soak to end' : undefined;
+    });
+    return undefined;
+  } catch (error) {
+    if (error instanceof TimedOutError) return listSome(failures);
+    throw error;
+  }
+}
+
+async function checkBuiltIn(link: ClusterLink, baseline: HealthBaseline): Promise<string[]> {
+  return healthBaseline(link).then(
+    (now) => findRegressions(baseline, now),
+    (error: Error) => [`the cluster's health cannot be read (${error.message})`],
+  );
+}
+
+async function checkGates(link: ClusterLink, step: Step, names: string[]): Promise<string[]> {
+  const fleet = link.fleet();
+  const results = await Promise.all(
+    names.map(async (name) => {
+      const gate = fleet.gates[name];
+      if (!gate) return `gate ${name} is no longer in the worker's fleet file`;
+      const result = await checkGate(name, gate, { fleet: fleet.name, cluster: link.name }, step.signal);
+      return result.passed ? [] : result.why;
+    }),
+  );
+  return results.flat();
+}

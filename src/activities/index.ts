@@ -1,0 +1,43 @@
+import type { Fleet, Stage } from '../core/fleet/model.js';
+import type { SlipwayEvent } from '../core/run/events.js';
+import type { RunRequest } from '../core/run/request.js';
+import { requireReason, stagesFor } from '../core/run/stages.js';
+import { asActivity } from './bind.js';
+import type { ClusterLink } from './cluster-link.js';
+import * as clusterWork from './cluster-work.js';
+import { emitEvent } from './emit.js';
+import type { Log } from './log.js';
+import type { Step } from './step.js';
+
+type Bound<Work> = Work extends (link: ClusterLink, step: Step, ...args: infer Args) => infer Result
+  ? (...args: Args) => Result
+  : never;
+
+export interface Emitter {
+  emit(event: SlipwayEvent): Promise<void>;
+}
+
+export type ClusterActivities = { [Name in keyof typeof clusterWork]: Bound<(typeof clusterWork)[Name]> } & Emitter;
+
+export interface FleetActivities extends Emitter {
+  stages(request: RunRequest): Promise<Stage[]>;
+}
+
+export function createClusterActivities(link: ClusterLink, log: Log): ClusterActivities {
+  const bound = Object.entries(clusterWork).map(([name, work]) => [
+    name,
+    (...args: unknown[]) => asActivity((step) => Reflect.apply(work, undefined, [link, step, ...args])),
+  ]);
+  return { ...Object.fromEntries(bound), emit: (event) => asActivity(() => emitEvent(log, event, link)) };
+}
+
+export function createFleetActivities(fleet: () => Fleet, log: Log): FleetActivities {
+  return {
+    stages: (request) =>
+      asActivity(async () => {
+        requireReason(request);
+        return stagesFor(fleet(), request);
+      }),
+    emit: (event) => asActivity(() => emitEvent(log, event)),
+  };
+}

@@ -1,0 +1,82 @@
+import pLimit from 'p-limit';
+import { describeTerminating, isAmong } from '../../core/drain.js';
+import { SECOND } from '../../core/duration.js';
+import { PermanentError } from '../../core/errors.js';
+import { isDeleting } from '../../core/kubernetes/nodes.js';
+import type { Pod, PodDisruptionBudget } from '../../core/kubernetes/objects.js';
+import { nameOf } from '../../core/kubernetes/pods.js';
+import type { NodeJob } from '../../core/run/node.js';
+import type { KubeApi } from '../kubernetes/api/client.js';
+import { deletePod, pdbsCovering, type Refusal, requestEviction } from '../kubernetes/eviction.js';
+
+/** For a refusal whose end nothing announces, such as a webhook's. */
+const ASK_AGAIN_AFTER = 2 * SECOND;
+const REQUESTS_AT_ONCE = 10;
+
+/** Asks pods to leave, and remembers each answer so as to ask again only when that may help. */
+export class Evictor {
+  readonly #api: KubeApi;
+  readonly #job: NodeJob;
+  readonly #beforeDeleting: (pod: Pod) => Promise<unknown>;
+  readonly #accepted = new Set<string>();
+  readonly #refused = new Map<string, Refusal & { at: number; pdbVersion?: string }>();
+
+  constructor(api: KubeApi, job: NodeJob, beforeDeleting: (pod: Pod) => Promise<unknown>) {
+    this.#api = api;
+    this.#job = job;
+    this.#beforeDeleting = beforeDeleting;
+  }
+
+  async advance(pods: Pod[], pdbs: PodDisruptionBudget[]): Promise<void> {
+    // Evictions under one PDB go in turn: side by side they conflict, and the API server then sleeps half a second.
+    const lines = new Map<string, Pod[]>();
+    for (const pod of pods) {
+      const key = (pdbsCovering(pod, pdbs)[0] ?? pod).metadata.uid;
+      lines.set(key, [...(lines.get(key) ?? []), pod]);
+    }
+    const results = await Promise.allSettled(
+      [...lines.values()].map(
+        limited(async (line) => {
+          for (const pod of line) await this.#ask(pod, pdbsCovering(pod, pdbs));
+        }),
+      ),
+    );
+    // Only now, so that no request is still under way when the undo begins.
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
+  }
+
+  describe(pod: Pod): string {
+    if (isDeleting(pod)) return describeTerminating(pod, Date.now());
+    const refusal = this.#refused.get(pod.metadata.uid);
+    return refusal ? `${nameOf(pod)} (${refusal.why})` : nameOf(pod);
+  }
+
+  async #ask(pod: Pod, covering: PodDisruptionBudget[]): Promise<void> {
+    const { uid } = pod.metadata;
+    if (isDeleting(pod) || this.#accepted.has(uid) || !this.#mayHaveChanged(pod, covering[0])) return;
+    const refusal = await requestEviction(this.#api, pod, covering);
+    if (refusal && refusal.by !== 'other' && isAmong(pod, this.#job.remedies?.acceptDowntime)) {
+      await this.#beforeDeleting(pod);
+      await deletePod(this.#api, pod);
+    } else if (refusal?.by === 'budgets' && this.#job.terminatesAt === undefined) {
+      throw new PermanentError(`${nameOf(pod)} can never be evicted: ${refusal.why}. Narrow one of their selectors.`);
+    } else if (refusal) {
+      this.#refused.set(uid, { ...refusal, at: Date.now(), pdbVersion: covering[0]?.metadata.resourceVersion });
+      return;
+    }
+    this.#refused.delete(uid);
+    this.#accepted.add(uid);
+  }
+
+  #mayHaveChanged(pod: Pod, pdb: PodDisruptionBudget | undefined): boolean {
+    const refusal = this.#refused.get(pod.metadata.uid);
+    if (!refusal || Date.now() - refusal.at >= ASK_AGAIN_AFTER) return true;
+    const isOpen = (pdb?.status?.disruptionsAllowed ?? 1) > 0;
+    return refusal.by === 'budget' && isOpen && pdb?.metadata.resourceVersion !== refusal.pdbVersion;
+  }
+}
+
+function limited(work: (line: Pod[]) => Promise<void>): (line: Pod[]) => Promise<void> {
+  const limit = pLimit(REQUESTS_AT_ONCE);
+  return (line) => limit(work, line);
+}

@@ -1,0 +1,65 @@
+import { SECOND } from '../../core/duration.js';
+import { isReady } from '../../core/kubernetes/nodes.js';
+import type { KubeObject, Labels, Node } from '../../core/kubernetes/objects.js';
+import { matchesSelector } from '../../core/kubernetes/selectors.js';
+import type { Target } from '../../core/mark.js';
+import { listSome } from '../../core/text.js';
+import type { ClusterLink } from '../cluster-link.js';
+import type { Owned } from '../kubernetes/marks.js';
+import { pathOf } from '../kubernetes/paths.js';
+import { listPodsOn } from '../kubernetes/view.js';
+import { type Step, waitFor } from '../step.js';
+import { describeTarget, isRegistered } from './deregister.js';
+
+interface Service extends KubeObject {
+  spec: { selector?: Labels; healthCheckNodePort?: number };
+}
+
+const REGISTER_AGAIN_AFTER = 10 * SECOND;
+
+/** Puts the node's targets back and, given a deadline, waits until they are as healthy as they were. */
+export async function register(link: ClusterLink, step: Step, { node, mark }: Owned, deadline?: number): Promise<void> {
+  const targets = mark.targets?.filter(({ departing }) => !departing) ?? [];
+  const balancers = targets.length > 0 ? (await link.providerFor(node))?.balancers : undefined;
+  if (!balancers) return;
+  await balancers.register(node, targets, link.call(step));
+  if (deadline === undefined) return;
+
+  let registeredAt = Date.now();
+  let idlePorts: number[] | undefined;
+  const next = `Check its health in the balancer, then run slipway release ${node.metadata.name}.`;
+  await waitFor(step, { deadline, next }, async () => {
+    const states = await balancers.states(node, targets, link.call(step));
+    const missing = targets.filter((_, index) => !isRegistered(states[index]) && states[index] !== 'deleted');
+    if (missing.length > 0 && Date.now() - registeredAt > REGISTER_AGAIN_AFTER) {
+      await balancers.register(node, missing, link.call(step));
+      registeredAt = Date.now();
+    }
+    const failing = targets.filter(({ healthy }, index) => healthy && states[index] === 'unhealthy');
+    if (failing.some(({ healthCheckPort }) => healthCheckPort)) idlePorts ??= await findIdleHealthPorts(link, node);
+    const pending: Target[] = [
+      ...missing,
+      ...failing.filter(({ healthCheckPort = 0 }) => !idlePorts?.includes(healthCheckPort)),
+    ];
+    return pending.length > 0 ? `${listSome(pending.map(describeTarget))} to take the node back` : undefined;
+  });
+}
+
+/**
+ * With `externalTrafficPolicy: Local` a node passes the check only while it runs one of the Service's pods. The drain has
+ * moved those, so on these ports an unhealthy target is right.
+ */
+async function findIdleHealthPorts(link: ClusterLink, node: Node): Promise<number[]> {
+  const [services, pods] = await Promise.all([
+    link.api.list<Service>(pathOf('services')),
+    listPodsOn(link.api, node.metadata.name),
+  ]);
+  const isServedHere = ({ metadata, spec }: Service) =>
+    pods.some(
+      (pod) =>
+        isReady(pod) &&
+        pod.metadata.namespace === metadata.namespace &&
+        matchesSelector({ matchLabels: spec.selector }, pod.metadata.labels),
+    );
+  return services.filter((service) => !isServedHere(service)).flatMap(({ spec }) => spec.healthCheckNodePort ?? []);
+}

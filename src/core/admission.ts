@@ -1,0 +1,57 @@
+// When a node may start: the cluster's windows and freezes, less what the run was allowed to ignore.
+import { admit, type Calendar, closuresOf } from './calendar/index.js';
+import { formatDuration, type Millis, timestamp } from './duration.js';
+import type { Cluster } from './fleet/model.js';
+import type { AdHocFreeze } from './ledger.js';
+import type { Reason } from './plan/model.js';
+import type { Override } from './run/request.js';
+
+export interface Closed {
+  reason: Reason & { code: 'window-closed' | 'frozen' | 'window-too-short' };
+  /** The next moment at which the node could start, if there is one. */
+  until?: number;
+}
+
+export function calendarOf(cluster: Cluster, adHoc: AdHocFreeze[], overrides: Override[] = []): Calendar {
+  const added = adHoc.map(({ from, until, reason }) => ({
+    start: Date.parse(from),
+    end: until ? Date.parse(until) : Infinity,
+    reason,
+  }));
+  return {
+    windows: overrides.includes('window') ? [] : cluster.windows,
+    closures: overrides.includes('freeze') ? [] : [...closuresOf(cluster.freezes), ...added],
+  };
+}
+
+/** Why a node that needs this long cannot start at `now`, if it cannot. */
+export function findClosed(cluster: string, calendar: Calendar, now: number, need: Millis): Closed | undefined {
+  const admission = admit(calendar, now, need);
+  if (admission.kind === 'open') return undefined;
+  if (admission.kind === 'never') {
+    const message = `${cluster}: the node needs about ${formatDuration(need)}, and the longest window is ${formatDuration(admission.longest)}.`;
+    const remedy = 'Widen the window, or set policy.nodeDuration if nodes take less.';
+    return { reason: { code: 'window-too-short', subject: cluster, message, remedy, permanent: true } };
+  }
+  const { until } = admission;
+  if (admission.cause === 'freeze') return { reason: frozen(cluster, admission.reason), until };
+  const opens = until === undefined ? '' : ` before ${timestamp(until)}`;
+  const message = `${cluster}: no window has room for a node of about ${formatDuration(need)}${opens}.`;
+  const remedy = 'Wait, or for an urgent fix abort and start again with --ignore-window --reason TEXT.';
+  return { reason: { code: 'window-closed', subject: cluster, message, remedy }, until };
+}
+
+/** A window that closes lets a node finish; a freeze also turns back one that is not yet cordoned. */
+export function findFreeze(cluster: string, calendar: Calendar, now: number): Reason | undefined {
+  const closure = calendar.closures.find(({ start, end }) => start <= now && now < end);
+  return closure && frozen(cluster, closure.reason);
+}
+
+function frozen(cluster: string, reason: string | undefined): Closed['reason'] {
+  return {
+    code: 'frozen',
+    subject: cluster,
+    message: `${cluster} is frozen${reason ? ` (${reason})` : ''}.`,
+    remedy: 'Wait, see slipway freeze list, or abort and start again with --ignore-freeze --reason TEXT.',
+  };
+}

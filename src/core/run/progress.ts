@@ -1,0 +1,198 @@
+// Where a run stands on one cluster. The cluster workflow carries this, and nothing else, from history to history.
+import type { Timestamp } from '../duration.js';
+import type { Policy } from '../fleet/model.js';
+import type { HealthBaseline } from '../health.js';
+import type { Wave } from '../order.js';
+import type { NodeVersion } from '../versions.js';
+import { haltsRun, type NodeSummary, type Outcome } from './node.js';
+
+export type Counts = Partial<Record<Outcome, number>>;
+
+/** The worker's configuration, as it was when the cluster started. */
+export interface Snapshot {
+  policy: Policy;
+  budget: number;
+  /** Continue as new at this many events. It comes from the worker, so that changing it cannot break a replay. */
+  historyLimit: number;
+}
+
+/** The youngest nodes at the start, by which later ones can be told. */
+export interface Youngest {
+  createdAt: Timestamp;
+  names: string[];
+}
+
+export interface Survey extends Snapshot {
+  waves: Wave[];
+  /** Nodes of which it cannot be told whether they are due. */
+  unknown: { node: string; why: string }[];
+  baseline: HealthBaseline;
+  youngest: Youngest;
+}
+
+/** What the rollout tells its clusters. */
+export interface Control {
+  stop?: 'abort' | 'halt';
+  paused: boolean;
+}
+
+export interface InFlight {
+  node: string;
+  /** The node workflow's execution, once it has started. */
+  id?: string;
+}
+
+export interface ClusterProgress extends Omit<Survey, 'unknown'> {
+  total: number;
+  canary: number;
+  control: Control;
+  inFlight: InFlight[];
+  counts: Counts;
+  /** Blocked nodes, which get one more turn after the others. */
+  later: string[];
+  lastPass: boolean;
+  skipped: string[];
+  /** Failed, quarantined or aborted nodes, with the boot ID that they had before; what a retry picks up. */
+  unfinished: { node: string; outcome: Outcome; bootId?: string }[];
+  retrying: { node: string; bootId?: string }[];
+  /** The latest to finish, and apart from them the latest that need attention. */
+  recent: NodeSummary[];
+  problems: NodeSummary[];
+  /** One node has waited out `budgetTimeout`, so the next ones need not. */
+  budgetStuck: boolean;
+  /** Versions that earlier stages ended on, or that an operator has accepted by resuming. */
+  tested: NodeVersion[];
+  notBefore?: Timestamp;
+  startedAt?: Timestamp;
+  waitingSince?: Timestamp;
+  /** Set by a retry or by `resume --rebaseline`: ask the worker again before the next node. */
+  stale?: 'snapshot' | 'baseline';
+}
+
+const SUMMARIES_KEPT = 25;
+const MESSAGE_LENGTH = 1000;
+
+export function newProgress({ unknown, ...survey }: Survey, canary: number, tested: NodeVersion[]): ClusterProgress {
+  const progress: ClusterProgress = {
+    ...survey,
+    total: unknown.length + survey.waves.reduce((sum, { nodes }) => sum + nodes.length, 0),
+    canary,
+    tested,
+    control: { paused: false },
+    inFlight: [],
+    counts: {},
+    later: [],
+    lastPass: false,
+    skipped: [],
+    unfinished: [],
+    retrying: [],
+    recent: [],
+    problems: [],
+    budgetStuck: false,
+  };
+  for (const { node, why } of unknown) settle(progress, { node, outcome: 'skipped', message: why });
+  return progress;
+}
+
+/** The node that may start now, if any. */
+export function nextNode(progress: ClusterProgress): string | undefined {
+  const { control, inFlight, counts } = progress;
+  const [wave] = progress.waves;
+  if (control.stop || control.paused || !wave) return undefined;
+  // A canary that was skipped has proven nothing, so the next node takes its role.
+  const isProven = (counts.done ?? 0) + (counts.held ?? 0) >= progress.canary;
+  return inFlight.length < (wave.oneAtATime || !isProven ? 1 : progress.budget) ? wave.nodes[0] : undefined;
+}
+
+export function isOver({ control, inFlight, waves }: ClusterProgress): boolean {
+  return inFlight.length === 0 && (control.stop !== undefined || waves.length === 0);
+}
+
+export function isQueued({ waves, later }: ClusterProgress, node: string): boolean {
+  return later.includes(node) || waves.some(({ nodes }) => nodes.includes(node));
+}
+
+export function launch(progress: ClusterProgress, node: string): InFlight {
+  const entry = { node };
+  dequeue(progress, node);
+  progress.inFlight.push(entry);
+  return entry;
+}
+
+/** Takes a node's result, whether it was in flight or never started. */
+export function settle(progress: ClusterProgress, summary: NodeSummary): void {
+  const { node, outcome } = summary;
+  dequeue(progress, node);
+  progress.inFlight = progress.inFlight.filter((entry) => entry.node !== node);
+  const again = summary.again === 'last' && progress.lastPass ? undefined : summary.again;
+  progress.recent = keepLatest(progress.recent, { ...summary, again });
+  if (summary.code === 'budget' || outcome === 'done') progress.budgetStuck = outcome !== 'done';
+
+  if (again === 'when-open' && progress.waves[0]) progress.waves[0].nodes.unshift(node);
+  else if (again) progress.later.push(node);
+  else conclude(progress, { ...summary, again });
+  advance(progress);
+}
+
+/** Gives a skipped node another turn, after the others. */
+export function requeue(progress: ClusterProgress, node: string): void {
+  if (!progress.skipped.includes(node)) return;
+  progress.skipped = progress.skipped.filter((name) => name !== node);
+  forget(progress, node, 'skipped');
+  progress.later.push(node);
+  advance(progress);
+}
+
+/** Where a retry starts: first what went wrong (or `only` that node of those), then what never had its turn. */
+export function forRetry(ended: ClusterProgress, only?: string): ClusterProgress {
+  const progress: ClusterProgress = { ...structuredClone(ended), control: { paused: false }, stale: 'snapshot' };
+  const isChosen = (node: string) => only === undefined || node === only;
+  const chosen = progress.unfinished.filter(({ node }) => isChosen(node));
+  progress.unfinished = progress.unfinished.filter(({ node }) => !isChosen(node));
+  progress.retrying.push(...chosen.map(({ node, bootId }) => ({ node, bootId })));
+  progress.recent = [];
+  progress.budgetStuck = false;
+  for (const { node, outcome } of chosen) forget(progress, node, outcome);
+  if (chosen.length > 0)
+    progress.waves.unshift({ nodes: chosen.map(({ node }) => node), oneAtATime: true, canary: false });
+  for (const node of progress.skipped.filter(isChosen)) requeue(progress, node);
+  return progress;
+}
+
+function conclude(progress: ClusterProgress, summary: NodeSummary): void {
+  const { node, outcome } = summary;
+  progress.counts[outcome] = (progress.counts[outcome] ?? 0) + 1;
+  progress.retrying = progress.retrying.filter((entry) => entry.node !== node);
+  if (outcome !== 'done' && outcome !== 'gone') progress.problems = keepLatest(progress.problems, summary);
+  if (outcome === 'skipped') progress.skipped.push(node);
+  if (outcome !== 'aborted' && !haltsRun(outcome)) return;
+  progress.unfinished.push({ node, outcome, bootId: summary.before?.bootId });
+  progress.control.stop ??= outcome === 'aborted' ? 'abort' : 'halt';
+}
+
+/** A wave ends only when its last node has, which is what keeps zones and canaries apart. */
+function advance(progress: ClusterProgress): void {
+  if (progress.inFlight.length > 0) return;
+  progress.waves = progress.waves.filter(({ nodes }) => nodes.length > 0);
+  if (progress.waves.length > 0 || progress.later.length === 0) return;
+  progress.waves = [{ nodes: progress.later, oneAtATime: true, canary: false }];
+  progress.later = [];
+  progress.lastPass = true;
+}
+
+function dequeue(progress: ClusterProgress, node: string): void {
+  for (const nodes of [...progress.waves.map((wave) => wave.nodes), progress.later]) {
+    const index = nodes.indexOf(node);
+    if (index >= 0) nodes.splice(index, 1);
+  }
+}
+
+function forget(progress: ClusterProgress, node: string, outcome: Outcome): void {
+  progress.counts[outcome] = (progress.counts[outcome] ?? 1) - 1 || undefined;
+  progress.problems = progress.problems.filter((problem) => problem.node !== node);
+}
+
+function keepLatest(summaries: NodeSummary[], { id, node, outcome, code, again, message }: NodeSummary): NodeSummary[] {
+  const brief = { id, node, outcome, code, again, message: message?.slice(0, MESSAGE_LENGTH) };
+  return [...summaries.filter((summary) => summary.node !== node), brief].slice(-SUMMARIES_KEPT);
+}

@@ -1,0 +1,52 @@
+import type { Timestamp } from '../duration.js';
+import type { Selection } from '../fleet/model.js';
+import { listSome } from '../text.js';
+
+export interface Actor {
+  name: string;
+  /** False where the name is only what the caller said. */
+  authenticated: boolean;
+}
+
+/** A rule that a run may ignore, given a reason. There is no way to ignore them all at once. */
+export type Override = 'window' | 'freeze' | 'notice';
+
+/** What an operator or a schedule asks for. It carries names and choices; the worker owns the configuration. */
+export interface RunRequest {
+  /** `maintain` is for named nodes of one cluster, and has no stages. */
+  kind: 'maintain' | 'rollout';
+  fleet: string;
+  /** With none, every cluster. */
+  clusters?: string[];
+  selection: Selection;
+  /** Drain and keep out, whatever `policy.action` says. */
+  hold?: boolean;
+  overrides: Override[];
+  reason?: string;
+  requestedBy: Actor;
+}
+
+/** Who steers a run, and why. */
+export interface Order {
+  by: Actor;
+  reason?: string;
+}
+
+export interface Approval extends Order {
+  stage: string;
+  at: Timestamp;
+}
+
+/** Why something waits: on what, since when, until when, and what the operator can do. */
+export interface Wait {
+  on: string;
+  since: Timestamp;
+  until?: Timestamp;
+  next?: string;
+}
+
+export function describeRequest({ kind, clusters, selection, hold, requestedBy }: RunRequest): string {
+  const nodes = selection.nodes ? ` ${listSome(selection.nodes, 3)}` : '';
+  const where = clusters ? ` in ${listSome(clusters)}` : '';
+  return `${kind}${nodes}${where}${hold ? ' and hold' : ''}, for ${requestedBy.name}`;
+}

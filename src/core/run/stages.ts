@@ -1,0 +1,31 @@
+import { UsageError } from '../errors.js';
+import type { Cluster, Fleet, Policy, Stage } from '../fleet/model.js';
+import { didYouMean, listSome } from '../text.js';
+import type { RunRequest } from './request.js';
+
+export function clusterNamed(fleet: Fleet, name: string): Cluster {
+  const cluster = Object.hasOwn(fleet.clusters, name) ? fleet.clusters[name] : undefined;
+  if (cluster) return cluster;
+  const names = Object.keys(fleet.clusters);
+  throw new UsageError(
+    `Fleet ${fleet.name} has no cluster "${name}".${didYouMean(name, names) || ` It has: ${listSome(names)}.`}`,
+  );
+}
+
+/** The stages that a request goes through. Choosing clusters keeps their stages' approvals and soaks. */
+export function stagesFor(fleet: Fleet, { kind, clusters }: Pick<RunRequest, 'kind' | 'clusters'>): Stage[] {
+  for (const name of clusters ?? []) clusterNamed(fleet, name);
+  const stages = fleet.stages
+    .map((stage) => ({ ...stage, clusters: stage.clusters.filter((name) => clusters?.includes(name) ?? true) }))
+    .filter((stage) => stage.clusters.length > 0);
+  return kind === 'rollout' ? stages : stages.map((stage) => ({ ...stage, canary: 0, soak: 0, approval: false }));
+}
+
+export function policyFor({ policy }: Cluster, { hold }: Pick<RunRequest, 'hold'>): Policy {
+  return hold ? { ...policy, action: 'hold' } : policy;
+}
+
+export function requireReason({ overrides, reason }: Pick<RunRequest, 'overrides' | 'reason'>): void {
+  if (overrides.length === 0 || reason?.trim()) return;
+  throw new UsageError(`--ignore-${overrides[0]} goes on the record, and needs --reason TEXT.`);
+}

@@ -1,0 +1,114 @@
+// What the rollout and cluster workflows take, publish and return.
+import { type Timestamp, timestamp } from '../duration.js';
+import type { Stage } from '../fleet/model.js';
+import type { HealthBaseline } from '../health.js';
+import type { NodeVersion } from '../versions.js';
+import type { Mandate, NodeSummary } from './node.js';
+import type { ClusterProgress, Counts, InFlight } from './progress.js';
+import type { Approval, Order, RunRequest, Wait } from './request.js';
+
+export type Ending = 'done' | 'halted' | 'aborted';
+
+export interface ClusterInput {
+  cluster: string;
+  request: RunRequest;
+  mandate: Mandate;
+  canary: number;
+  /** The versions that earlier stages ended on. */
+  tested: NodeVersion[];
+}
+
+/** The cluster workflow's memo. */
+export interface ClusterStatus {
+  state: 'running' | Ending;
+  total: number;
+  counts: Counts;
+  inFlight: InFlight[];
+  recent: NodeSummary[];
+  problems: NodeSummary[];
+  wait?: Wait;
+  /** Nodes that joined after the list of targets was fixed. */
+  newcomers?: string[];
+}
+
+export interface ClusterOutcome {
+  state: Ending;
+  message?: string;
+  counts: Counts;
+  /** The kernel and OS versions that the cluster ended on. */
+  versions: NodeVersion[];
+  baseline?: HealthBaseline;
+  /** It could not be reached, and nothing was done. */
+  unreachable?: boolean;
+}
+
+export interface ClusterResult extends ClusterOutcome {
+  /** For a retry. */
+  progress?: ClusterProgress;
+}
+
+export interface StageState extends Stage {
+  state: 'pending' | 'awaiting-approval' | 'running' | 'soaking' | 'done';
+  started: string[];
+  outcomes: Record<string, ClusterOutcome>;
+  /** The latest outside change that restarted its soak. */
+  disturbance?: { what: string; at: Timestamp };
+  wait?: Wait;
+}
+
+export type Action = 'pause' | 'resume' | 'approve' | 'skip' | 'retry' | 'abort';
+
+export interface GivenOrder extends Order {
+  action: Action;
+  cluster?: string;
+  at: Timestamp;
+  node?: string;
+}
+
+/** The rollout workflow's memo and result. */
+export interface RunState {
+  id: string;
+  request: RunRequest;
+  state: 'running' | 'paused' | 'halting' | 'aborting' | Ending;
+  startedAt: Timestamp;
+  finishedAt?: Timestamp;
+  /** Why it stopped. */
+  message?: string;
+  pause?: Wait;
+  stages: StageState[];
+  approvals: Approval[];
+  orders: GivenOrder[];
+}
+
+/** An ended run, to go on from. */
+export interface Retry extends Order {
+  previous: RunState;
+  node?: string;
+  /** By cluster, for those that had started and have something left. */
+  progress: Record<string, ClusterProgress>;
+}
+
+export function initialState(id: string, request: RunRequest, retry?: Retry): RunState {
+  const { stages = [], approvals = [], orders = [], startedAt = timestamp() } = retry?.previous ?? {};
+  return { id, request, state: 'running', startedAt, stages, approvals, orders };
+}
+
+export function hasEnded(state: RunState['state']): state is Ending {
+  return state === 'done' || state === 'halted' || state === 'aborted';
+}
+
+export function totalCounts(all: Counts[]): Counts {
+  const total: Record<string, number> = {};
+  for (const [outcome, amount] of all.flatMap(Object.entries)) total[outcome] = (total[outcome] ?? 0) + (amount ?? 0);
+  return total;
+}
+
+export function countsOf(stages: StageState[]): Counts {
+  return totalCounts(stages.flatMap(({ outcomes }) => Object.values(outcomes).map(({ counts }) => counts)));
+}
+
+/** `3 done, 1 skipped`. */
+export function describeCounts(counts: Counts): string {
+  const parts = Object.entries(counts).flatMap(([outcome, amount]) => (amount ? `${amount} ${outcome}` : []));
+  return parts.join(', ') || 'no nodes';
+}

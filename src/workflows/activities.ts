@@ -1,0 +1,50 @@
+import {
+  ActivityCancellationType,
+  type ActivityOptions,
+  proxyActivities,
+  type RetryPolicy,
+} from '@temporalio/workflow';
+import type { ClusterActivities, FleetActivities } from '../activities/index.js';
+
+type Activities = ClusterActivities & FleetActivities;
+
+/** Attempts are counted, and time is not, so that a run goes on however long its worker was away. */
+const attempts = (maximumAttempts: number): RetryPolicy => ({
+  maximumAttempts,
+  initialInterval: '500ms',
+  maximumInterval: '30s',
+});
+
+/** About five minutes of errors. */
+const USUAL = attempts(15);
+/** About an hour, for what must happen if a node is not to be left half done. */
+const STUBBORN = attempts(120);
+
+const RETRIES: Partial<Record<keyof Activities, RetryPolicy>> = {
+  emit: attempts(3),
+  preview: attempts(2),
+  survey: attempts(8),
+  'before-reboot': attempts(3),
+  'after-reboot': attempts(3),
+  wasRebootSent: STUBBORN,
+  verify: STUBBORN,
+  restore: STUBBORN,
+  park: STUBBORN,
+  admission: STUBBORN,
+  clearance: STUBBORN,
+  awaitThaw: STUBBORN,
+  watchHealth: STUBBORN,
+};
+
+/** One activity, with its own retry policy. It runs on the calling workflow's queue unless told otherwise. */
+export function activity<Name extends keyof Activities>(name: Name, options: ActivityOptions = {}): Activities[Name] {
+  return proxyActivities<Record<string, Activities[Name]>>({
+    // Every activity heartbeats, and bounds its own waits by the policy.
+    startToCloseTimeout: '400 days',
+    heartbeatTimeout: '10s',
+    // An undo must not begin while the step that it undoes can still write.
+    cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    retry: RETRIES[name] ?? USUAL,
+    ...options,
+  })[name] as Activities[Name];
+}

@@ -1,0 +1,90 @@
+// What stands between a node and its start: the notice, the calendar and the health gates.
+import { sleep } from '@temporalio/workflow';
+import type { Candidate, Shut } from '../../activities/cluster/clearance.js';
+import { formatDuration, MINUTE, type Millis, timestamp } from '../../core/duration.js';
+import { describeReason } from '../../core/run/node.js';
+import { nextNode } from '../../core/run/progress.js';
+import { count } from '../../core/text.js';
+import { activity } from '../activities.js';
+import { causeOf, dropWhen } from '../scopes.js';
+import type { ClusterRun } from './run.js';
+
+/** A long wait is cut into pieces, so that a change to the worker's file is noticed. */
+const READ_CALENDAR_EVERY = 5 * MINUTE;
+
+/** False after any wait, or when an order came meanwhile: the caller then looks at everything again. */
+export async function mayStart(run: ClusterRun, node: string): Promise<boolean> {
+  const isStillNext = () => nextNode(run.progress) === node;
+  try {
+    return (
+      ((await dropWhen(
+        () => !isStillNext(),
+        () => clear(run, node),
+      )) ??
+        false) &&
+      isStillNext()
+    );
+  } catch (error) {
+    run.pause(`It cannot be told whether ${node} may start. ${causeOf(error).message}`);
+    return false;
+  }
+}
+
+async function clear(run: ClusterRun, node: string): Promise<boolean> {
+  const { progress, input } = run;
+  if (progress.stale === 'snapshot') Object.assign(progress, await activity('snapshot')(input.request));
+  if (progress.stale === 'baseline') progress.baseline = await activity('healthBaseline')();
+  progress.stale = undefined;
+
+  const candidate = { node, policy: progress.policy, overrides: input.request.overrides };
+  if (!(await hasGivenNotice(run, candidate))) return false;
+  const { closed, unhealthy } = await activity('clearance', { summary: node })(candidate, progress.baseline);
+  if (closed) await waitUntilOpen(run, node, closed, 0);
+  if (unhealthy) run.pause(`A health gate fails: ${unhealthy}.`);
+  return !closed && !unhealthy;
+}
+
+/** Announces the rollout `policy.notice` before it can start, so that the notice does not eat into the window. */
+async function hasGivenNotice(run: ClusterRun, candidate: Candidate): Promise<boolean> {
+  const { progress, input } = run;
+  const { notice } = progress.policy;
+  if (notice === 0 || input.request.kind === 'maintain' || candidate.overrides.includes('notice')) return true;
+  if (progress.notBefore === undefined) {
+    const closed = await activity('admission')(candidate, notice);
+    if (closed) {
+      await waitUntilOpen(run, candidate.node, closed, notice);
+      return false;
+    }
+    progress.notBefore = timestamp(Date.now() + notice);
+    const what = `${progress.policy.action} of ${count(progress.total, 'node')}`;
+    run.publisher.emit(
+      'cluster.announced',
+      `${input.cluster}: a ${what} starts in ${formatDuration(notice)}, at ${progress.notBefore}.`,
+    );
+  }
+  const left = Date.parse(progress.notBefore) - Date.now();
+  if (left <= 0) return true;
+  run.showWait({
+    on: 'the notice period',
+    until: progress.notBefore,
+    next: `To stop it: slipway abort ${input.mandate.run}`,
+  });
+  await sleep(left, { summary: 'notice period' });
+  return false;
+}
+
+async function waitUntilOpen(
+  run: ClusterRun,
+  node: string,
+  { reason, until, freezes }: Shut,
+  lead: Millis,
+): Promise<void> {
+  if (reason.code === 'window-too-short') {
+    return run.settle({ node, outcome: 'skipped', code: reason.code, message: describeReason(reason) });
+  }
+  const on = reason.code === 'frozen' ? 'the freeze to end' : 'the next window';
+  run.showWait({ on, until: until === undefined ? undefined : timestamp(until), next: describeReason(reason) });
+  const time = Math.max(1, Math.min(READ_CALENDAR_EVERY, (until ?? Infinity) - lead - Date.now()));
+  // A freeze can be lifted at any moment; a window opens when the timer says.
+  await (reason.code === 'frozen' ? activity('awaitThaw')(freezes, time) : sleep(time, { summary: on }));
+}

@@ -1,0 +1,213 @@
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
+import {
+  ChildWorkflowCancellationType,
+  condition,
+  getExternalWorkflowHandle,
+  ParentClosePolicy,
+  setHandler,
+  sleep,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { SECOND, timestamp } from '../../core/duration.js';
+import { nodeWorkflowId, searchAttributesOf } from '../../core/run/names.js';
+import type { NodeInput, NodeSummary } from '../../core/run/node.js';
+import {
+  type ClusterProgress,
+  type InFlight,
+  isOver,
+  isQueued,
+  launch,
+  nextNode,
+  requeue,
+  settle,
+} from '../../core/run/progress.js';
+import type { Wait } from '../../core/run/request.js';
+import {
+  type ClusterInput,
+  type ClusterResult,
+  type ClusterStatus,
+  describeCounts,
+  type Ending,
+} from '../../core/run/state.js';
+import { count, listSome, markdownText } from '../../core/text.js';
+import { describeVersion, isUntested } from '../../core/versions.js';
+import { activity } from '../activities.js';
+import {
+  controlSignal,
+  isQueuedQuery,
+  nodeFinishedSignal,
+  requeueSignal,
+  type Stop,
+  skipNodeSignal,
+  stopSignal,
+  troubleSignal,
+} from '../messages.js';
+import type { nodeWorkflow } from '../node/workflow.js';
+import { describeWait, Publisher } from '../publish.js';
+import { causeOf } from '../scopes.js';
+
+const LOOK_FOR_LOST_EVERY = 20 * SECOND;
+const ABORT: Stop = { outcome: 'aborted', why: 'The run was aborted.' };
+
+/** The cluster workflow's dealings with its nodes and its rollout. */
+export class ClusterRun {
+  readonly input: ClusterInput;
+  readonly progress: ClusterProgress;
+  readonly publisher: Publisher;
+  #wait?: Wait;
+
+  constructor(input: ClusterInput, progress: ClusterProgress) {
+    this.input = input;
+    this.progress = progress;
+    this.publisher = new Publisher({ fleet: input.request.fleet, run: input.mandate.run, cluster: input.cluster });
+    setHandler(isQueuedQuery, (node) => isQueued(progress, node));
+    setHandler(nodeFinishedSignal, (summary) => {
+      const isExpected = ({ node, id = summary.id }: InFlight) => node === summary.node && id === summary.id;
+      if (progress.inFlight.some(isExpected)) this.settle(summary);
+    });
+    setHandler(controlSignal, ({ stop, paused, rebaseline }) => {
+      if (stop === 'abort') this.abort();
+      progress.control = { stop: progress.control.stop ?? stop, paused };
+      if (rebaseline) progress.stale ??= 'baseline';
+    });
+    setHandler(skipNodeSignal, ({ node, why }) => {
+      if (isQueued(progress, node)) this.settle({ node, outcome: 'skipped', message: why });
+      for (const entry of progress.inFlight)
+        if (entry.node === node) this.#stopNode(entry, { outcome: 'skipped', why });
+    });
+    setHandler(requeueSignal, (node) => requeue(progress, node));
+    this.#show();
+  }
+
+  abort(): void {
+    this.progress.control.stop = 'abort';
+    for (const entry of this.progress.inFlight) this.#stopNode(entry, ABORT);
+  }
+
+  pause(why: string): void {
+    this.progress.control.paused = true;
+    this.#tellRollout('pause', why);
+  }
+
+  showWait(wait: Omit<Wait, 'since'> | undefined): void {
+    this.#wait = wait && { ...wait, since: this.progress.waitingSince ?? timestamp() };
+    this.progress.waitingSince = this.#wait?.since;
+    this.#show();
+  }
+
+  async start(node: string): Promise<void> {
+    const { progress } = this;
+    if (!progress.startedAt)
+      this.publisher.emit('cluster.started', `${this.input.cluster}: work on ${count(progress.total, 'node')} begins.`);
+    progress.startedAt ??= timestamp();
+    const entry = launch(progress, node);
+    entry.id = await this.#startWorkflow(node);
+    if (entry.id === undefined) {
+      const message = `${node}: another run is working on it. See slipway status.`;
+      this.settle({ node, outcome: 'skipped', code: 'busy', again: 'last', message });
+    } else if (progress.control.stop === 'abort') this.#stopNode(entry, ABORT);
+    this.showWait(undefined);
+  }
+
+  /** Nodes report by signal, which follows this workflow into its next history. One that cannot is found by looking. */
+  async awaitChange(): Promise<void> {
+    const { progress } = this;
+    this.showWait(undefined);
+    if (await condition(() => isOver(progress) || nextNode(progress) !== undefined, LOOK_FOR_LOST_EVERY)) return;
+    if (progress.inFlight.length === 0) return;
+    for (const summary of await activity('findLost')(progress.inFlight).catch(() => [])) {
+      if (progress.inFlight.some(({ id }) => id === summary.id)) this.settle(summary);
+    }
+  }
+
+  settle(summary: NodeSummary): void {
+    const { progress } = this;
+    const wasStopping = progress.control.stop !== undefined;
+    settle(progress, summary);
+    const { node, before, after, outcome, message } = summary;
+    if (progress.control.stop && !wasStopping) {
+      this.#tellRollout(progress.control.stop, `${node} ${outcome}. ${message}`);
+    } else if (before && after && isUntested(before, after, progress.tested)) {
+      // Accepted from here on, so that one resume is enough.
+      progress.tested.push({ family: after.family, kernel: after.kernel, osImage: after.osImage });
+      this.pause(`${node} booted into ${describeVersion(after)}, which no earlier stage ran.`);
+    }
+    this.#show();
+  }
+
+  async finish(): Promise<ClusterResult> {
+    const { progress, input } = this;
+    const { versions, newcomers } = await activity('aftermath')(progress.youngest).catch((error) => {
+      this.#tellRollout('pause', `The versions that it ended on cannot be read. ${causeOf(error).message}`);
+      return { versions: [], newcomers: [] };
+    });
+    const [unfinished] = progress.unfinished;
+    const isCutShort = progress.waves.length > 0 || unfinished !== undefined;
+    const state: Ending = !isCutShort ? 'done' : progress.control.stop === 'abort' ? 'aborted' : 'halted';
+    const joined = newcomers.length > 0 ? ` Joined meanwhile, and not maintained: ${listSome(newcomers)}.` : '';
+    const message = `${input.cluster}: ${describeCounts(progress.counts)}.${joined}`;
+    this.#wait = undefined;
+    this.#show(state, newcomers);
+    this.publisher.emit('cluster.finished', message, { severity: state === 'halted' ? 'warning' : 'info' });
+    await this.publisher.errands.finished();
+    return { state, message, counts: progress.counts, versions, baseline: progress.baseline, progress };
+  }
+
+  /** Returns the execution's ID, or nothing if another workflow has the node. */
+  async #startWorkflow(node: string): Promise<string | undefined> {
+    const { request, cluster, mandate } = this.input;
+    const { policy, budgetStuck, retrying } = this.progress;
+    const input: NodeInput = {
+      ...{ fleet: request.fleet, cluster, node, mode: policy.action, mandate },
+      policy: budgetStuck ? { ...policy, budgetTimeout: 0 } : policy,
+      named: request.selection.nodes?.includes(node) ?? false,
+      reportTo: workflowInfo().workflowId,
+      retry: retrying.find((entry) => entry.node === node),
+    };
+    // The node's last workflow reports just before it closes, so its ID can be taken for a moment longer.
+    for (const pause of [SECOND / 4, SECOND, 2 * SECOND, 0]) {
+      try {
+        const child = await startChild<typeof nodeWorkflow>('nodeWorkflow', {
+          workflowId: nodeWorkflowId(request.fleet, cluster, node),
+          args: [input],
+          parentClosePolicy: ParentClosePolicy.ABANDON,
+          cancellationType: ChildWorkflowCancellationType.ABANDON,
+          staticSummary: markdownText(`${policy.action} ${node}`),
+          typedSearchAttributes: searchAttributesOf({ fleet: request.fleet, run: mandate.run, cluster, node }),
+        });
+        return child.firstExecutionRunId;
+      } catch (error) {
+        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+        if (pause > 0) await sleep(pause);
+      }
+    }
+    return undefined;
+  }
+
+  #stopNode({ node, id }: InFlight, stop: Stop): void {
+    const workflowId = nodeWorkflowId(this.input.request.fleet, this.input.cluster, node);
+    if (id) this.publisher.errands.add(() => getExternalWorkflowHandle(workflowId, id).signal(stopSignal, stop));
+  }
+
+  #tellRollout(wants: 'halt' | 'abort' | 'pause', why: string): void {
+    const trouble = { wants, why: `${this.input.cluster}: ${why}` };
+    this.publisher.errands.add(() => getExternalWorkflowHandle(this.input.mandate.run).signal(troubleSignal, trouble));
+  }
+
+  #show(state: ClusterStatus['state'] = 'running', newcomers?: string[]): void {
+    const { total, counts, inFlight, recent, problems } = this.progress;
+    const status: ClusterStatus = { state, total, counts, inFlight, recent, problems, wait: this.#wait, newcomers };
+    this.publisher.show(this.#wait ? 'waiting' : state, status, [
+      `${describeCounts(counts)} of ${total}`,
+      inFlight.length > 0
+        ? `In flight: ${listSome(
+            inFlight.map(({ node }) => node),
+            10,
+          )}`
+        : undefined,
+      this.#wait && describeWait(this.#wait),
+      ...problems.map(({ node, outcome, message }) => `${node} ${outcome}. ${message}`),
+    ]);
+  }
+}

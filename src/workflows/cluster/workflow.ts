@@ -1,0 +1,48 @@
+import { continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { type ClusterProgress, isOver, newProgress, nextNode } from '../../core/run/progress.js';
+import type { ClusterInput, ClusterResult } from '../../core/run/state.js';
+import { activity } from '../activities.js';
+import { causeOf, shielded } from '../scopes.js';
+import { mayStart } from './clearance.js';
+import { ClusterRun } from './run.js';
+
+/** Takes one cluster's nodes through maintenance, in order, starting the next as soon as a place is free. */
+export function clusterWorkflow(input: ClusterInput, carried?: ClusterProgress): Promise<ClusterResult> {
+  let run: ClusterRun | undefined;
+  let isCancelled = false;
+  const onCancel = () => {
+    isCancelled = true;
+    run?.abort();
+  };
+  return shielded(onCancel, async () => {
+    let progress: ClusterProgress;
+    try {
+      progress =
+        carried ?? newProgress(await activity('survey')(input.request, input.canary), input.canary, input.tested);
+    } catch (error) {
+      const { message, type } = causeOf(error);
+      return {
+        state: 'halted',
+        message: `${input.cluster}: ${message}`,
+        counts: {},
+        versions: [],
+        unreachable: type === 'Unreachable',
+      };
+    }
+    run = new ClusterRun(input, progress);
+    if (isCancelled) run.abort();
+
+    while (!isOver(progress)) {
+      const { historyLength, continueAsNewSuggested } = workflowInfo();
+      const node = nextNode(progress);
+      if (node === undefined) await run.awaitChange();
+      else if (await mayStart(run, node)) await run.start(node);
+
+      if (historyLength > progress.historyLimit || continueAsNewSuggested) {
+        await run.publisher.errands.finished();
+        return continueAsNew<typeof clusterWorkflow>(input, progress);
+      }
+    }
+    return run.finish();
+  });
+}

@@ -1,0 +1,56 @@
+// Updates are how operators steer; their names are public. Signals pass between Slipway's own workflows.
+import type { UpdateDefinition } from '@temporalio/common';
+import {
+  defineQuery,
+  defineSignal,
+  defineUpdate,
+  type QueryDefinition,
+  type SignalDefinition,
+} from '@temporalio/workflow';
+import type { NodeSummary } from '../core/run/node.js';
+import type { Control } from '../core/run/progress.js';
+import type { Order } from '../core/run/request.js';
+import type { TerminationNotice } from '../core/termination.js';
+
+export interface NodeOrder extends Order {
+  cluster: string;
+  node: string;
+}
+
+export interface ResumeOrder extends Order {
+  /** Accept the clusters' present health as the new standard for the built-in gates. */
+  rebaseline?: boolean;
+}
+
+export interface ApproveOrder extends Order {
+  /** Refuse unless this is the stage that waits. */
+  stage?: string;
+}
+
+export const pauseUpdate: UpdateDefinition<void, [Order]> = defineUpdate('pause');
+export const resumeUpdate: UpdateDefinition<void, [ResumeOrder]> = defineUpdate('resume');
+export const approveUpdate: UpdateDefinition<void, [ApproveOrder]> = defineUpdate('approve');
+export const skipUpdate: UpdateDefinition<void, [NodeOrder]> = defineUpdate('skip');
+export const retryUpdate: UpdateDefinition<void, [NodeOrder]> = defineUpdate('retry');
+export const abortUpdate: UpdateDefinition<void, [Order]> = defineUpdate('abort');
+
+/** To a rollout, from a cluster: stop the others, or wait for an operator. */
+export const troubleSignal: SignalDefinition<[{ wants: 'halt' | 'abort' | 'pause'; why: string }]> =
+  defineSignal('trouble');
+/** To a rollout: something that Slipway did not do has changed this cluster. */
+export const outsideChangeSignal: SignalDefinition<[{ cluster: string; what: string }]> = defineSignal('outsideChange');
+
+export const controlSignal: SignalDefinition<[Control & { rebaseline?: boolean }]> = defineSignal('control');
+export const skipNodeSignal: SignalDefinition<[{ node: string; why: string }]> = defineSignal('skipNode');
+export const requeueSignal: SignalDefinition<[string]> = defineSignal('requeue');
+export const nodeFinishedSignal: SignalDefinition<[NodeSummary]> = defineSignal('nodeFinished');
+export const isQueuedQuery: QueryDefinition<boolean, [string]> = defineQuery('isQueued');
+
+export interface Stop {
+  outcome: 'aborted' | 'skipped';
+  why: string;
+}
+
+/** To a node: turn back, unless the reboot has been sent. */
+export const stopSignal: SignalDefinition<[Stop]> = defineSignal('stop');
+export const terminateSignal: SignalDefinition<[TerminationNotice]> = defineSignal('terminate');

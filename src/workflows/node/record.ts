@@ -1,0 +1,63 @@
+import type { ClusterActivities } from '../../activities/index.js';
+import { timestamp } from '../../core/duration.js';
+import type { NodeInput, NodeRecord, StepName } from '../../core/run/node.js';
+import { count, listSome } from '../../core/text.js';
+
+export type ActivityStep = StepName & keyof ClusterActivities;
+export type ResultOf<Name extends ActivityStep> = Awaited<ReturnType<ClusterActivities[Name]>>;
+
+export function newRecord(id: string, { fleet, cluster, node, mode, mandate }: NodeInput): NodeRecord {
+  return {
+    ...{ id, fleet, cluster, node, mode, ...mandate, startedAt: timestamp(), reboot: 'no' },
+    ...{ reasons: [], warnings: [], steps: [], remedies: [], balancers: [], podsEvicted: [], podsDeleted: [] },
+  };
+}
+
+const RECORDERS: { [Name in ActivityStep]?: (record: NodeRecord, result: ResultOf<Name>) => Partial<NodeRecord> } = {
+  check: (_, { boot, plan }) => ({ before: boot, warnings: plan.warnings.map(({ message }) => message) }),
+  'add-node': ({ remedies, warnings }, name) => ({
+    remedies: [...remedies, 'add-node'],
+    warnings: [...warnings, `Added temporary node ${name}.`],
+  }),
+  'add-replica': ({ remedies }) => ({ remedies: [...remedies, 'add-replica'] }),
+  deregister: (_, balancers) => ({ balancers }),
+  'wait-for-drain': (record, balancerWait) => ({ balancerWait, ...(balancerWait === 'skipped' && downtime(record)) }),
+  evict: (record, { evicted, deleted }) => ({
+    podsEvicted: evicted,
+    podsDeleted: deleted,
+    ...(deleted.length > 0 && downtime(record)),
+  }),
+  reboot: () => ({ reboot: 'requested' }),
+  verify: (_, after) => ({ reboot: 'confirmed', after }),
+  restore: (record, { warnings }) => ({ warnings: [...record.warnings, ...warnings] }),
+};
+
+export function noteResult<Name extends ActivityStep>(record: NodeRecord, name: Name, result: ResultOf<Name>): void {
+  Object.assign(record, RECORDERS[name]?.(record, result));
+}
+
+/** What was done to the node, in a sentence. */
+export function describeWork({
+  balancers,
+  balancerWait,
+  podsEvicted,
+  podsDeleted,
+  reboot,
+  remedies,
+}: NodeRecord): string {
+  const parts = [
+    balancerWait === 'verified' && `drained from ${listSome(balancers, 3)}`,
+    balancerWait === 'unverified' && 'balancer wait unverified',
+    balancerWait === 'skipped' && 'did not wait for its balancers',
+    balancerWait && `evicted ${count(podsEvicted.length, 'pod')}`,
+    podsDeleted.length > 0 && `deleted ${listSome(podsDeleted)} past a PDB`,
+    reboot === 'confirmed' && 'rebooted',
+    remedies.length > 0 && `used ${remedies.join(' and ')}`,
+  ];
+  const sentence = parts.filter(Boolean).join(', ') || 'back in service';
+  return `${sentence.charAt(0).toUpperCase()}${sentence.slice(1)}.`;
+}
+
+function downtime({ remedies }: NodeRecord): Partial<NodeRecord> {
+  return { remedies: [...new Set([...remedies, 'accept-downtime' as const])] };
+}

@@ -1,0 +1,7 @@
+import type { PlanRequest, Preview } from '../activities/cluster/plan.js';
+import { activity } from './activities.js';
+
+/** The plan as the worker sees it, for an operator who has neither its file nor its credentials. Changes nothing. */
+export function previewWorkflow(request: PlanRequest): Promise<Preview> {
+  return activity('preview')(request);
+}

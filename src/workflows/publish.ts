@@ -1,0 +1,47 @@
+// How a workflow makes itself known: search attributes, a memo for `slipway status`, details for the UI, and events.
+import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import { timestamp } from '../core/duration.js';
+import type { EventType, SlipwayEvent } from '../core/run/events.js';
+import { STATUS_MEMO, searchAttributesOf } from '../core/run/names.js';
+import type { Wait } from '../core/run/request.js';
+import { markdownText } from '../core/text.js';
+import { activity } from './activities.js';
+import { Errands } from './scopes.js';
+
+export type Subject = Pick<SlipwayEvent, 'fleet' | 'run' | 'cluster' | 'node'>;
+
+export function describeWait({ on, since, until, next }: Wait): string {
+  return `Waiting for ${on}, since ${since}${until ? `, until ${until}` : ''}. ${next ?? ''}`;
+}
+
+export class Publisher {
+  readonly errands: Errands = new Errands();
+  readonly #subject: Subject;
+  #step?: string;
+  #status?: string;
+  #events = 0;
+
+  constructor(subject: Subject) {
+    this.#subject = subject;
+  }
+
+  /** `lines` become a list in the UI, as plain text. Nothing is written that has not changed. */
+  show(step: string, status: object, lines: (string | undefined)[]): void {
+    if (step !== this.#step) upsertSearchAttributes(searchAttributesOf({ ...(!this.#step && this.#subject), step }));
+    const json = JSON.stringify(status);
+    if (json !== this.#status) upsertMemo({ [STATUS_MEMO]: status });
+    this.#step = step;
+    this.#status = json;
+    setCurrentDetails(lines.flatMap((line) => (line ? `- ${markdownText(line)}` : [])).join('\n'));
+  }
+
+  emit(
+    type: EventType,
+    message: string,
+    extra: Partial<Pick<SlipwayEvent, 'severity' | 'record' | 'node'>> = {},
+  ): void {
+    const id = extra.record?.id ?? `${workflowInfo().runId}/${++this.#events}`;
+    const event: SlipwayEvent = { id, type, at: timestamp(), severity: 'info', message, ...this.#subject, ...extra };
+    this.errands.add(() => activity('emit', { summary: type })(event));
+  }
+}

@@ -1,0 +1,247 @@
+import {
+  ApplicationFailure,
+  allHandlersFinished,
+  ChildWorkflowCancellationType,
+  condition,
+  getExternalWorkflowHandle,
+  ParentClosePolicy,
+  type SignalDefinition,
+  setHandler,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { timestamp } from '../../core/duration.js';
+import { clusterQueue, clusterWorkflowId, searchAttributesOf } from '../../core/run/names.js';
+import type { Control } from '../../core/run/progress.js';
+import type { RunRequest } from '../../core/run/request.js';
+import {
+  type ClusterInput,
+  type ClusterOutcome,
+  countsOf,
+  describeCounts,
+  type GivenOrder,
+  initialState,
+  type Retry,
+  type RunState,
+  type StageState,
+} from '../../core/run/state.js';
+import { markdownText } from '../../core/text.js';
+import { distinctVersions } from '../../core/versions.js';
+import { activity } from '../activities.js';
+import type { clusterWorkflow } from '../cluster/workflow.js';
+import { controlSignal, skipNodeSignal, troubleSignal } from '../messages.js';
+import { describeWait, Publisher } from '../publish.js';
+import { causeOf } from '../scopes.js';
+
+const ORDERS_KEPT = 200;
+
+/** A rollout's state, and its dealings with its clusters. */
+export class Rollout {
+  readonly state: RunState;
+  readonly publisher: Publisher;
+  readonly #retry?: Retry;
+  readonly #running = new Map<string, StageState>();
+  #stop: Control['stop'];
+
+  constructor(request: RunRequest, retry: Retry | undefined) {
+    const id = workflowInfo().workflowId;
+    this.state = initialState(id, request, retry);
+    this.publisher = new Publisher({ fleet: request.fleet, run: id });
+    this.#retry = retry;
+    setHandler(troubleSignal, ({ wants, why }) => (wants === 'pause' ? this.pause(why) : this.stop(wants, why)));
+  }
+
+  get isStopping(): boolean {
+    return this.#stop !== undefined;
+  }
+
+  /** Whether a stage may start no node: the run is paused, or an earlier stage is soaking again. */
+  isHeld(stage: StageState): boolean {
+    return this.state.pause !== undefined || this.stagesBefore(stage).some(({ state }) => state === 'soaking');
+  }
+
+  isRunning(cluster: string): boolean {
+    return this.#running.has(cluster);
+  }
+
+  stagesBefore(stage: StageState): StageState[] {
+    return this.state.stages.slice(0, this.state.stages.indexOf(stage));
+  }
+
+  async begin(): Promise<StageState[]> {
+    const { state } = this;
+    if (this.#retry) this.#reopen(this.#retry);
+    this.#show();
+    try {
+      const stages = state.stages.length > 0 ? [] : await activity('stages')(state.request);
+      state.stages.push(
+        ...stages.map((stage): StageState => ({ ...stage, state: 'pending', started: [], outcomes: {} })),
+      );
+    } catch (error) {
+      this.stop('halt', causeOf(error).message);
+    }
+    const { requestedBy, reason, overrides } = state.request;
+    const notes = [reason && `Reason: ${reason}`, ...overrides.map((rule) => `It ignores the ${rule}.`)].filter(
+      Boolean,
+    );
+    const what = this.#retry ? `is retried by ${this.#retry.by.name}` : `starts, for ${requestedBy.name}`;
+    this.publisher.emit('run.started', [`${state.id} ${what}.`, ...notes].join(' '));
+    return state.stages;
+  }
+
+  async maintain(stage: StageState, cluster: string): Promise<void> {
+    if (stage.outcomes[cluster]) return;
+    const outcome = await this.#runCluster(stage, cluster).catch(
+      (error): ClusterOutcome => ({
+        state: 'halted',
+        message: `${cluster}: ${causeOf(error).message}`,
+        counts: {},
+        versions: [],
+      }),
+    );
+    this.#running.delete(cluster);
+    stage.outcomes[cluster] = outcome;
+    if (outcome.state !== 'done') this.stop(outcome.state === 'halted' ? 'halt' : 'abort', outcome.message ?? '');
+    this.#show();
+  }
+
+  update(stage: StageState, change: Pick<StageState, 'state' | 'wait'>): void {
+    Object.assign(stage, { wait: undefined }, change);
+    this.#changed();
+  }
+
+  pause(why: string): void {
+    if (this.isStopping || this.state.pause) return;
+    this.state.pause = {
+      on: `an operator. ${why.replace(/\.$/, '')}`,
+      since: timestamp(),
+      next: `slipway resume ${this.state.id}`,
+    };
+    this.publisher.emit('run.paused', `${this.state.id} is paused. ${why} Next: ${this.state.pause.next}`, {
+      severity: 'warning',
+    });
+    this.#changed();
+  }
+
+  resume(rebaseline: boolean): void {
+    this.state.pause = undefined;
+    // A soak that finds no baseline takes a new one.
+    if (rebaseline)
+      for (const { outcomes } of this.state.stages)
+        for (const outcome of Object.values(outcomes)) delete outcome.baseline;
+    this.#changed(rebaseline);
+  }
+
+  /** The first cause stands, though an abort still turns back the nodes that a halt would let finish. */
+  stop(how: 'halt' | 'abort', why: string): void {
+    if (this.#stop === 'abort' || this.#stop === how) return;
+    this.#stop = how;
+    this.state.message ??= why;
+    this.state.pause = undefined;
+    this.#changed();
+  }
+
+  note(order: Omit<GivenOrder, 'at'>): void {
+    this.state.orders = [...this.state.orders, { ...order, at: timestamp() }].slice(-ORDERS_KEPT);
+    this.#show();
+  }
+
+  tell<Args extends unknown[]>(cluster: string, signal: SignalDefinition<Args>, ...args: Args): void {
+    const handle = getExternalWorkflowHandle(clusterWorkflowId(this.state.id, cluster));
+    if (this.#running.has(cluster)) this.publisher.errands.add(() => handle.signal(signal, ...args));
+  }
+
+  async finish(): Promise<RunState> {
+    const { state } = this;
+    await condition(() => this.isStopping || state.stages.every((stage) => stage.state === 'done'));
+    const counts = countsOf(state.stages);
+    const hasFailures = counts.failed !== undefined || counts.quarantined !== undefined;
+    state.state = this.#stop === undefined ? 'done' : this.#stop === 'halt' || hasFailures ? 'halted' : 'aborted';
+    state.finishedAt = timestamp();
+    state.pause = undefined;
+    for (const stage of state.stages) stage.wait = undefined;
+    const message = `${state.id} ${state.state}: ${describeCounts(counts)}. ${state.message ?? ''}`.trim();
+    this.publisher.emit('run.finished', message, { severity: state.state === 'done' ? 'info' : 'warning' });
+    this.#show();
+    await Promise.all([this.publisher.errands.finished(), condition(allHandlersFinished)]);
+    if (state.state === 'halted') throw ApplicationFailure.nonRetryable(message, 'halted');
+    return state;
+  }
+
+  async #runCluster(stage: StageState, cluster: string): Promise<ClusterOutcome> {
+    const { id, request, approvals, orders } = this.state;
+    const { fleet, requestedBy, reason, overrides } = request;
+    const earlier = this.stagesBefore(stage).flatMap(({ outcomes }) => Object.values(outcomes));
+    const input: ClusterInput = {
+      ...{ cluster, request, canary: stage.canary },
+      mandate: {
+        run: id,
+        requestedBy,
+        reason,
+        overrides,
+        approvals: approvals.filter((given) => given.stage === stage.name),
+      },
+      tested: distinctVersions(earlier.flatMap(({ versions }) => versions)),
+    };
+    const carried = this.#retry?.progress[cluster];
+    const child = await startChild<typeof clusterWorkflow>('clusterWorkflow', {
+      workflowId: clusterWorkflowId(id, cluster),
+      taskQueue: clusterQueue(fleet, cluster),
+      args: carried ? [input, carried] : [input],
+      // Should this workflow be terminated, its clusters abort, and so put their nodes back.
+      parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
+      cancellationType: ChildWorkflowCancellationType.ABANDON,
+      staticSummary: markdownText(`${stage.name}: ${cluster}`),
+      typedSearchAttributes: searchAttributesOf({ fleet, run: id, cluster }),
+    });
+    this.#running.set(cluster, stage);
+    stage.started = [...new Set([...stage.started, cluster])];
+    for (const order of carried ? [] : orders) {
+      if (order.action === 'skip' && order.cluster === cluster) this.tell(cluster, skipNodeSignal, skipOf(order));
+    }
+    this.#changed();
+    const { progress: _, ...outcome } = await child.result();
+    return outcome;
+  }
+
+  #reopen({ progress, by, reason, node }: Retry): void {
+    for (const stage of this.state.stages) {
+      const again = stage.clusters.filter(
+        (cluster) => cluster in progress || stage.outcomes[cluster]?.state !== 'done',
+      );
+      for (const cluster of again) delete stage.outcomes[cluster];
+      stage.started = stage.started.filter((cluster) => !again.includes(cluster));
+      if (again.length > 0 || stage.state !== 'done') stage.state = 'pending';
+    }
+    this.note({ action: 'retry', by, reason, node });
+  }
+
+  #changed(rebaseline = false): void {
+    for (const [cluster, stage] of this.#running) {
+      this.tell(cluster, controlSignal, { stop: this.#stop, paused: this.isHeld(stage), rebaseline });
+    }
+    this.#show();
+  }
+
+  #show(): void {
+    const { state } = this;
+    const stopping = { halt: 'halting', abort: 'aborting' } as const;
+    if (!state.finishedAt) state.state = this.#stop ? stopping[this.#stop] : state.pause ? 'paused' : 'running';
+    const waiting = state.stages.find(({ wait }) => wait);
+    this.publisher.show(state.state === 'running' && waiting ? waiting.state : state.state, state, [
+      state.message,
+      state.pause && describeWait(state.pause),
+      ...state.stages.map((stage) => {
+        const counts = Object.keys(stage.outcomes).length > 0 ? `, ${describeCounts(countsOf([stage]))}` : '';
+        return `${stage.name} (${stage.clusters.join(', ')}): ${stage.state}${counts}. ${stage.wait ? describeWait(stage.wait) : ''}`;
+      }),
+    ]);
+  }
+}
+
+export function skipOf({ node = '', by, reason }: Pick<GivenOrder, 'node' | 'by' | 'reason'>): {
+  node: string;
+  why: string;
+} {
+  return { node, why: `Skipped by ${by.name}${reason ? `: ${reason}` : ''}.` };
+}

@@ -1,0 +1,61 @@
+import {
+  ActivityFailure,
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+  TemporalFailure,
+} from '@temporalio/workflow';
+
+/** Runs `work` to its end even if the workflow is cancelled, which only calls `onCancel`. So an undo always runs. */
+export function shielded<T>(onCancel: () => void, work: () => Promise<T>): Promise<T> {
+  CancellationScope.current().cancelRequested.catch(onCancel);
+  return CancellationScope.nonCancellable(work);
+}
+
+/** Runs `work`, and cancels it as soon as `shouldStop` holds. */
+export async function cancelWhen<T>(shouldStop: () => boolean, work: () => Promise<T>): Promise<T> {
+  const scope = new CancellationScope();
+  let isOver = false;
+  condition(() => isOver || shouldStop()).then(
+    () => isOver || scope.cancel(),
+    () => {},
+  );
+  try {
+    return await scope.run(work);
+  } finally {
+    isOver = true;
+  }
+}
+
+/** The same, for work that can simply be dropped: it then gives nothing. */
+export function dropWhen<T>(shouldStop: () => boolean, work: () => Promise<T>): Promise<T | undefined> {
+  let isDropped = false;
+  return cancelWhen(() => (isDropped ||= shouldStop()), work).catch((error) =>
+    isDropped ? undefined : Promise.reject(error),
+  );
+}
+
+/** Side work, such as events and signals, that must neither delay nor fail the workflow, nor be cut off by its end. */
+export class Errands {
+  #open = 0;
+
+  add(errand: () => Promise<unknown>): void {
+    this.#open++;
+    void CancellationScope.nonCancellable(errand)
+      .catch(() => {})
+      .then(() => this.#open--);
+  }
+
+  finished(): Promise<void> {
+    return condition(() => this.#open === 0);
+  }
+}
+
+/** The failure that an activity threw. Anything that is not Temporal's own is a bug, and must fail the workflow task. */
+export function causeOf(error: unknown): Pick<ApplicationFailure, 'message' | 'type' | 'details'> {
+  if (!(error instanceof TemporalFailure)) throw error;
+  if (error instanceof ApplicationFailure) return error;
+  if (error.cause instanceof ApplicationFailure) return error.cause;
+  const subject = error instanceof ActivityFailure ? `${error.activityType}: ` : '';
+  return { message: subject + (error.cause ?? error).message, type: undefined, details: undefined };
+}

@@ -1,0 +1,25 @@
+import { EXIT, type ExitCode } from '../exit.js';
+import { loadScope, onlyCluster } from '../fleet.js';
+import type { OrderOptions } from '../options.js';
+import { narrator, show } from '../output.js';
+import { orderFor, requestFor, requireMatches } from '../request.js';
+import { isDurable, requireFileForOutside, withSession } from '../session.js';
+
+export function release(node: string, options: OrderOptions): Promise<ExitCode> {
+  const scope = loadScope(options);
+  const subject = { fleet: scope.fleet.name, cluster: onlyCluster(scope), node };
+  requireFileForOutside(scope);
+  const durable = isDurable(subject.fleet, scope.clusters);
+  return withSession(async ({ slipway, serve }) => {
+    if (!durable) await serve(scope);
+    // The preview proves that a worker answers and that the node exists.
+    const request = requestFor('maintain', scope, { node: [node] });
+    const { plan } = await slipway.runs.preview(subject.fleet, subject.cluster, request, { justStarted: !durable });
+    requireMatches([plan], request.selection);
+
+    narrator(options)(`Returning ${node} to service, and waiting for its balancers.`);
+    const record = await slipway.steer.release(subject, orderFor(options));
+    show(options, record, () => [`${node}  ${record.outcome}  ${record.message}`, ...record.warnings]);
+    return EXIT.done;
+  });
+}

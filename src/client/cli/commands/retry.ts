@@ -1,0 +1,39 @@
+import { fleetQueue } from '../../../core/run/names.js';
+import { requireWorker } from '../../failures.js';
+import { isOver, nodesOf } from '../../status.js';
+import { EXIT, type ExitCode } from '../exit.js';
+import { clustersOf, requireAttended, scopeOf, withRun } from '../find-run.js';
+import { followRun } from '../follow.js';
+import type { OrderOptions } from '../options.js';
+import { confirm, narrator, show } from '../output.js';
+import { orderFor } from '../request.js';
+import { isDurable, requireDurable } from '../session.js';
+
+export function retry(typed: string, node: string | undefined, options: OrderOptions): Promise<ExitCode> {
+  return withRun(typed, options, async (session, run) => {
+    const { steer, client } = session.slipway;
+    const order = { ...orderFor(options), node };
+    if (!isOver(run)) {
+      requireAttended(run);
+      await steer.retry(run.id, order);
+      show(options, { id: run.id }, () => [`${node} gets another turn after its cluster's other nodes.`]);
+      return EXIT.done;
+    }
+
+    const durable = isDurable(run.request.fleet, clustersOf(run));
+    const scope = durable ? undefined : scopeOf(run, options);
+    if (!scope) await requireWorker(client, fleetQueue(run.request.fleet));
+    else if (options.detach) requireDurable('--detach', scope);
+    for (const { name, state } of nodesOf(run)) {
+      if (state !== 'quarantined' || name !== (node ?? name)) continue;
+      narrator(options)(
+        `${name} is quarantined. Unless it has come back Ready with a new boot ID, the reboot is sent again.`,
+      );
+    }
+    await confirm(`Go on with ${run.id}?`, options);
+
+    await steer.retry(run.id, order);
+    if (scope) await session.serve(scope);
+    return followRun(session, run.id, { ...options, onInterrupt: durable ? 'detach' : 'abort' });
+  });
+}

@@ -1,0 +1,59 @@
+import { messageOf } from '../../core/errors.js';
+import { isOver, type RunStatus } from '../status.js';
+import { EXIT, type ExitCode } from './exit.js';
+import type { OrderOptions } from './options.js';
+import { narrator, note, show } from './output.js';
+import { progressView } from './render/progress.js';
+import { orderFor } from './request.js';
+import type { Session } from './session.js';
+
+export interface FollowOptions extends OrderOptions {
+  /** When this process is the run's only worker, leaving would strand its nodes, so Ctrl-C aborts. */
+  onInterrupt: 'abort' | 'detach';
+}
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Shows a run until it ends, and gives the exit code that it deserves. */
+export async function followRun({ slipway, uiUrl }: Session, id: string, options: FollowOptions): Promise<ExitCode> {
+  if (options.detach) {
+    show(options, { id }, () => [id]);
+    return EXIT.done;
+  }
+  narrator(options)(`Run ${id}${uiUrl ? `, Temporal UI at ${uiUrl}` : ''}`);
+  const view = progressView(options);
+  const leaving = new AbortController();
+  let interruptedAt: number | undefined;
+  const onSignal = () => {
+    // npm and other wrappers pass on the Ctrl-C that the terminal has already sent us.
+    if (interruptedAt !== undefined && Date.now() - interruptedAt < 500) return;
+    if (options.onInterrupt === 'detach' || interruptedAt !== undefined) return leaving.abort();
+    interruptedAt = Date.now();
+    view.say('Aborting: nodes that have not been rebooted are put back. Ctrl-C again leaves them as they are.');
+    slipway.steer.abort(id, orderFor({ reason: 'interrupted' })).catch((error) => view.say(messageOf(error)));
+  };
+
+  let last: RunStatus | undefined;
+  for (const signal of SIGNALS) process.on(signal, onSignal);
+  try {
+    for await (last of slipway.runs.follow(id, { signal: leaving.signal })) view.update(last);
+  } finally {
+    for (const signal of SIGNALS) process.off(signal, onSignal);
+    view.end();
+  }
+
+  if (options.output === 'json') show(options, last ?? { id }, () => []);
+  if (last && isOver(last)) return exitCodeOf(last);
+  note(
+    options.onInterrupt === 'detach'
+      ? `Detached. The run goes on: see slipway status ${id} --watch, or stop it with slipway abort ${id}.`
+      : `Left before the run ended, and no worker remains. Finish with slipway abort ${id}, or use slipway recover.`,
+  );
+  return EXIT.detached;
+}
+
+export function exitCodeOf({ state, counts, stages }: RunStatus): ExitCode {
+  if (state === 'done') return counts.skipped ? EXIT.blocked : EXIT.done;
+  const isUnreachable = stages.some(({ clusters }) => clusters.some(({ unreachable }) => unreachable));
+  return isUnreachable && !counts.failed && !counts.quarantined ? EXIT.unreachable : EXIT.failed;
+}

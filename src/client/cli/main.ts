@@ -1,0 +1,21 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { EXIT } from './exit.js';
+import { buildProgram } from './program.js';
+
+// Our SDK versions are pinned to ones that support this Node; their notice of a future release is not the operator's affair.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+// A reader such as `head` may leave early, and must not take a run down with it.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+try {
+  await buildProgram().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
+  else process.exitCode = await (await import('./report-error.js')).reportError(error);
+}
+// Idle connections would keep the process for seconds more.
+await Promise.all(
+  [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
+);
+process.exit();

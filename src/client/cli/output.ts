@@ -1,0 +1,78 @@
+// Results go to stdout and all else to stderr. Every line is made plain first, as it may hold text from a cluster.
+import { createInterface } from 'node:readline/promises';
+import { styleText } from 'node:util';
+import { PermanentError, UsageError } from '../../core/errors.js';
+import { plainText } from '../../core/text.js';
+import type { OutputOptions } from './options.js';
+
+const COLOURS: [RegExp, Parameters<typeof styleText>[0]][] = [
+  [/^(done|ready|ok|create)$/, 'green'],
+  [/^(failed|quarantined|halted|halting|blocked|left-behind|terminated|delete)$/, 'red'],
+  [/^(skipped|deferred|held|paused|aborted|aborting|warning|awaiting-approval|update)$/, 'yellow'],
+  [/^(running|soaking)$/, 'cyan'],
+];
+
+export function print(...lines: string[]): void {
+  process.stdout.write(format(lines, process.stdout));
+}
+
+export function note(...lines: string[]): void {
+  process.stderr.write(format(lines, process.stderr));
+}
+
+/** One JSON document, or else the text. */
+export function show({ output }: OutputOptions, json: object, text: () => string[]): void {
+  if (output === 'json') process.stdout.write(`${JSON.stringify(json, undefined, 2)}\n`);
+  else print(...text());
+}
+
+/** Where words for a person go: to stderr when stdout is taken by JSON. */
+export function narrator({ output }: OutputOptions): (...lines: string[]) => void {
+  return output === 'json' ? note : print;
+}
+
+/** On a terminal, a state that stands alone in its column gets its colour. */
+export function format(lines: string[], stream: NodeJS.WriteStream): string {
+  const hasColour = stream.isTTY && stream.hasColors();
+  const paint = (cell: string) => {
+    const colour = hasColour && COLOURS.find(([words]) => words.test(cell))?.[1];
+    return colour ? styleText(colour, cell, { validateStream: false }) : cell;
+  };
+  return lines
+    .map(
+      (line) =>
+        `${plainText(line)
+          .trimEnd()
+          .split(/( {2,})/)
+          .map(paint)
+          .join('')}\n`,
+    )
+    .join('');
+}
+
+/** Aligns every column but the last. */
+export function table(rows: (string | undefined)[][], indent = ''): string[] {
+  const columns = Math.max(0, ...rows.map((row) => row.length));
+  const widths = Array.from({ length: columns }, (_, column) =>
+    Math.max(...rows.map((row) => row[column]?.length ?? 0)),
+  );
+  return rows.map(
+    (row) =>
+      indent +
+      row
+        .map((cell = '', column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+  );
+}
+
+export async function confirm(question: string, { yes }: { yes?: boolean }): Promise<void> {
+  if (yes) return;
+  if (!process.stdin.isTTY)
+    throw new UsageError('There is no terminal to ask on, so nothing was changed. Pass --yes to go ahead.');
+  const prompt = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
+  const answer = await Promise.race([prompt.question(`${question} [y/N] `).catch(() => ''), closed]);
+  prompt.close();
+  if (!/^y(es)?$/i.test(answer.trim())) throw new PermanentError('Nothing was changed.');
+}

@@ -1,0 +1,100 @@
+import { describeRequest } from '../../../core/run/request.js';
+import { describeCounts } from '../../../core/run/state.js';
+import { listSome } from '../../../core/text.js';
+import { noWorker } from '../../failures.js';
+import { type ClusterReport, isOver, type NodeStatus, nodesOf, type RunStatus } from '../../status.js';
+import { table } from '../output.js';
+import { clock, elapsed, renderWait } from './time.js';
+
+const FINISHED_SHOWN = 5;
+const REBOOT = { no: 'not rebooted', requested: 'reboot sent', confirmed: 'rebooted' } as const;
+
+/** One screen: stages, clusters and nodes, what each waits for, and the next command to type. */
+export function renderStatus(status: RunStatus): string[] {
+  const { id, state, request, startedAt, finishedAt, message, pause, approvals } = status;
+  const ignoring = request.overrides.map((rule) => `, ignoring the ${rule}`).join('');
+  const stages = status.stages.flatMap((stage) => {
+    const approval = approvals.find((given) => given.stage === stage.name);
+    const detail = stage.wait
+      ? renderWait(stage.wait)
+      : approval && `approved by ${approval.by.name} at ${clock(approval.at)}`;
+    const isWorthALine = status.stages.length > 1 || detail;
+    const stageState = isOver(status) && stage.state !== 'done' && stage.state !== 'pending' ? state : stage.state;
+    return [
+      ...(isWorthALine ? [`stage ${stage.name}  ${stageState}  ${detail ?? ''}`] : []),
+      ...stage.clusters.flatMap(renderCluster),
+    ];
+  });
+  return [
+    `${id}  ${state}  ${describeCounts(status.counts)}; started ${clock(startedAt)}, ${elapsed(startedAt, finishedAt)}`,
+    `${describeRequest(request)}${ignoring}${request.reason ? `: ${request.reason}` : ''}`,
+    ...(message ? [message] : []),
+    ...(pause ? [`paused  ${renderWait(pause)}`] : []),
+    '',
+    ...stages,
+    ...renderNext(status),
+  ];
+}
+
+export function renderNext(status: RunStatus): string[] {
+  const moves = nextMoves(status);
+  return [
+    ...status.unattended.map((queue) => `warning  ${noWorker(queue).message}`),
+    ...(moves.length > 0 ? ['', 'Next:', ...table(moves, '  ')] : []),
+  ];
+}
+
+export function describeNode(node: NodeStatus): string {
+  if (node.state === 'working')
+    return node.wait ? renderWait(node.wait) : node.since ? `since ${clock(node.since)}` : '';
+  const later = node.state === 'deferred' ? ' It gets another turn.' : '';
+  return `${node.message ?? ''}${later}`;
+}
+
+function renderCluster({ name, state, total, counts, wait, newcomers = [], nodes }: ClusterReport): string[] {
+  const finished = nodes.filter((node) => node.state === 'done' || node.state === 'gone');
+  const hidden = new Set(finished.slice(0, -FINISHED_SHOWN));
+  const rows = nodes
+    .filter((node) => !hidden.has(node))
+    .flatMap((node) => [
+      [node.name, node.state === 'working' ? node.step : node.state, REBOOT[node.reboot], describeNode(node)],
+      ...(node.wait?.next && !node.wait.next.startsWith('Nothing') && isLong(node.wait.since)
+        ? [['', '', '', node.wait.next]]
+        : []),
+    ]);
+  const finishedCount = Object.values(counts).reduce((sum, amount) => sum + amount, 0);
+  const tally =
+    total === undefined ? '' : `${finishedCount} of ${total}${finishedCount > 0 ? `: ${describeCounts(counts)}` : ''}`;
+  return [
+    `  ${name}  ${state}  ${tally}`,
+    ...(wait ? [`    ${renderWait(wait)}`, `    ${wait.next ?? ''}`] : []),
+    ...table(rows, '    '),
+    ...(newcomers.length > 0 ? [`    Joined meanwhile, and not maintained: ${listSome(newcomers)}`] : []),
+  ];
+}
+
+/** Advice on a wait of a few seconds would only be noise. */
+function isLong(since: string): boolean {
+  return Date.now() - Date.parse(since) > 30_000;
+}
+
+function nextMoves(status: RunStatus): [string, string][] {
+  const { id, state, counts, request } = status;
+  const at = (cluster: string) => (request.fleet === 'default' ? `--context ${cluster}` : `--cluster ${cluster}`);
+  const forNodes = nodesOf(status).flatMap(({ name, cluster, state }): [string, string][] => {
+    if (state === 'left-behind') return [[`slipway recover ${name} ${at(cluster)}`, 'undo what was left on it']];
+    return state === 'held' || state === 'quarantined'
+      ? [[`slipway release ${name} ${at(cluster)}`, 'return it to service as it is']]
+      : [];
+  });
+  const waiting = status.stages.find((stage) => stage.state === 'awaiting-approval');
+  const forRun: (false | undefined | [string, string])[] = [
+    state === 'paused' && [`slipway resume ${id}`, 'go on'],
+    waiting && !isOver(status) && [`slipway approve ${id}`, `let stage ${waiting.name} begin`],
+    (state === 'running' || state === 'paused') && [`slipway abort ${id}`, 'stop, and put nodes back'],
+    (state === 'halted' || state === 'aborted') && [`slipway retry ${id}`, 'go on from here'],
+    state === 'done' && counts.skipped !== undefined && [`slipway retry ${id}`, 'try the skipped nodes again'],
+    state === 'terminated' && ['slipway recover', 'find and undo anything that it left behind'],
+  ];
+  return [...forRun.filter((move) => Array.isArray(move)), ...forNodes];
+}

@@ -1,0 +1,77 @@
+// What `maintain` and `rollout` share: show the plan, ask, start the run or rejoin it, and follow it.
+import { type ClusterPlan, digestOf, planCluster } from '../../activities/cluster/plan.js';
+import { plainStep } from '../../activities/step.js';
+import type { RunRequest } from '../../core/run/request.js';
+import { count } from '../../core/text.js';
+import { isOver } from '../status.js';
+import type { ExitCode } from './exit.js';
+import { eachCluster, type Scope } from './fleet.js';
+import { followRun } from './follow.js';
+import type { RunOptions } from './options.js';
+import { confirm, narrator, note } from './output.js';
+import { renderPlans } from './render/plan.js';
+import { requireMatches } from './request.js';
+import { hasTemporal, isDurable, requireDurable, requireFileForOutside, type Session, withSession } from './session.js';
+
+export async function startRun(request: RunRequest, scope: Scope, options: RunOptions): Promise<ExitCode> {
+  requireFileForOutside(scope);
+  if (options.detach) requireDurable('--detach', scope);
+  const durable = isDurable(scope.fleet.name, scope.clusters);
+  const say = narrator(options);
+
+  const planAndAsk = async (session?: Session) => {
+    const plans = await (session && durable ? askWorkers(session, scope, request) : planHere(scope, request));
+    requireMatches(plans, request.selection);
+    say(...renderPlans(plans, { brief: true }), '');
+    await confirm('Go ahead?', options);
+  };
+  // With no earlier run to rejoin, a mistake is found before any server is installed or started.
+  const isFirstUse = !hasTemporal();
+  if (isFirstUse) await planAndAsk();
+
+  return withSession(async (session) => {
+    const { runs } = session.slipway;
+    const same = await runs.findSame(request);
+    if (!durable) await warnOfOthers(session, scope, same);
+    if (same) {
+      say(`${same} was started for the same work and has not ended.`);
+      await confirm('Go on with it?', options);
+    } else if (!isFirstUse) await planAndAsk(session);
+
+    if (!durable) await session.serve(scope);
+    return followRun(session, same ?? (await runs.start(request)), {
+      ...options,
+      onInterrupt: durable ? 'detach' : 'abort',
+    });
+  });
+}
+
+function planHere(scope: Scope, request: RunRequest): Promise<ClusterPlan[]> {
+  return Promise.all(eachCluster(scope, (link) => planCluster(link, plainStep(), request)));
+}
+
+async function askWorkers(
+  { slipway }: Session,
+  { fleet, path, clusters }: Scope,
+  request: RunRequest,
+): Promise<ClusterPlan[]> {
+  const previews = await Promise.all(clusters.map((cluster) => slipway.runs.preview(fleet.name, cluster, request)));
+  for (const { plan, digest, omitted } of previews) {
+    if (digest !== digestOf(fleet, plan.name)) {
+      note(
+        `warning  ${plan.name}: the worker's fleet file differs from ${path}, and the worker's is the one that counts.`,
+      );
+    }
+    if (omitted > 0) plan.warnings.push(`${count(omitted, 'more node')} not shown; slipway plan shows them all.`);
+  }
+  return previews.map(({ plan }) => plan);
+}
+
+/** A worker serves whatever waits on its queues, last week's run included. */
+async function warnOfOthers({ slipway }: Session, { fleet, clusters }: Scope, own: string | undefined): Promise<void> {
+  for (const run of await slipway.runs.list(fleet.name, 0)) {
+    const overlaps = run.request.clusters?.some((cluster) => clusters.includes(cluster)) ?? true;
+    if (run.id === own || isOver(run) || !overlaps) continue;
+    note(`warning  ${run.id} has not ended, and goes on while this command runs. To end it: slipway abort ${run.id}`);
+  }
+}

@@ -1,0 +1,157 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { type Client, WorkflowFailedError } from '@temporalio/client';
+import type { PlanRequest, Preview } from '../activities/cluster/plan.js';
+import { type Millis, SECOND, timestamp } from '../core/duration.js';
+import { UsageError } from '../core/errors.js';
+import { clusterQueue, fleetQueue, SEARCH_ATTRIBUTES, STATUS_MEMO, searchAttributesOf } from '../core/run/names.js';
+import { describeRequest, type RunRequest } from '../core/run/request.js';
+import { requireReason } from '../core/run/stages.js';
+import { countsOf, initialState, type Retry } from '../core/run/state.js';
+import { didYouMean, listSome, markdownText } from '../core/text.js';
+import { isTemporalAway } from '../worker/connection.js';
+import { hasSearchAttributes } from '../worker/search-attributes.js';
+import type { previewWorkflow, rolloutWorkflow } from '../workflows/index.js';
+import { fromTemporal, noWorker, requireWorker } from './failures.js';
+import { isOver, type RunStatus, runStateOf, StatusReader } from './status.js';
+
+export type RunSummary = Pick<RunStatus, 'id' | 'request' | 'state' | 'startedAt' | 'finishedAt' | 'counts'> & {
+  wait?: RunStatus['pause'];
+};
+
+const RUNS_LISTED = 20;
+const PATIENCE_WITH_TEMPORAL = 60 * SECOND;
+
+/** Starts, finds and follows runs. */
+export class Runs {
+  readonly #client: Client;
+  readonly #reader: StatusReader;
+
+  constructor(client: Client) {
+    this.#client = client;
+    this.#reader = new StatusReader(client);
+  }
+
+  /** Returns the run's ID. */
+  async start(request: RunRequest): Promise<string> {
+    requireReason(request);
+    const time = timestamp().replace(/[-:]/g, '').slice(0, 15).replace('T', '-');
+    const id = `${request.fleet}/${request.kind}-${time}-${randomBytes(2).toString('hex')}`;
+    await startRollout(this.#client, id, request);
+    return id;
+  }
+
+  status(run: string): Promise<RunStatus> {
+    return this.#reader.read(run);
+  }
+
+  /** Each new reading, up to and including the run's last. It rides out a short absence of the server. */
+  async *follow(run: string, options: { signal?: AbortSignal; every?: Millis } = {}): AsyncGenerator<RunStatus> {
+    let answeredAt = Date.now();
+    while (!options.signal?.aborted) {
+      const status = await this.status(run).catch((error) => {
+        if (!isTemporalAway(error) || Date.now() - answeredAt > PATIENCE_WITH_TEMPORAL) throw error;
+      });
+      if (status) {
+        yield status;
+        if (isOver(status)) return;
+        answeredAt = Date.now();
+      }
+      await sleep(options.every ?? SECOND / 2, undefined, { signal: options.signal }).catch(() => {});
+    }
+  }
+
+  /** Waits for the run to end. */
+  async result(run: string): Promise<RunStatus> {
+    await this.#client.workflow.result(run).catch((error) => {
+      if (!(error instanceof WorkflowFailedError)) throw error;
+    });
+    return this.status(run);
+  }
+
+  /** Every run that is under way, then the latest that have ended. */
+  async list(fleet?: string, most: number = RUNS_LISTED): Promise<RunSummary[]> {
+    if (!(await hasSearchAttributes(this.#client))) return [];
+    const ofFleet = fleet === undefined ? '' : ` AND ${SEARCH_ATTRIBUTES.fleet} = ${JSON.stringify(fleet)}`;
+    const runs = new Map<string, RunSummary>();
+    for (const [condition, limit] of [
+      ['=', Infinity],
+      ['!=', most],
+    ] as const) {
+      const query = `WorkflowType = 'rolloutWorkflow' AND ExecutionStatus ${condition} 'Running'${ofFleet}`;
+      for await (const execution of this.#client.workflow.list({ query, pageSize: 100 })) {
+        if (runs.size >= limit) break;
+        const { id, request, state, startedAt, finishedAt, stages, pause } = runStateOf(execution);
+        const wait = finishedAt ? undefined : (pause ?? stages.find((stage) => stage.wait)?.wait);
+        // A retried run has several executions, and the latest comes first.
+        if (!runs.has(id)) runs.set(id, { id, request, state, startedAt, finishedAt, counts: countsOf(stages), wait });
+      }
+    }
+    return [...runs.values()];
+  }
+
+  /** The run under way that was started for the same work, if any. */
+  async findSame(request: RunRequest): Promise<string | undefined> {
+    const workOf = ({ kind, clusters, selection, hold = false, overrides }: RunRequest) =>
+      JSON.parse(JSON.stringify({ kind, clusters, selection, hold, overrides }));
+    const running = (await this.list(request.fleet, 0)).filter((run) => !isOver(run));
+    return running.find((run) => isDeepStrictEqual(workOf(run.request), workOf(request)))?.id;
+  }
+
+  /** The whole ID of the run that an operator means: its ID, or any ending of it that fits only one. */
+  async resolve(typed: string, fleet?: string): Promise<string> {
+    const exact = await this.status(typed).catch((error) =>
+      error instanceof UsageError ? undefined : Promise.reject(error),
+    );
+    if (exact) return exact.id;
+    const ids = (await this.list(fleet, 200)).map(({ id }) => id);
+    const matches = ids.filter((id) => id.endsWith(typed));
+    if (matches[0] && matches.length === 1) return matches[0];
+    if (matches.length > 1)
+      throw new UsageError(`"${typed}" fits several runs: ${listSome(matches)}. Give more of the ID.`);
+    throw new UsageError(`There is no run ${typed}.${didYouMean(typed, ids) || ' slipway status lists them.'}`);
+  }
+
+  /** The plan for one cluster as its worker sees it, with the worker's own file and credentials. */
+  async preview(
+    fleet: string,
+    cluster: string,
+    request: PlanRequest,
+    { justStarted }: { justStarted?: boolean } = {},
+  ): Promise<Preview> {
+    const taskQueue = clusterQueue(fleet, cluster);
+    if (!justStarted) await requireWorker(this.#client, taskQueue);
+    const handle = await this.#client.workflow.start<typeof previewWorkflow>('previewWorkflow', {
+      workflowId: `${fleet}/${cluster}/preview-${randomBytes(4).toString('hex')}`,
+      taskQueue,
+      args: [request],
+      workflowExecutionTimeout: '10m',
+    });
+    // Temporal lists a dead worker's polls for minutes, so only an answer proves that one is there.
+    const result = handle.result();
+    const isAnswered = await Promise.race([
+      result.then(
+        () => true,
+        () => true,
+      ),
+      sleep(10 * SECOND, false, { ref: false }),
+    ]);
+    if (!isAnswered && (await handle.describe()).historyLength <= 2) {
+      await handle.terminate('No worker is polling');
+      throw noWorker(taskQueue);
+    }
+    return result.catch(fromTemporal);
+  }
+}
+
+export async function startRollout(client: Client, id: string, request: RunRequest, retry?: Retry): Promise<void> {
+  await client.workflow.start<typeof rolloutWorkflow>('rolloutWorkflow', {
+    workflowId: id,
+    taskQueue: fleetQueue(request.fleet),
+    args: retry ? [request, retry] : [request],
+    memo: { [STATUS_MEMO]: initialState(id, request, retry) },
+    typedSearchAttributes: searchAttributesOf({ fleet: request.fleet, run: id }),
+    staticSummary: markdownText(describeRequest(request)),
+  });
+}

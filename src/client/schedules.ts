@@ -1,0 +1,179 @@
+// Recurring rollouts, as Temporal Schedules that match the fleet file.
+import { isDeepStrictEqual } from 'node:util';
+import { type Client, type ScheduleDescription, ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
+import { formatDuration, type Timestamp } from '../core/duration.js';
+import { UsageError } from '../core/errors.js';
+import type { Fleet, Schedule } from '../core/fleet/model.js';
+import { fleetQueue, searchAttributesOf } from '../core/run/names.js';
+import type { RunRequest } from '../core/run/request.js';
+import { didYouMean } from '../core/text.js';
+
+export interface ScheduleChange {
+  name: string;
+  change: 'create' | 'update' | 'delete' | 'none';
+  before?: string;
+  after?: string;
+}
+
+export interface ScheduleStatus {
+  name: string;
+  what: string;
+  paused: boolean;
+  next?: Timestamp;
+  lastRun?: string;
+}
+
+/** In the memo of every schedule that we make. No other is ever changed or removed. */
+const OWNER_MEMO = 'slipwayFleet';
+
+export class Schedules {
+  readonly #client: Client;
+  readonly #fleet: Fleet;
+
+  constructor(client: Client, fleet: Fleet) {
+    this.#client = client;
+    this.#fleet = fleet;
+  }
+
+  /** What `apply` would do. */
+  async changes(): Promise<ScheduleChange[]> {
+    const existing = await this.#existing();
+    const kept = this.#fleet.schedules.map((schedule): ScheduleChange => {
+      const stored = existing.get(schedule.name);
+      const before = stored && declarationOf(stored);
+      const change = !before
+        ? 'create'
+        : isDeepStrictEqual(before, JSON.parse(JSON.stringify(schedule)))
+          ? 'none'
+          : 'update';
+      return { name: schedule.name, change, before: before && describe(before), after: describe(schedule) };
+    });
+    const dropped = [...existing].filter(([name]) => !kept.some((schedule) => schedule.name === name));
+    return [
+      ...kept,
+      ...dropped.map(([name, stored]) => ({
+        name,
+        change: 'delete' as const,
+        before: describe(declarationOf(stored)),
+      })),
+    ];
+  }
+
+  /** A paused schedule stays paused. */
+  async apply(): Promise<ScheduleChange[]> {
+    const changes = await this.changes();
+    for (const { name, change } of changes) {
+      const schedule = this.#fleet.schedules.find((candidate) => candidate.name === name);
+      if (!schedule) await this.#handle(name).delete();
+      else if (change === 'create') await this.#client.schedule.create(this.#optionsFor(schedule));
+      else if (change === 'update') {
+        const { spec, action, policies } = this.#optionsFor(schedule);
+        await this.#handle(name).update(({ state }) => ({ spec, action, policies, state }));
+      }
+    }
+    return changes;
+  }
+
+  async list(): Promise<ScheduleStatus[]> {
+    return [...(await this.#existing())].map(([name, stored]) => ({
+      name,
+      what: describe(declarationOf(stored)),
+      paused: stored.state.paused,
+      next: stored.state.paused ? undefined : stored.info.nextActionTimes[0]?.toISOString(),
+      lastRun: stored.info.recentActions.at(-1)?.action.workflow.workflowId,
+    }));
+  }
+
+  async act(action: 'pause' | 'resume' | 'trigger' | 'delete', name: string, note?: string): Promise<void> {
+    const existing = await this.#existing();
+    const stored = existing.get(name);
+    if (!stored) {
+      throw new UsageError(
+        `There is no schedule "${name}".${didYouMean(name, [...existing.keys()]) || ' See slipway schedule list.'}`,
+      );
+    }
+    const handle = this.#handle(name);
+    if (action === 'pause') return handle.pause(note);
+    if (action === 'resume') return handle.unpause(note);
+    if (action === 'delete') return handle.delete();
+    for (const { workflow } of stored.info.runningActions) {
+      const { closeTime } = await this.#client.workflow.getHandle(workflow.workflowId).describe();
+      if (!closeTime)
+        throw new UsageError(`${workflow.workflowId} is still going, and runs of one schedule never overlap.`);
+    }
+    // Unless it is told, a trigger ignores the schedule's own overlap policy.
+    return handle.trigger('SKIP');
+  }
+
+  async #existing(): Promise<Map<string, ScheduleDescription>> {
+    const prefix = this.#idOf('');
+    // The list lags behind a create, so the file's own names are asked for directly.
+    const declared = this.#fleet.schedules.map(({ name }) => name);
+    const names = new Set(declared);
+    for await (const { scheduleId } of this.#client.schedule.list()) {
+      if (scheduleId.startsWith(prefix)) names.add(scheduleId.slice(prefix.length));
+    }
+    const existing = new Map<string, ScheduleDescription>();
+    for (const name of names) {
+      const stored = await this.#handle(name)
+        .describe()
+        .catch((error) => {
+          if (!(error instanceof ScheduleNotFoundError)) throw error;
+        });
+      if (stored && stored.memo?.[OWNER_MEMO] === this.#fleet.name) existing.set(name, stored);
+      else if (stored && declared.includes(name)) {
+        throw new UsageError(
+          `Temporal has a schedule ${stored.scheduleId} that Slipway did not make. Rename one of the two.`,
+        );
+      }
+    }
+    return existing;
+  }
+
+  #optionsFor(schedule: Schedule): ScheduleOptions {
+    const fleet = this.#fleet.name;
+    const id = this.#idOf(schedule.name);
+    const request: RunRequest = {
+      ...{ kind: 'rollout', fleet, clusters: schedule.clusters, selection: schedule.select, overrides: [] },
+      requestedBy: { name: `schedule ${schedule.name}`, authenticated: false },
+    };
+    return {
+      scheduleId: id,
+      memo: { [OWNER_MEMO]: fleet },
+      spec: { cronExpressions: [schedule.cron], timezone: schedule.timezone },
+      // Temporal's default would make up for a year of missed runs.
+      policies: { overlap: 'SKIP', catchupWindow: '10m' },
+      action: {
+        type: 'startWorkflow',
+        workflowType: 'rolloutWorkflow',
+        workflowId: id,
+        taskQueue: fleetQueue(fleet),
+        args: [request],
+        // Temporal rewrites a cron expression, so the declaration is kept to compare with.
+        memo: { request, schedule },
+        typedSearchAttributes: searchAttributesOf({ fleet }),
+      },
+    };
+  }
+
+  #idOf(name: string): string {
+    return `${this.#fleet.name}/${name}`;
+  }
+
+  #handle(name: string) {
+    return this.#client.schedule.getHandle(this.#idOf(name));
+  }
+}
+
+function declarationOf({ action }: ScheduleDescription): Schedule {
+  return action.memo?.schedule as Schedule;
+}
+
+function describe({ cron, timezone, clusters, select }: Schedule): string {
+  const conditions = Object.entries(select).flatMap(([key, value]) =>
+    value === undefined ? [] : `${key} ${typeof value === 'number' ? formatDuration(value) : value}`,
+  );
+  return [`rollout at "${cron}" ${timezone}`, clusters && `in ${clusters.join(', ')}`, ...conditions]
+    .filter(Boolean)
+    .join(', ');
+}

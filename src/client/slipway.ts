@@ -1,0 +1,22 @@
+import type { Client } from '@temporalio/client';
+import type { Fleet } from '../core/fleet/model.js';
+import { Runs } from './runs.js';
+import { Schedules } from './schedules.js';
+import { Steering } from './steering.js';
+
+/** Slipway's operations, over a Temporal client that the caller owns. */
+export class Slipway {
+  readonly client: Client;
+  readonly runs: Runs;
+  readonly steer: Steering;
+
+  constructor(client: Client) {
+    this.client = client;
+    this.runs = new Runs(client);
+    this.steer = new Steering(client, this.runs);
+  }
+
+  schedules(fleet: Fleet): Schedules {
+    return new Schedules(this.client, fleet);
+  }
+}

@@ -1,0 +1,207 @@
+// Where a run stands, from its workflows' memos and heartbeats. It needs a Temporal server, and no worker.
+import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+import { defaultPayloadConverter } from '@temporalio/common';
+import { SECOND, type Timestamp, timestamp } from '../core/duration.js';
+import { UsageError } from '../core/errors.js';
+import { clusterWorkflowId, nodeWorkflowId, STATUS_MEMO } from '../core/run/names.js';
+import type { NodeRecord, NodeSummary, Outcome, StepName } from '../core/run/node.js';
+import type { Counts } from '../core/run/progress.js';
+import type { RunRequest, Wait } from '../core/run/request.js';
+import {
+  type ClusterStatus,
+  hasEnded,
+  initialState,
+  type RunState,
+  type StageState,
+  totalCounts,
+} from '../core/run/state.js';
+
+export interface RunStatus extends Omit<RunState, 'state' | 'stages'> {
+  /** `terminated`: ended from outside, with no chance to tidy up. */
+  state: RunState['state'] | 'terminated';
+  counts: Counts;
+  stages: StageStatus[];
+  /** Task queues on which this run's work lies untaken. */
+  unattended: string[];
+}
+
+export interface StageStatus extends Pick<StageState, 'name' | 'state' | 'wait'> {
+  clusters: ClusterReport[];
+}
+
+export interface ClusterReport extends Pick<ClusterStatus, 'counts' | 'wait' | 'newcomers'> {
+  name: string;
+  state: ClusterStatus['state'] | 'pending' | 'terminated';
+  total?: number;
+  /** Those in flight, those that need attention, and the latest to finish. */
+  nodes: NodeStatus[];
+  unreachable?: boolean;
+}
+
+export interface NodeStatus {
+  name: string;
+  /** `deferred`: skipped for now, and due for another turn. `left-behind`: its workflow was terminated. */
+  state: Outcome | 'working' | 'deferred' | 'left-behind';
+  step?: StepName;
+  since?: Timestamp;
+  wait?: Wait;
+  reboot: NodeRecord['reboot'];
+  message?: string;
+  record?: NodeRecord;
+}
+
+/** A task that a polling worker would have taken long ago. */
+const UNTAKEN_AFTER = 8 * SECOND;
+const SCHEDULED = 1;
+
+export class StatusReader {
+  readonly #client: Client;
+  readonly #finishedNodes = new Map<string, NodeRecord>();
+
+  constructor(client: Client) {
+    this.#client = client;
+  }
+
+  async read(run: string): Promise<RunStatus> {
+    const execution = await this.#describe(run);
+    if (execution?.type !== 'rolloutWorkflow')
+      throw new UsageError(`There is no run ${run}. slipway status lists them.`);
+    const unattended = new Set(untakenQueues(execution));
+    const state = runStateOf(execution);
+    const stages = await Promise.all(
+      state.stages.map(async (stage) => ({
+        name: stage.name,
+        state: stage.state,
+        wait: execution.closeTime ? undefined : stage.wait,
+        clusters: await Promise.all(stage.clusters.map((name) => this.#cluster(state, stage, name, unattended))),
+      })),
+    );
+    const counts = totalCounts(stages.flatMap(({ clusters }) => clusters.map((cluster) => cluster.counts)));
+    return { ...state, counts, stages, unattended: [...unattended] };
+  }
+
+  async #cluster(
+    run: Pick<RunState, 'id' | 'request'>,
+    stage: StageState,
+    name: string,
+    unattended: Set<string>,
+  ): Promise<ClusterReport> {
+    const outcome = stage.outcomes[name];
+    const execution = stage.started.includes(name) ? await this.#describe(clusterWorkflowId(run.id, name)) : undefined;
+    for (const queue of untakenQueues(execution)) unattended.add(queue);
+    const status = execution?.memo?.[STATUS_MEMO] as ClusterStatus | undefined;
+    if (!status) {
+      const state = outcome?.state ?? (execution ? 'running' : 'pending');
+      return { name, state, counts: outcome?.counts ?? {}, nodes: [], unreachable: outcome?.unreachable };
+    }
+
+    const { total, counts, newcomers, inFlight, problems, recent } = status;
+    const entries = new Map([...problems, ...recent, ...inFlight].map((entry) => [entry.node, entry]));
+    const nodes = await Promise.all(
+      [...entries.values()].map((entry) =>
+        this.#node(nodeWorkflowId(run.request.fleet, name, entry.node), entry, unattended),
+      ),
+    );
+    const isCutOff = execution?.status.name === 'TERMINATED';
+    return {
+      name,
+      state: isCutOff ? 'terminated' : status.state,
+      total,
+      counts,
+      newcomers,
+      nodes,
+      wait: isCutOff ? undefined : status.wait,
+    };
+  }
+
+  async #node(
+    workflowId: string,
+    entry: Partial<NodeSummary> & { node: string },
+    unattended: Set<string>,
+  ): Promise<NodeStatus> {
+    const known = this.#finishedNodes.get(entry.id ?? '');
+    const execution = entry.id && !known ? await this.#describe(workflowId, entry.id) : undefined;
+    for (const queue of untakenQueues(execution)) unattended.add(queue);
+    const record = known ?? (execution?.memo?.[STATUS_MEMO] as NodeRecord | undefined);
+    if (record?.outcome) this.#finishedNodes.set(record.id, record);
+
+    const step = record?.steps.at(-1);
+    const common = { name: entry.node, reboot: record?.reboot ?? 'no', record };
+    const outcome = entry.outcome ?? record?.outcome;
+    if (execution?.closeTime && !record?.outcome) {
+      return { ...common, state: 'left-behind', step: step?.name, message: 'Its workflow was terminated.' };
+    }
+    if (outcome) {
+      const state = entry.again ? 'deferred' : outcome;
+      return { ...common, state, since: record?.finishedAt, message: record?.message ?? entry.message };
+    }
+    return {
+      ...common,
+      state: 'working',
+      step: step?.name ?? 'check',
+      since: step?.startedAt,
+      wait: execution && waitOf(execution),
+    };
+  }
+
+  async #describe(workflowId: string, runId?: string): Promise<WorkflowExecutionDescription | undefined> {
+    try {
+      return await this.#client.workflow.getHandle(workflowId, runId).describe();
+    } catch (error) {
+      if (error instanceof WorkflowNotFoundError) return undefined;
+      throw error;
+    }
+  }
+}
+
+export function isOver({ state }: Pick<RunStatus, 'state'>): boolean {
+  return state === 'terminated' || hasEnded(state);
+}
+
+export function nodesOf(status: RunStatus): (NodeStatus & { cluster: string })[] {
+  return status.stages.flatMap(({ clusters }) =>
+    clusters.flatMap(({ name, nodes }) => nodes.map((node) => ({ ...node, cluster: name }))),
+  );
+}
+
+/** A scheduled run that no worker has picked up yet has published nothing. */
+export function runStateOf(
+  execution: Pick<WorkflowExecutionDescription, 'workflowId' | 'memo' | 'startTime' | 'closeTime'>,
+): Omit<RunState, 'state'> & Pick<RunStatus, 'state'> {
+  const { workflowId: id, memo, startTime, closeTime } = execution;
+  const state = (memo?.[STATUS_MEMO] as RunState | undefined) ?? {
+    ...initialState(id, memo?.request as RunRequest),
+    startedAt: startTime.toISOString(),
+  };
+  if (!closeTime || hasEnded(state.state)) return state;
+  return { ...state, state: 'terminated', finishedAt: closeTime.toISOString(), pause: undefined };
+}
+
+/** What the running activity last said, or why its last attempt failed. */
+function waitOf({ raw }: WorkflowExecutionDescription): Wait | undefined {
+  const activity = raw.pendingActivities?.find(({ activityType }) => activityType?.name !== 'emit');
+  const failure = activity?.state === SCHEDULED ? activity.lastFailure?.message : undefined;
+  if (activity && failure) {
+    const since = timestamp(millisOf(activity.lastAttemptCompleteTime));
+    return { on: `attempt ${activity.attempt}; the last failed (${failure})`, since };
+  }
+  const [payload] = activity?.heartbeatDetails?.payloads ?? [];
+  return payload ? defaultPayloadConverter.fromPayload<Wait | undefined>(payload) : undefined;
+}
+
+function untakenQueues(execution: WorkflowExecutionDescription | undefined): string[] {
+  if (!execution || execution.closeTime) return [];
+  const { pendingWorkflowTask, pendingActivities } = execution.raw;
+  const isUntaken = (task: typeof pendingWorkflowTask | NonNullable<typeof pendingActivities>[number]) =>
+    task?.state === SCHEDULED && Date.now() - millisOf(task.scheduledTime) > UNTAKEN_AFTER;
+  return [
+    ...(isUntaken(pendingWorkflowTask) ? [execution.taskQueue] : []),
+    ...(pendingActivities ?? [])
+      .filter(isUntaken)
+      .map((task) => task.activityOptions?.taskQueue?.name ?? execution.taskQueue),
+  ];
+}
+
+function millisOf(time: { seconds?: { toNumber(): number } | null } | null | undefined): number {
+  return time?.seconds ? time.seconds.toNumber() * SECOND : Date.now();
+}

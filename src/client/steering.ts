@@ -1,0 +1,170 @@
+import {
+  type Client,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowUpdateRPCTimeoutOrCancelledError,
+} from '@temporalio/client';
+import { SECOND } from '../core/duration.js';
+import { UsageError } from '../core/errors.js';
+import {
+  clusterQueue,
+  clusterWorkflowId,
+  fleetQueue,
+  nodeWorkflowId,
+  STATUS_MEMO,
+  searchAttributesOf,
+} from '../core/run/names.js';
+import type { NodeInput, NodeRecord } from '../core/run/node.js';
+import { type ClusterProgress, forRetry } from '../core/run/progress.js';
+import type { Order } from '../core/run/request.js';
+import type { Action, ClusterResult, RunState } from '../core/run/state.js';
+import type { nodeWorkflow } from '../workflows/index.js';
+import type { ApproveOrder, NodeOrder, ResumeOrder, Stop } from '../workflows/messages.js';
+import { fromTemporal, noWorker } from './failures.js';
+import { type Runs, startRollout } from './runs.js';
+import { type ClusterReport, isOver, nodesOf, type RunStatus } from './status.js';
+
+const UPDATE_TIMEOUT = 20 * SECOND;
+
+/** An operator's orders. Each either takes effect or throws a `UsageError` that says why not. */
+export class Steering {
+  readonly #client: Client;
+  readonly #runs: Runs;
+
+  constructor(client: Client, runs: Runs) {
+    this.#client = client;
+    this.#runs = runs;
+  }
+
+  /** No new node starts; those in flight finish. */
+  pause(run: string, order: Order): Promise<void> {
+    return this.#update(run, 'pause', order);
+  }
+
+  resume(run: string, order: ResumeOrder): Promise<void> {
+    return this.#update(run, 'resume', order);
+  }
+
+  approve(run: string, order: ApproveOrder): Promise<void> {
+    return this.#update(run, 'approve', order);
+  }
+
+  /** Nodes not yet rebooted are restored; the others are verified. */
+  abort(run: string, order: Order): Promise<void> {
+    return this.#update(run, 'abort', order);
+  }
+
+  /** Tells the nodes in flight directly. Unlike an update, this is stored even while no worker runs. */
+  async stopNodes(status: RunStatus, why: string): Promise<void> {
+    const stop: Stop = { outcome: 'aborted', why };
+    for (const { cluster, name, state, record } of nodesOf(status)) {
+      if (state !== 'working') continue;
+      await this.#client.workflow
+        .getHandle(nodeWorkflowId(status.request.fleet, cluster, name), record?.id)
+        .signal('stop', stop);
+    }
+  }
+
+  /** Leaves out a node that has not started, or turns back one that has not been rebooted. */
+  async skip(run: string, node: string, order: Order & { cluster?: string }): Promise<void> {
+    const status = await this.#requireGoing(run, 'skip');
+    const known = nodesOf(status).find(({ name, cluster }) => name === node && cluster === (order.cluster ?? cluster));
+    if (known?.state === 'working' && known.reboot !== 'no') {
+      throw new UsageError(`Cannot skip ${node}: its reboot has been sent, so it has to be verified.`);
+    }
+    const cluster = known?.state === 'working' ? known.cluster : await this.#findQueued(status, node, order.cluster);
+    const given: NodeOrder = { ...order, cluster, node };
+    await this.#update(run, 'skip', given);
+  }
+
+  /** Goes on with an ended run, without redoing finished nodes. With `node`, only that one of its problems is tried again. */
+  async retry(run: string, order: Order & { node?: string }): Promise<void> {
+    const status = await this.#runs.status(run);
+    const { node } = order;
+    if (!isOver(status)) {
+      const skipped = nodesOf(status).find(({ name, state }) => name === node && state === 'skipped');
+      return this.#update(run, 'retry', { ...order, cluster: skipped?.cluster });
+    }
+    if (status.state === 'terminated')
+      throw new UsageError(`${run} was terminated. Run slipway recover, then start a new run.`);
+
+    const progress = await this.#progressToRetry(status, node);
+    if (Object.keys(progress).length === 0 && status.state === 'done')
+      throw new UsageError(`${run} is done; nothing is left to retry.`);
+    const previous = (await this.#client.workflow.getHandle(run).describe()).memo?.[STATUS_MEMO] as RunState;
+    await startRollout(this.#client, run, status.request, { ...order, previous, progress });
+  }
+
+  /** Returns a held or quarantined node to service, through its cluster's worker. */
+  async release(subject: Pick<NodeInput, 'fleet' | 'cluster' | 'node'>, { by, reason }: Order): Promise<NodeRecord> {
+    const { fleet, cluster, node } = subject;
+    const mandate = { run: `${fleet}/release`, requestedBy: by, reason, overrides: ['freeze' as const], approvals: [] };
+    return this.#client.workflow
+      .execute<typeof nodeWorkflow>('nodeWorkflow', {
+        workflowId: nodeWorkflowId(fleet, cluster, node),
+        taskQueue: clusterQueue(fleet, cluster),
+        args: [{ ...subject, mode: 'release', mandate }],
+        typedSearchAttributes: searchAttributesOf(subject),
+        staticSummary: 'release',
+      })
+      .catch((error) => {
+        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) return fromTemporal(error);
+        throw new UsageError(`A run is working on ${node} now. See slipway status, and abort or skip it there.`);
+      });
+  }
+
+  async #update(run: string, action: Action, order: object): Promise<void> {
+    const { request } = await this.#requireGoing(run, action);
+    const send = () => this.#client.workflow.getHandle(run).executeUpdate(action, { args: [order] });
+    await this.#client.withDeadline(Date.now() + UPDATE_TIMEOUT, send).catch((error) => {
+      if (error instanceof WorkflowUpdateRPCTimeoutOrCancelledError) throw noWorker(fleetQueue(request.fleet));
+      fromTemporal(error);
+    });
+  }
+
+  async #requireGoing(run: string, action: Action): Promise<RunStatus> {
+    const status = await this.#runs.status(run);
+    if (isOver(status))
+      throw new UsageError(`Cannot ${action} ${run}: it has ended (${status.state}). See slipway status ${run}.`);
+    return status;
+  }
+
+  async #findQueued(status: RunStatus, node: string, only?: string): Promise<string> {
+    const isWaitingIn = async ({ name, state }: ClusterReport) => {
+      if (state === 'running')
+        return this.#client.workflow.getHandle(clusterWorkflowId(status.id, name)).query('isQueued', node);
+      if (state !== 'pending' || !(status.request.selection.nodes?.includes(node) ?? true)) return false;
+      const request = { ...status.request, selection: { ...status.request.selection, nodes: [node] } };
+      return (await this.#runs.preview(request.fleet, name, request)).plan.nodes.length > 0;
+    };
+    const found: string[] = [];
+    for (const cluster of status.stages.flatMap(({ clusters }) => clusters)) {
+      if (cluster.name === (only ?? cluster.name) && (await isWaitingIn(cluster))) found.push(cluster.name);
+    }
+    if (found[0] && found.length === 1) return found[0];
+    if (found.length > 1)
+      throw new UsageError(`${found.join(' and ')} each have a node ${node}. Choose one with --cluster.`);
+    throw new UsageError(
+      `Cannot skip ${node}: it is neither waiting nor in flight in ${status.id}. See slipway status ${status.id}.`,
+    );
+  }
+
+  async #progressToRetry(status: RunStatus, node: string | undefined): Promise<Record<string, ClusterProgress>> {
+    const retried: Record<string, ClusterProgress> = {};
+    let hasNode = false;
+    for (const { name, state, total } of status.stages.flatMap(({ clusters }) => clusters)) {
+      if (state === 'terminated')
+        throw new UsageError(`The work on ${name} was terminated. Run slipway recover, then start a new run.`);
+      if (total === undefined) continue;
+      const { progress }: ClusterResult = await this.#client.workflow.result(clusterWorkflowId(status.id, name));
+      if (!progress) continue;
+      hasNode ||= [...progress.skipped, ...progress.unfinished.map((entry) => entry.node)].includes(node ?? '');
+      const next = forRetry(progress, node);
+      if (next.waves.length > 0 || state !== 'done') retried[name] = next;
+    }
+    if (node !== undefined && !hasNode)
+      throw new UsageError(
+        `${node} did not fail in ${status.id}, nor was it skipped. See slipway status ${status.id}.`,
+      );
+    return retried;
+  }
+}

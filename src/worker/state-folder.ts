@@ -1,0 +1,67 @@
+// The user's state folder: the embedded server's database, and which processes use it.
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import envPaths from 'env-paths';
+import { z } from 'zod';
+
+export interface Presence {
+  pid: number;
+  fleet: string;
+  clusters: string[];
+  /** A `slipway worker`, which stays; not a command that serves its own run. */
+  standing: boolean;
+}
+
+const presenceSchema: z.ZodType<Presence> = z.object({
+  pid: z.number(),
+  fleet: z.string(),
+  clusters: z.array(z.string()),
+  standing: z.boolean(),
+});
+
+export function stateFolder(env: NodeJS.ProcessEnv): string {
+  if (env.SLIPWAY_STATE_DIR) return env.SLIPWAY_STATE_DIR;
+  if (env.XDG_STATE_HOME) return join(env.XDG_STATE_HOME, 'slipway');
+  const paths = envPaths('slipway', { suffix: '' });
+  // On Linux this library's log folder is the XDG state folder.
+  return process.platform === 'linux' ? paths.log : paths.data;
+}
+
+/** Tells other commands that this process serves these clusters. Returns the way to take that back. */
+export function announceWorker(folder: string, presence: Omit<Presence, 'pid'>): () => void {
+  mkdirSync(join(folder, 'workers'), { recursive: true, mode: 0o700 });
+  const path = join(folder, 'workers', `${process.pid}.json`);
+  writeRecord(path, { ...presence, pid: process.pid });
+  return () => rmSync(path, { force: true });
+}
+
+export function liveWorkers(folder: string): Presence[] {
+  const workers = join(folder, 'workers');
+  mkdirSync(workers, { recursive: true, mode: 0o700 });
+  return readdirSync(workers).flatMap((name) => {
+    const presence = readRecord(join(workers, name), presenceSchema);
+    if (presence && !isAlive(presence.pid)) rmSync(join(workers, name), { force: true });
+    return presence && isAlive(presence.pid) ? presence : [];
+  });
+}
+
+export function readRecord<T>(path: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.parse(JSON.parse(readFileSync(path, 'utf8')));
+  } catch {
+    return undefined;
+  }
+}
+
+export function writeRecord(path: string, record: object): void {
+  writeFileSync(`${path}.new`, JSON.stringify(record));
+  renameSync(`${path}.new`, path);
+}
+
+export function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}

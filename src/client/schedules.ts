@@ -1,4 +1,4 @@
-// Recurring rollouts, as Temporal Schedules that match the fleet file.
+// Makes all that recurs match the fleet file: rollouts as Temporal Schedules, and each cluster's standing workflows.
 import { isDeepStrictEqual } from 'node:util';
 import { type Client, type ScheduleDescription, ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
 import { formatDuration, type Timestamp } from '../core/duration.js';
@@ -6,13 +6,17 @@ import { UsageError } from '../core/errors.js';
 import type { Fleet, Schedule } from '../core/fleet/model.js';
 import { fleetQueue, searchAttributesOf } from '../core/run/names.js';
 import type { RunRequest } from '../core/run/request.js';
+import type { StandingStatus } from '../core/run/standing.js';
 import { didYouMean } from '../core/text.js';
+import { OWNER_MEMO, type Post, Standing } from './standing.js';
 
 export interface ScheduleChange {
   name: string;
   change: 'create' | 'update' | 'delete' | 'none';
   before?: string;
   after?: string;
+  /** Set for a standing workflow. */
+  cluster?: string;
 }
 
 export interface ScheduleStatus {
@@ -21,22 +25,31 @@ export interface ScheduleStatus {
   paused: boolean;
   next?: Timestamp;
   lastRun?: string;
+  /** The rest is set for a standing workflow. */
+  cluster?: string;
+  checkedAt?: Timestamp;
+  problem?: StandingStatus['problem'];
 }
 
-/** In the memo of every schedule that we make. No other is ever changed or removed. */
-const OWNER_MEMO = 'slipwayFleet';
+const NOT_IN_FILE = 'no longer in the file';
 
 export class Schedules {
   readonly #client: Client;
   readonly #fleet: Fleet;
+  readonly #standing: Standing;
 
   constructor(client: Client, fleet: Fleet) {
     this.#client = client;
     this.#fleet = fleet;
+    this.#standing = new Standing(client, fleet);
   }
 
   /** What `apply` would do. */
   async changes(): Promise<ScheduleChange[]> {
+    return [...(await this.#scheduleChanges()), ...(await this.#standing.posts()).map(changeOf)];
+  }
+
+  async #scheduleChanges(): Promise<ScheduleChange[]> {
     const existing = await this.#existing();
     const kept = this.#fleet.schedules.map((schedule): ScheduleChange => {
       const stored = existing.get(schedule.name);
@@ -61,7 +74,8 @@ export class Schedules {
 
   /** A paused schedule stays paused. */
   async apply(): Promise<ScheduleChange[]> {
-    const changes = await this.changes();
+    const changes = await this.#scheduleChanges();
+    const posts = await this.#standing.posts();
     for (const { name, change } of changes) {
       const schedule = this.#fleet.schedules.find((candidate) => candidate.name === name);
       if (!schedule) await this.#handle(name).delete();
@@ -71,22 +85,30 @@ export class Schedules {
         await this.#handle(name).update(({ state }) => ({ spec, action, policies, state }));
       }
     }
-    return changes;
+    for (const post of posts) {
+      if (!post.wanted) await this.#standing.cancel(post);
+      else if (!post.status) await this.#standing.start(post);
+    }
+    return [...changes, ...posts.map(changeOf)];
   }
 
   async list(): Promise<ScheduleStatus[]> {
-    return [...(await this.#existing())].map(([name, stored]) => ({
+    const schedules = [...(await this.#existing())].map(([name, stored]) => ({
       name,
       what: describe(declarationOf(stored)),
       paused: stored.state.paused,
       next: stored.state.paused ? undefined : stored.info.nextActionTimes[0]?.toISOString(),
       lastRun: stored.info.recentActions.at(-1)?.action.workflow.workflowId,
     }));
+    return [...schedules, ...(await this.#standing.posts()).flatMap(statusOf)];
   }
 
   async act(action: 'pause' | 'resume' | 'trigger' | 'delete', name: string, note?: string): Promise<void> {
     const existing = await this.#existing();
     const stored = existing.get(name);
+    if (!stored && (await this.#standing.posts()).some((post) => post.name === name)) {
+      throw new UsageError(`${name} follows the fleet file alone. Change it there, and run slipway schedule apply.`);
+    }
     if (!stored) {
       throw new UsageError(
         `There is no schedule "${name}".${didYouMean(name, [...existing.keys()]) || ' See slipway schedule list.'}`,
@@ -163,6 +185,17 @@ export class Schedules {
   #handle(name: string) {
     return this.#client.schedule.getHandle(this.#idOf(name));
   }
+}
+
+function changeOf({ name, cluster, wanted, status }: Post): ScheduleChange {
+  if (!wanted) return { name, cluster, change: 'delete', before: NOT_IN_FILE };
+  return { name, cluster, change: status ? 'none' : 'create', before: status && wanted, after: wanted };
+}
+
+function statusOf({ name, cluster, wanted = NOT_IN_FILE, status }: Post): ScheduleStatus[] {
+  if (!status) return [];
+  const { nextAt: next, checkedAt, problem } = status;
+  return [{ name, cluster, what: wanted, paused: false, next, checkedAt, problem }];
 }
 
 function declarationOf({ action }: ScheduleDescription): Schedule {

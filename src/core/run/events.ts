@@ -17,6 +17,9 @@ export type EventType =
   | 'node.finished'
   | 'node.platform-notice';
 
+/** Each of them gets a Kubernetes Event, and a large cluster must not get thousands at once. */
+export const MOST_NODES_NAMED = 100;
+
 /** Something that people should be able to learn of. */
 export interface SlipwayEvent {
   /** The same on every delivery, so that a receiver can drop repeats. */
@@ -29,6 +32,8 @@ export interface SlipwayEvent {
   run?: string;
   cluster?: string;
   node?: string;
+  /** For an event about several nodes: the first `MOST_NODES_NAMED` of them. */
+  nodes?: string[];
   /** On `node.finished`. */
   record?: NodeRecord;
 }

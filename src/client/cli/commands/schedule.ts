@@ -1,5 +1,5 @@
 import { UsageError } from '../../../core/errors.js';
-import { fleetQueue } from '../../../core/run/names.js';
+import { clusterQueue, fleetQueue } from '../../../core/run/names.js';
 import { ensureSearchAttributes } from '../../../worker/search-attributes.js';
 import { isPolled, noWorker } from '../../failures.js';
 import { EXIT, type ExitCode } from '../exit.js';
@@ -30,8 +30,10 @@ export function apply(options: OrderOptions & { dryRun?: boolean }): Promise<Exi
       change === 'update' ? `${after} (was: ${before})` : (after ?? before),
     ]);
     show(options, { changes }, () => (rows.length > 0 ? table(rows) : ['Nothing recurs, in the file or in Temporal.']));
-    const queue = fleetQueue(fleet.name);
-    if (changes.length > 0 && !(await isPolled(slipway.client, queue))) note(`warning  ${noWorker(queue).message}`);
+    const queues = changes.map(({ cluster }) => (cluster ? clusterQueue(fleet.name, cluster) : fleetQueue(fleet.name)));
+    for (const queue of new Set(queues)) {
+      if (!(await isPolled(slipway.client, queue))) note(`warning  ${noWorker(queue).message}`);
+    }
     return EXIT.done;
   });
 }
@@ -39,11 +41,11 @@ export function apply(options: OrderOptions & { dryRun?: boolean }): Promise<Exi
 export async function list(options: OrderOptions): Promise<ExitCode> {
   const fleet = requireFleetFile(options);
   const schedules = hasTemporal() ? await withSession(({ slipway }) => slipway.schedules(fleet).list()) : [];
-  const rows = schedules.map(({ name, paused, next, lastRun, what }) => [
+  const rows = schedules.map(({ name, paused, next, lastRun, checkedAt, problem, what }) => [
     name,
-    paused ? 'paused' : 'active',
+    paused ? 'paused' : problem ? 'warning' : 'active',
     next ? clock(next) : '-',
-    lastRun ?? '-',
+    lastRun ?? (checkedAt ? clock(checkedAt) : '-'),
     what,
   ]);
   show(options, { schedules }, () =>
@@ -51,6 +53,9 @@ export async function list(options: OrderOptions): Promise<ExitCode> {
       ? table([['NAME', 'STATE', 'NEXT', 'LAST RUN', 'WHAT'], ...rows])
       : ['No schedules. slipway schedule apply makes those of the file.'],
   );
+  for (const { name, problem } of schedules) {
+    if (problem) note(`warning  ${name}, since ${clock(problem.since)}: ${problem.message}`);
+  }
   return EXIT.done;
 }
 

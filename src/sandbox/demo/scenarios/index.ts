@@ -1,0 +1,8 @@
+import type { Scenario } from '../scenario.js';
+
+/** By the name that `--scenario` takes. */
+export const SCENARIOS: Record<string, () => Promise<Scenario>> = {
+  rollout: async () => (await import('./rollout.js')).rollout,
+  deadlock: async () => (await import('./deadlock.js')).deadlock,
+  crash: async () => (await import('./crash.js')).crash,
+};

@@ -21,6 +21,8 @@ export interface LinkOptions {
   historyLimit?: number;
 }
 
+export const HISTORY_LIMIT = 2000;
+
 /** Everything that one cluster's activities share: its API, its ledger, its provider and its settings. */
 export class ClusterLink {
   readonly name: string;
@@ -40,7 +42,7 @@ export class ClusterLink {
     this.name = cluster.name;
     this.fleet = fleet;
     this.env = options.env ?? process.env;
-    this.historyLimit = options.historyLimit ?? 2000;
+    this.historyLimit = options.historyLimit ?? HISTORY_LIMIT;
     this.#atStart = cluster;
     this.#custom = options.provider;
     this.api = new KubeApi(loadAccess(cluster, this.env));

@@ -1,6 +1,13 @@
 import { fileURLToPath } from 'node:url';
 import type { Client } from '@temporalio/client';
-import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import {
+  DefaultLogger,
+  makeTelemetryFilterString,
+  NativeConnection,
+  Runtime,
+  type WorkerOptions as TemporalWorkerOptions,
+  Worker,
+} from '@temporalio/worker';
 import { ClusterLink, type LinkOptions } from '../activities/cluster-link.js';
 import { createClusterActivities, createFleetActivities } from '../activities/index.js';
 import type { Log } from '../activities/log.js';
@@ -34,6 +41,15 @@ export interface Workers {
 /** The same path from `src` and from `dist`. */
 export const WORKFLOW_BUNDLE: string = fileURLToPath(new URL('../../dist/workflow-bundle.js', import.meta.url));
 
+export const WORKER_TUNING: Partial<TemporalWorkerOptions> = {
+  // A dead worker's workflows move on after this long.
+  stickyQueueScheduleToStartTimeout: '2s',
+  maxHeartbeatThrottleInterval: '1s',
+  // Activities mostly wait, and a full worker would keep an undo from starting.
+  maxConcurrentActivityTaskExecutions: 2000,
+  maxCachedWorkflows: 1000,
+};
+
 let runtimeLog: Log | undefined;
 
 /** One Temporal worker for the fleet's queue, and one for each cluster's. */
@@ -55,12 +71,7 @@ export async function startWorkers(options: WorkerOptions): Promise<Workers> {
       taskQueue,
       activities,
       workflowBundle: { codePath: WORKFLOW_BUNDLE },
-      // A dead worker's workflows move on after this long.
-      stickyQueueScheduleToStartTimeout: '2s',
-      maxHeartbeatThrottleInterval: '1s',
-      // Activities mostly wait, and a full worker would keep an undo from starting.
-      maxConcurrentActivityTaskExecutions: 2000,
-      maxCachedWorkflows: 1000,
+      ...WORKER_TUNING,
     });
   const workers = await Promise.all([
     create(fleetQueue(name), createFleetActivities(fleet, log)),

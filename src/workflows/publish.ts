@@ -38,7 +38,7 @@ export class Publisher {
   emit(
     type: EventType,
     message: string,
-    extra: Partial<Pick<SlipwayEvent, 'severity' | 'record' | 'node'>> = {},
+    extra: Partial<Pick<SlipwayEvent, 'severity' | 'record' | 'nodes'>> = {},
   ): void {
     const id = extra.record?.id ?? `${workflowInfo().runId}/${++this.#events}`;
     const event: SlipwayEvent = { id, type, at: timestamp(), severity: 'info', message, ...this.#subject, ...extra };

@@ -56,7 +56,8 @@ export async function factsOf(
     ours: false,
     now: Date.now(),
     canAddNode: provider?.supply !== undefined,
-    obstacle: run.policy.action === 'reboot' ? obstacle : undefined,
+    // A hold needs no reboot, but does need the provider to find the node's balancers.
+    obstacle: run.policy.action === 'reboot' || provider?.balancers ? obstacle : undefined,
   };
 }
 

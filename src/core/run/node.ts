@@ -50,7 +50,8 @@ export interface NodeInput {
   reportTo?: string;
   /** On an operator's retry: the boot ID that the node had when the earlier attempt began. */
   retry?: { bootId?: string };
-  termination?: TerminationNotice;
+  /** In a termination: what the platform has said so far. */
+  notices?: TerminationNotice[];
 }
 
 /** What every step needs to know. */
@@ -163,6 +164,7 @@ function nextTurn(reasons: Reason[]): NodeSummary['again'] {
 export function terminationInput(
   { fleet, cluster, node }: Pick<NodeInput, 'fleet' | 'cluster' | 'node'>,
   notice: TerminationNotice,
+  ...others: TerminationNotice[]
 ): NodeInput {
   const mandate: Mandate = {
     run: `${fleet}/termination`,
@@ -171,5 +173,5 @@ export function terminationInput(
     overrides: ['window', 'freeze'],
     approvals: [],
   };
-  return { fleet, cluster, node, mode: 'terminate', mandate, termination: notice };
+  return { fleet, cluster, node, mode: 'terminate', mandate, notices: [notice, ...others] };
 }

@@ -2,6 +2,7 @@
 import { sleep } from '@temporalio/workflow';
 import type { Candidate, Shut } from '../../activities/cluster/clearance.js';
 import { formatDuration, MINUTE, type Millis, timestamp } from '../../core/duration.js';
+import { MOST_NODES_NAMED } from '../../core/run/events.js';
 import { describeReason } from '../../core/run/node.js';
 import { nextNode } from '../../core/run/progress.js';
 import { count } from '../../core/text.js';
@@ -60,6 +61,7 @@ async function hasGivenNotice(run: ClusterRun, candidate: Candidate): Promise<bo
     run.publisher.emit(
       'cluster.announced',
       `${input.cluster}: a ${what} starts in ${formatDuration(notice)}, at ${progress.notBefore}.`,
+      { nodes: progress.waves.flatMap(({ nodes }) => nodes).slice(0, MOST_NODES_NAMED) },
     );
   }
   const left = Date.parse(progress.notBefore) - Date.now();

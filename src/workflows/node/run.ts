@@ -56,7 +56,7 @@ export class NodeRun {
     this.mode = input.mode;
     this.record = newRecord(workflowInfo().runId, input);
     this.#publisher = new Publisher({ fleet, cluster, node, run: mandate.run });
-    if (input.termination) this.notices.push(input.termination);
+    this.notices.push(...(input.notices ?? []));
     setHandler(stopSignal, (stop) => {
       this.#stop ??= stop;
     });
@@ -92,8 +92,8 @@ export class NodeRun {
         ending ?? { outcome: 'gone', message: `Overtaken by a termination. ${this.notices[0]?.description}` },
       );
 
-      const [notice] = this.notices;
-      if (notice && this.#isOvertaken) return continueAsNew(terminationInput(this.#input, notice));
+      const [notice, ...others] = this.notices;
+      if (notice && this.#isOvertaken) return continueAsNew(terminationInput(this.#input, notice, ...others));
       const { outcome = 'failed', message } = this.record;
       if (haltsRun(outcome)) throw ApplicationFailure.nonRetryable(message, outcome);
       return this.record;
@@ -148,6 +148,7 @@ export class NodeRun {
   }
 
   async undo(error: unknown): Promise<Ending> {
+    if (this.#isOvertaken) throw error;
     const ending = this.#endingFor(error);
     if (!this.#mayHavePlace) return ending;
     if (!this.record.steps.some(({ name }) => name !== 'check')) {
@@ -168,6 +169,7 @@ export class NodeRun {
       if (gone) return { outcome: 'gone', message: `${this.job.node} is no longer in the cluster.` };
       return { outcome: 'done', message: describeWork(this.record) };
     } catch (error) {
+      if (this.#isOvertaken) throw error;
       await activity('park')(this.job, 'failed').catch(causeOf);
       const left = `${this.job.node} keeps its mark and its place in the budget until slipway retry, release or recover.`;
       return { outcome: 'failed', message: `The restore did not finish. ${causeOf(error).message} ${left}` };

@@ -2,6 +2,7 @@
 import type { Pod, PodDisruptionBudget, Workload } from '../kubernetes/objects.js';
 import { controllerOf, nameOf } from '../kubernetes/pods.js';
 import { type Cluster, namespaceOf } from './cluster.js';
+import { getOrAdd } from './grouping.js';
 
 /** Replica counts that `add-replica` has raised. */
 export type Raised = ReadonlyMap<Workload, number>;
@@ -17,11 +18,19 @@ export interface Budget {
 
 const UNSCALABLE = new Set(['Job', 'DaemonSet']);
 
+const asTheyStand = new WeakMap<Cluster, Map<PodDisruptionBudget, Budget>>();
+
 export function membersOf(pdb: PodDisruptionBudget, cluster: Cluster): Pod[] {
   return pdb.spec.selector ? cluster.select(namespaceOf(pdb), pdb.spec.selector) : [];
 }
 
 export function budgetOf(pdb: PodDisruptionBudget, cluster: Cluster, raised: Raised): Budget {
+  if (raised.size > 0) return calculate(pdb, cluster, raised);
+  const known = getOrAdd(asTheyStand, cluster, () => new Map());
+  return getOrAdd(known, pdb, () => calculate(pdb, cluster, raised));
+}
+
+function calculate(pdb: PodDisruptionBudget, cluster: Cluster, raised: Raised): Budget {
   const { minAvailable, maxUnavailable } = pdb.spec;
   const members = membersOf(pdb, cluster);
   const managed = members.filter(controllerOf);

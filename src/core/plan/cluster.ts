@@ -5,6 +5,7 @@ import type {
   LabelSelector,
   Labels,
   Node,
+  OwnerReference,
   PersistentVolume,
   PersistentVolumeClaim,
   Pod,
@@ -18,9 +19,13 @@ import { PodsByLabel, SelectorsByLabel } from './label-index.js';
 import type { ClusterState } from './model.js';
 import { antiAffinityOf } from './placement/terms.js';
 
-/** A pod that keeps others out of its topology domain. */
-export interface Repeller {
+export interface Resident {
   pod: Pod;
+  node: Node;
+}
+
+/** A pod that keeps others out of its topology domain. */
+export interface Repeller extends Resident {
   term: PodAffinityTerm;
 }
 
@@ -41,9 +46,11 @@ export class Cluster {
   private readonly nodesByName: Map<string, Node>;
   private readonly podsByNode: Map<string, Pod[]>;
   private readonly podsByNamespace: Map<string, PodsByLabel>;
+  private readonly residentsAmong = new WeakMap<Pod[], Resident[]>();
   private readonly budgets = new Map<string, SelectorsByLabel<PodDisruptionBudget>>();
   private readonly deployments: Map<string, Workload>;
   private readonly statefulSets: Map<string, Workload>;
+  private readonly workloads = new Map<OwnerReference, Workload | null>();
   private readonly claims: Map<string, PersistentVolumeClaim>;
   private readonly volumes: Map<string, PersistentVolume>;
   private readonly namespacesByName: Map<string, KubeObject>;
@@ -69,8 +76,9 @@ export class Cluster {
     for (const pdb of state.pdbs) {
       getOrAdd(this.budgets, namespaceOf(pdb), () => new SelectorsByLabel()).add(pdb.spec.selector, pdb);
     }
-    for (const pod of this.pods) {
-      for (const term of antiAffinityOf(pod)) this.repellers.add(term.labelSelector, { pod, term });
+    for (const pod of this.pods.filter(({ spec }) => spec.affinity?.podAntiAffinity)) {
+      const node = this.node(pod.spec.nodeName ?? '');
+      if (node) for (const term of antiAffinityOf(pod)) this.repellers.add(term.labelSelector, { pod, node, term });
     }
   }
 
@@ -84,6 +92,17 @@ export class Cluster {
 
   select(namespace: string, selector: LabelSelector): Pod[] {
     return this.podsByNamespace.get(namespace)?.select(selector) ?? [];
+  }
+
+  /** Those of the selected pods that are on a node. */
+  residents(namespace: string, selector: LabelSelector): Resident[] {
+    const pods = this.select(namespace, selector);
+    return getOrAdd(this.residentsAmong, pods, () =>
+      pods.flatMap((pod) => {
+        const node = this.node(pod.spec.nodeName ?? '');
+        return node ? [{ pod, node }] : [];
+      }),
+    );
   }
 
   /** The anti-affinity terms that match these labels, in whatever namespace. */
@@ -104,21 +123,16 @@ export class Cluster {
   }
 
   deploymentOf(pod: Pod): Workload | undefined {
-    const owner = controllerOf(pod);
-    if (owner?.kind !== 'ReplicaSet') return undefined;
-    // A Deployment names its ReplicaSets after itself and the template's hash.
-    const suffix = `-${pod.metadata.labels?.['pod-template-hash']}`;
-    if (!owner.name.endsWith(suffix)) return undefined;
-    return this.deployments.get(`${namespaceOf(pod)}/${owner.name.slice(0, -suffix.length)}`);
+    return controllerOf(pod)?.kind === 'ReplicaSet' ? this.workloadOf(pod) : undefined;
   }
 
   statefulSetOf(pod: Pod): Workload | undefined {
-    const owner = controllerOf(pod);
-    return owner?.kind === 'StatefulSet' ? this.statefulSets.get(`${namespaceOf(pod)}/${owner.name}`) : undefined;
+    return controllerOf(pod)?.kind === 'StatefulSet' ? this.workloadOf(pod) : undefined;
   }
 
   workloadOf(pod: Pod): Workload | undefined {
-    return this.deploymentOf(pod) ?? this.statefulSetOf(pod);
+    const owner = controllerOf(pod);
+    return owner && (getOrAdd(this.workloads, owner, () => this.findWorkload(pod, owner) ?? null) ?? undefined);
   }
 
   /** What an operator calls the thing that this pod is part of. */
@@ -141,6 +155,14 @@ export class Cluster {
       const claim = this.claims.get(`${namespaceOf(pod)}/${persistentVolumeClaim.claimName}`);
       return [{ claim, volume: this.volumes.get(claim?.spec.volumeName ?? '') }];
     });
+  }
+
+  private findWorkload(pod: Pod, { kind, name }: OwnerReference): Workload | undefined {
+    if (kind === 'StatefulSet') return this.statefulSets.get(`${namespaceOf(pod)}/${name}`);
+    // A Deployment names its ReplicaSets after itself and the template's hash.
+    const suffix = `-${pod.metadata.labels?.['pod-template-hash']}`;
+    if (kind !== 'ReplicaSet' || !name.endsWith(suffix)) return undefined;
+    return this.deployments.get(`${namespaceOf(pod)}/${name.slice(0, -suffix.length)}`);
   }
 }
 

@@ -20,12 +20,12 @@ function pinsOf({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Pin
 /** Finds the pods that a selector matches. */
 export class PodsByLabel {
   private readonly byKey = new Map<string, Map<string, Pod[]>>();
-  private readonly answers = new Map<string, Pod[]>();
+  private readonly answers = new WeakMap<LabelSelector, Pod[]>();
 
   constructor(private readonly pods: Pod[]) {}
 
   select(selector: LabelSelector): Pod[] {
-    return getOrAdd(this.answers, JSON.stringify(selector), () => {
+    return getOrAdd(this.answers, selector, () => {
       const shortlists = pinsOf(selector).map(({ key, values }) => values.flatMap((value) => this.having(key, value)));
       const shortest = shortlists.reduce((a, b) => (b.length < a.length ? b : a), this.pods);
       return shortest.filter((pod) => matchesSelector(selector, pod.metadata.labels));
@@ -41,12 +41,12 @@ type Entry<Item> = { selector: LabelSelector; item: Item };
 
 /** The other way round: finds the items whose selector matches a pod. */
 export class SelectorsByLabel<Item> {
-  private readonly pinned = new Map<string, Entry<Item>[]>();
+  private readonly pinned = new Map<string, Map<string, Entry<Item>[]>>();
   private readonly unpinned: Entry<Item>[] = [];
 
   add(selector: LabelSelector | undefined, item: Item): void {
     if (!selector) return;
-    const shelves = pinsOf(selector).map(({ key, values }) => values.map((value) => this.shelf(`${key}=${value}`)));
+    const shelves = pinsOf(selector).map(({ key, values }) => values.map((value) => this.shelf(key, value)));
     const emptiest = shelves.sort((a, b) => (a[0]?.length ?? 0) - (b[0]?.length ?? 0))[0] ?? [this.unpinned];
     for (const shelf of emptiest) shelf.push({ selector, item });
   }
@@ -57,11 +57,12 @@ export class SelectorsByLabel<Item> {
       for (const { selector, item } of shelf) if (matchesSelector(selector, labels)) found.push(item);
     };
     search(this.unpinned);
-    if (this.pinned.size > 0) for (const key in labels) search(this.pinned.get(`${key}=${labels[key]}`));
+    for (const key in labels) search(this.pinned.get(key)?.get(labels[key] ?? ''));
     return found;
   }
 
-  private shelf(label: string): Entry<Item>[] {
-    return getOrAdd(this.pinned, label, () => []);
+  private shelf(key: string, value: string): Entry<Item>[] {
+    const shelves = getOrAdd(this.pinned, key, () => new Map());
+    return getOrAdd(shelves, value, () => []);
   }
 }

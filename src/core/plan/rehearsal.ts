@@ -3,6 +3,7 @@ import { isDeleting } from '../kubernetes/nodes.js';
 import type { Pod, PodDisruptionBudget } from '../kubernetes/objects.js';
 import { isCritical, isSlipway, mustLeave } from '../kubernetes/pods.js';
 import { allowsEviction, type Budget, budgetOf, isAwaited, type Raised, replicasOf } from './budget.js';
+import { namespaceOf } from './cluster.js';
 import { getOrAdd } from './grouping.js';
 import type { Luck } from './luck.js';
 import { type Scene, Simulation } from './simulation.js';
@@ -33,8 +34,6 @@ export class Rehearsal {
   /** Whether some pod had to wait for another's replacement. */
   hadToWait = false;
 
-  private readonly budgets = new Map<PodDisruptionBudget, Budget>();
-
   constructor(
     readonly scene: Scene,
     readonly preparation: Preparation,
@@ -55,7 +54,7 @@ export class Rehearsal {
   }
 
   budget(pdb: PodDisruptionBudget): Budget {
-    return getOrAdd(this.budgets, pdb, () => budgetOf(pdb, this.scene.cluster, this.preparation.raised));
+    return budgetOf(pdb, this.scene.cluster, this.preparation.raised);
   }
 
   /** The evicted pods whose replacement found no other node, each with that replacement. */
@@ -101,7 +100,7 @@ export class Rehearsal {
       const isHealthy = this.after.healthOf(pod) === 'healthy';
       // A pod that never started passes every budget. One that is merely starting will be running by then.
       if (!pdb || (pod.status?.phase === 'Pending' && !isHealthy)) return true;
-      const count = getOrAdd(healthy, pdb, () => this.after.healthyUnder(pdb));
+      const count = getOrAdd(healthy, pdb, () => this.after.healthy(namespaceOf(pdb), pdb.spec.selector).length);
       if (another || !allowsEviction(pdb, this.budget(pdb), count, isHealthy)) return false;
       if (isHealthy) healthy.set(pdb, count - 1);
       return true;

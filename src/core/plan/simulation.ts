@@ -1,6 +1,6 @@
 // The controllers and the scheduler, played over a layout while one node drains.
 import { isDeleting } from '../kubernetes/nodes.js';
-import type { Node, Pod, PodDisruptionBudget } from '../kubernetes/objects.js';
+import type { LabelSelector, Node, Pod } from '../kubernetes/objects.js';
 import { isDaemon } from '../kubernetes/pods.js';
 import { replicasOf } from './budget.js';
 import { type Cluster, namespaceOf } from './cluster.js';
@@ -98,17 +98,17 @@ export class Simulation {
     return this.luck?.shuffle(items) ?? items;
   }
 
-  healthOf(pod: Pod): Health {
+  healthOf(pod: Pod, node: Node | undefined = this.layout.node(pod.spec.nodeName ?? '')): Health {
     const known = this.health.get(pod);
     if (known) return known;
-    const node = pod.spec.nodeName ? this.layout.node(pod.spec.nodeName) : undefined;
-    if (node) return this.scene.healthOf(pod, node);
+    if (node && pod.spec.nodeName) return this.scene.healthOf(pod, node);
     return pod.spec.nodeName ? 'stranded' : 'healthy';
   }
 
-  healthyUnder(pdb: PodDisruptionBudget): number {
-    const members = this.layout.select(namespaceOf(pdb), pdb.spec.selector);
-    return members.filter((pod) => this.healthOf(pod) === 'healthy').length;
+  /** The selected pods that are on a node and healthy. */
+  healthy(namespace: string, selector: LabelSelector | undefined): Pod[] {
+    const residents = this.layout.residents(namespace, selector);
+    return residents.filter(({ pod, node }) => this.healthOf(pod, node) === 'healthy').map(({ pod }) => pod);
   }
 
   /** Whether another node could take the replacement of a pod that is still here. */
@@ -130,8 +130,9 @@ export class Simulation {
   isHeldBack({ pod, origin }: Newcomer): boolean {
     const set = origin && this.scene.cluster.statefulSetOf(origin);
     if (!set || set.spec.podManagementPolicy === 'Parallel') return false;
-    const siblings = this.layout.select(namespaceOf(pod), set.spec.selector);
-    const earlier = siblings.filter((other) => ordinalOf(other) < ordinalOf(pod) && this.healthOf(other) === 'healthy');
+    const earlier = this.healthy(namespaceOf(pod), set.spec.selector).filter(
+      (other) => ordinalOf(other) < ordinalOf(pod),
+    );
     return earlier.length < ordinalOf(pod);
   }
 

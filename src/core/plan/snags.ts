@@ -60,9 +60,9 @@ function lastOfTemporal(rehearsal: Rehearsal): Pod[] {
   return rehearsal.pods.filter((pod) => {
     if (!isTemporalServer(pod) || (stuck.includes(pod) && after.couldMove(pod))) return false;
     const selector = scene.cluster.workloadOf(pod)?.spec.selector ?? { matchLabels: pod.metadata.labels ?? {} };
-    return !after.layout
-      .select(namespaceOf(pod), selector)
-      .some((other) => isTemporalServer(other) && !stuck.includes(other) && after.healthOf(other) === 'healthy');
+    return !after
+      .healthy(namespaceOf(pod), selector)
+      .some((other) => isTemporalServer(other) && !stuck.includes(other));
   });
 }
 

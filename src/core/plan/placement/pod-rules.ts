@@ -2,7 +2,7 @@
 import { isDeleting } from '../../kubernetes/nodes.js';
 import type { LabelSelector, Node, Pod, PodAffinityTerm, TopologySpread } from '../../kubernetes/objects.js';
 import { matchesSelector } from '../../kubernetes/selectors.js';
-import { type Cluster, namespaceOf } from '../cluster.js';
+import { type Cluster, namespaceOf, type Resident } from '../cluster.js';
 import { getOrAdd } from '../grouping.js';
 import type { Layout } from './layout.js';
 import { type Rule, selectsNode, untoleratedTaint } from './node-rules.js';
@@ -13,9 +13,9 @@ export const affinityRule: Rule = (pod, layout) => {
   if (!terms[0]) return undefined;
   // One pod has to satisfy all the terms; several that satisfy one each will not do.
   const satisfies = (other: Pod): boolean => terms.every((term) => termMatches(term, pod, other, layout.cluster));
-  const anchors = podsMatching(terms[0], pod, layout).filter(satisfies);
+  const anchors = podsMatching(terms[0], pod, layout).filter((anchor) => satisfies(anchor.pod));
   const wanted = new Domains();
-  for (const anchor of anchors) for (const { topologyKey } of terms) wanted.add(topologyKey, layout.nodeOf(anchor));
+  for (const anchor of anchors) for (const { topologyKey } of terms) wanted.add(topologyKey, anchor.node);
   const isFirstOfItsKind = wanted.isEmpty() && satisfies(pod);
   const suits = (node: Node, key: string): boolean =>
     isFirstOfItsKind ? domainOf(node, key) !== undefined : wanted.has(key, node);
@@ -26,11 +26,10 @@ export const affinityRule: Rule = (pod, layout) => {
 export const antiAffinityRule: Rule = (pod, layout) => {
   const barred = new Domains();
   for (const term of antiAffinityOf(pod)) {
-    for (const other of podsMatching(term, pod, layout)) barred.add(term.topologyKey, layout.nodeOf(other));
+    for (const { node } of podsMatching(term, pod, layout)) barred.add(term.topologyKey, node);
   }
-  for (const { pod: other, term } of layout.repellersOf(pod)) {
-    if (coversNamespace(term, other, namespaceOf(pod), layout.cluster))
-      barred.add(term.topologyKey, layout.nodeOf(other));
+  for (const { pod: other, node, term } of layout.repellersOf(pod)) {
+    if (coversNamespace(term, other, namespaceOf(pod), layout.cluster)) barred.add(term.topologyKey, node);
   }
   if (barred.isEmpty()) return undefined;
   return (node) => (barred.includes(node) ? 'pod anti-affinity' : undefined);
@@ -56,9 +55,8 @@ type NodeTest = (node: Node) => boolean;
 function skewCheck(spread: TopologySpread, pod: Pod, layout: Layout, counts: NodeTest): NodeTest {
   const { topologyKey, labelSelector, maxSkew, minDomains = 1 } = spread;
   const tally = new Map<string | undefined, number>();
-  for (const other of isEmpty(labelSelector) ? [] : layout.select(namespaceOf(pod), labelSelector)) {
-    const node = layout.nodeOf(other);
-    if (!node || isDeleting(other) || !counts(node)) continue;
+  for (const { pod: other, node } of isEmpty(labelSelector) ? [] : layout.residents(namespaceOf(pod), labelSelector)) {
+    if (isDeleting(other) || !counts(node)) continue;
     const domain = domainOf(node, topologyKey);
     tally.set(domain, (tally.get(domain) ?? 0) + 1);
   }
@@ -77,16 +75,17 @@ function isEmpty({ matchLabels = {}, matchExpressions = [] }: LabelSelector = {}
   return Object.keys(matchLabels).length + matchExpressions.length === 0;
 }
 
-function domainOf(node: Node | undefined, topologyKey: string): string | undefined {
-  return node?.metadata.labels?.[topologyKey];
+function domainOf(node: Node, topologyKey: string): string | undefined {
+  return node.metadata.labels?.[topologyKey];
 }
 
-function podsMatching(term: PodAffinityTerm, owner: Pod, layout: Layout): Pod[] {
+function podsMatching(term: PodAffinityTerm, owner: Pod, layout: Layout): Resident[] {
   const { cluster } = layout;
+  if (!term.namespaces && !term.namespaceSelector) return layout.residents(namespaceOf(owner), term.labelSelector);
   const candidates = term.namespaceSelector ? cluster.namespaces() : [namespaceOf(owner), ...(term.namespaces ?? [])];
   return [...new Set(candidates)]
     .filter((namespace) => coversNamespace(term, owner, namespace, cluster))
-    .flatMap((namespace) => layout.select(namespace, term.labelSelector));
+    .flatMap((namespace) => layout.residents(namespace, term.labelSelector));
 }
 
 function termMatches(term: PodAffinityTerm, owner: Pod, other: Pod, cluster: Cluster): boolean {
@@ -106,7 +105,7 @@ function coversNamespace(term: PodAffinityTerm, owner: Pod, namespace: string, c
 class Domains {
   private readonly byKey = new Map<string, Set<string | undefined>>();
 
-  add(key: string, node: Node | undefined): void {
+  add(key: string, node: Node): void {
     const domain = domainOf(node, key);
     if (domain !== undefined) getOrAdd(this.byKey, key, () => new Set()).add(domain);
   }

@@ -3,29 +3,30 @@ import { parseQuantity } from '../../kubernetes/quantity.js';
 import { getOrAdd } from '../grouping.js';
 
 /** Whole numbers by resource name, as the scheduler counts: CPU in thousandths, the rest in bytes or pieces. */
-export type Amounts = Readonly<Record<string, number>>;
+export type Amounts = Readonly<Tally>;
+type Tally = Record<string, number>;
 
 const requests = new WeakMap<PodSpec, Amounts>();
 const allocatable = new WeakMap<Node, Amounts>();
 
 export function allocatableOf(node: Node): Amounts {
-  return getOrAdd(allocatable, node, () => amountsOf(node.status?.allocatable));
+  return getOrAdd(allocatable, node, () => add({}, node.status?.allocatable));
 }
 
 /** What a pod takes from its node, its place in the pod count included. */
 export function requestsOf(spec: PodSpec): Amounts {
   return getOrAdd(requests, spec, () => {
-    let sidecars: Amounts = {};
-    let startUp: Amounts = {};
+    const sum: Tally = { pods: 1 };
+    const startUp: Tally = {};
     // An init container runs alone, but for the sidecars that started before it.
     for (const container of spec.initContainers ?? []) {
-      const together = total([sidecars, containerRequests(container)]);
-      if (isSidecar(container)) sidecars = together;
-      else startUp = larger(startUp, together);
+      if (isSidecar(container)) addContainer(sum, container);
+      else raise(startUp, addContainer({ ...sum }, container));
     }
-    const running = total([sidecars, ...spec.containers.map(containerRequests)]);
-    const own = { ...larger(running, startUp), ...amountsOf(spec.resources?.requests) };
-    return total([own, amountsOf(spec.overhead), { pods: 1 }]);
+    for (const container of spec.containers) addContainer(sum, container);
+    raise(sum, startUp);
+    if (spec.resources) Object.assign(sum, add({}, spec.resources.requests));
+    return add(sum, spec.overhead);
   });
 }
 
@@ -34,7 +35,7 @@ export function isSidecar(container: Container): boolean {
 }
 
 export function total(parts: Amounts[]): Amounts {
-  const sum: Record<string, number> = {};
+  const sum: Tally = {};
   for (const part of parts) for (const name in part) sum[name] = (sum[name] ?? 0) + (part[name] ?? 0);
   return sum;
 }
@@ -51,22 +52,19 @@ export function shortage(wanted: Amounts, free: Amounts): string | undefined {
   return undefined;
 }
 
-function larger(a: Amounts, b: Amounts): Amounts {
-  const most = { ...a };
-  for (const name in b) most[name] = Math.max(most[name] ?? 0, b[name] ?? 0);
-  return most;
+function raise(tally: Tally, floor: Amounts): void {
+  for (const name in floor) tally[name] = Math.max(tally[name] ?? 0, floor[name] ?? 0);
 }
 
 /** In a template, a limit with no request still has to become the request. */
-function containerRequests({ resources }: Container): Amounts {
-  return amountsOf({ ...resources?.limits, ...resources?.requests });
+function addContainer(tally: Tally, { resources }: Container): Tally {
+  return add(tally, resources?.limits ? { ...resources.limits, ...resources.requests } : resources?.requests);
 }
 
-function amountsOf(quantities: Record<string, string> = {}): Amounts {
-  const amounts: Record<string, number> = {};
+function add(tally: Tally, quantities: Record<string, string> | undefined): Tally {
   for (const name in quantities) {
     const value = parseQuantity(quantities[name] ?? '') ?? 0;
-    amounts[name] = name === 'cpu' ? Math.round(value * 1000) : Math.ceil(value);
+    tally[name] = (tally[name] ?? 0) + (name === 'cpu' ? Math.round(value * 1000) : Math.ceil(value));
   }
-  return amounts;
+  return tally;
 }

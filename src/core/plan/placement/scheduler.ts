@@ -1,5 +1,4 @@
 import type { Node, Pod } from '../../kubernetes/objects.js';
-import { controllerOf } from '../../kubernetes/pods.js';
 import { type Cluster, namespaceOf } from '../cluster.js';
 import { getOrAdd } from '../grouping.js';
 import { Layout } from './layout.js';
@@ -42,14 +41,14 @@ export function openingsFor(pod: Pod, cluster: Cluster): string[] {
 /** Roughly the default scoring: away from the pod's siblings, then onto the emptiest node. */
 export function favourite(pod: Pod, nodes: Node[], layout: Layout): Node | undefined {
   if (nodes.length < 2) return nodes[0];
-  const selector = controllerOf(pod) && layout.cluster.workloadOf(pod)?.spec.selector;
-  const siblings = layout.select(namespaceOf(pod), selector).map((sibling) => layout.nodeOf(sibling));
+  const selector = layout.cluster.workloadOf(pod)?.spec.selector;
+  const siblings = layout.residents(namespaceOf(pod), selector).filter(({ node }) => nodes.includes(node));
   const wanted = requestsOf(pod.spec);
   const scores = nodes.map((node) => {
     const free = layout.freeOn(node);
     const all = allocatableOf(node);
     const share = (name: string): number => ((free[name] ?? 0) - (wanted[name] ?? 0)) / (all[name] || 1);
-    return share('cpu') + share('memory') - siblings.filter((other) => other === node).length;
+    return share('cpu') + share('memory') - siblings.filter((sibling) => sibling.node === node).length;
   });
   return nodes[scores.indexOf(Math.max(...scores))];
 }

@@ -1,7 +1,9 @@
 // Cluster states written down by hand, for the planner's tests and its speed benchmark.
 import { MINUTE } from '../../src/core/duration.js';
 import type { Policy, Remedy } from '../../src/core/fleet/model.js';
+import { MARK_ANNOTATION } from '../../src/core/kubernetes/nodes.js';
 import type { Labels, Metadata, Node, Pod, PodDisruptionBudget, PodSpec } from '../../src/core/kubernetes/objects.js';
+import { type Mark, newMark } from '../../src/core/mark.js';
 import { Planner } from '../../src/core/plan/index.js';
 import type { ClusterState, NodeFacts, NodePlan } from '../../src/core/plan/model.js';
 
@@ -147,6 +149,12 @@ export class PaperCluster {
   plan(node = 'a', circumstances: Circumstances = {}): NodePlan {
     return new Planner(this.state).plan(node, factsOf(circumstances));
   }
+}
+
+/** A node that a run has out of service. With `ourCordon` false, it was cordoned already. */
+export function underMaintenance(phase: Mark['phase'], ourCordon = true): NodeOptions {
+  const mark: Mark = { ...newMark({ id: '1', workflowId: 'w', run: 'r' }, ago(MINUTE)), phase, cordoned: ourCordon };
+  return { annotations: { [MARK_ANNOTATION]: JSON.stringify(mark) }, spec: { unschedulable: true }, ready: false };
 }
 
 export function mounting(claimName: string): Partial<PodSpec> {

@@ -86,7 +86,8 @@ function lastHope(snag: BudgetSnag, pod: Pod, rehearsal: Rehearsal, drain: Drain
 export function whyNowhere(pod: Pod, after: Simulation): string {
   const nodes = after.otherNodes();
   if (nodes.length === 0) return 'there is no other node to run one';
-  const objections = [...groupBy(nodes, filterFor(pod, after.layout))]
+  const objects = filterFor(pod, after.layout);
+  const objections = [...groupBy(nodes, (node) => objects(node) ?? 'under maintenance')]
     .sort(([, a], [, b]) => b.length - a.length)
     .map(([objection, objectors]) => `${count(objectors.length, 'node')}: ${objection}`);
   return `no other node can run one (${listSome(objections, 3)})`;

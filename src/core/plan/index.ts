@@ -1,4 +1,5 @@
 import { UsageError } from '../errors.js';
+import { isMarked } from '../kubernetes/nodes.js';
 import type { Node } from '../kubernetes/objects.js';
 import { isDaemon, isMirror, nameOf, refOf } from '../kubernetes/pods.js';
 import { didYouMean } from '../text.js';
@@ -47,15 +48,15 @@ export class Planner {
   }
 
   private drainOf(node: Node, facts: NodeFacts): Drain {
-    const scene = (outlook: Outlook, health: Scene['healthOf']): Scene => ({
-      cluster: getOrAdd(this.clusters, outlook, () => new Cluster(outlook(this.state))),
-      node,
-      healthOf: health,
-    });
     // Nodes that a run takes out to hold them do not come back.
-    const outlook = facts.policy.action === 'hold' ? asItIs : expected;
-    const likely = scene(outlook, (pod, host) => healthOf(pod, host, facts.now));
-    return new Drain(facts, likely, () => scene(atBest, () => 'healthy'));
+    const cluster = this.cluster(facts.policy.action === 'hold' ? asItIs : expected);
+    const likely: Scene = { cluster, node, healthOf: (pod, host) => healthOf(pod, host, facts.now), isAway: isMarked };
+    const best = (): Scene => ({ cluster: this.cluster(atBest), node, healthOf: () => 'healthy', isAway: () => false });
+    return new Drain(facts, likely, best);
+  }
+
+  private cluster(outlook: Outlook): Cluster {
+    return getOrAdd(this.clusters, outlook, () => new Cluster(outlook(this.state)));
   }
 }
 

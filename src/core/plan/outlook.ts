@@ -1,8 +1,9 @@
 // The planner looks at a cluster as it will be, not only as it is: a budget that opens in a moment blocks nothing.
 import { MINUTE } from '../duration.js';
-import { isDeleting, isMarked, isReady, MAINTENANCE_TAINT } from '../kubernetes/nodes.js';
+import { isCordoned, isDeleting, isReady, MAINTENANCE_TAINT } from '../kubernetes/nodes.js';
 import type { Node, Pod } from '../kubernetes/objects.js';
 import { controllerOf } from '../kubernetes/pods.js';
+import { peekMark } from '../mark.js';
 import type { ClusterState } from './model.js';
 
 /** How long a pod may be unready and still count as starting. */
@@ -35,7 +36,10 @@ export function inService(node: Node): Node {
 }
 
 function isComingBack(node: Node): boolean {
-  return isMarked(node);
+  const mark = peekMark(node);
+  if (mark?.phase !== 'working' && mark?.phase !== 'restoring') return false;
+  // Somebody else's cordon outlasts the maintenance.
+  return mark.cordoned === true || !isCordoned(node);
 }
 
 /**
@@ -50,7 +54,8 @@ export function healthOf(pod: Pod, node: Node, now: number): Health {
   if (isReady(pod)) return 'healthy';
   if (!isReady(node)) return 'stranded';
   if (failureOf(pod)) return 'failing';
-  return isComingBack(node) || now - unreadySince(pod) < START_UP ? 'healthy' : 'failing';
+  // On a node that we are rebooting, a pod has been unready for as long as the boot takes.
+  return now - unreadySince(pod) < START_UP || peekMark(node)?.reboot ? 'healthy' : 'failing';
 }
 
 /** The kubelet's word for why an unready pod does not run, such as `CrashLoopBackOff`. */

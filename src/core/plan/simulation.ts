@@ -10,6 +10,7 @@ import { Layout } from './placement/layout.js';
 import { CORDON_TAINT } from './placement/node-rules.js';
 import { replacementOf } from './placement/replacement.js';
 import { favourite, filterFor, openingsFor } from './placement/scheduler.js';
+import { isVital } from './vital.js';
 
 /** Like the real scheduler, this one stops looking once it has enough nodes to choose from. */
 const SHORTLIST = 8;
@@ -19,6 +20,8 @@ export interface Scene {
   /** The node to drain. */
   node: Node;
   healthOf(pod: Pod, node: Node): Health;
+  /** Whether a run has yet to bring this node back, although the cluster shows it in service. */
+  isAway(node: Node): boolean;
 }
 
 /** A pod that has no node yet. */
@@ -64,7 +67,11 @@ export class Simulation {
       const namesTheNode = key === 'kubernetes.io/hostname' || value === metadata.name;
       return [key, namesTheNode ? name : value];
     });
-    this.standIn = { metadata: { ...metadata, name, labels: Object.fromEntries(labels) }, spec, status };
+    this.standIn = {
+      metadata: { ...metadata, name, annotations: {}, labels: Object.fromEntries(labels) },
+      spec,
+      status,
+    };
     this.layout.setNode(this.standIn);
     for (const daemon of this.scene.cluster.podsOn(metadata.name).filter(isDaemon)) {
       const pod = { ...daemon };
@@ -108,7 +115,9 @@ export class Simulation {
   /** The selected pods that are on a node and healthy. */
   healthy(namespace: string, selector: LabelSelector | undefined): Pod[] {
     const residents = this.layout.residents(namespace, selector);
-    return residents.filter(({ pod, node }) => this.healthOf(pod, node) === 'healthy').map(({ pod }) => pod);
+    return residents
+      .filter(({ pod, node }) => this.healthOf(pod, node) === 'healthy' && this.canCountOn(pod, node))
+      .map(({ pod }) => pod);
   }
 
   /** Whether another node could take the replacement of a pod that is still here. */
@@ -136,6 +145,11 @@ export class Simulation {
     return earlier.length < ordinalOf(pod);
   }
 
+  /** A pod that runs depend on cannot wait for a run to bring its node back. */
+  private canCountOn(pod: Pod, node: Node): boolean {
+    return node === this.node || !this.scene.isAway(node) || !isVital(pod);
+  }
+
   private schedule(newcomer: Newcomer): boolean {
     const { pod, origin } = newcomer;
     if (this.isHeldBack(newcomer)) return false;
@@ -156,7 +170,7 @@ export class Simulation {
     const fitting: Node[] = [];
     for (let seen = 0; seen < nodes.length && fitting.length < SHORTLIST; seen++) {
       const node = nodes[this.cursor++ % nodes.length];
-      if (node && node !== this.node && !objects(node)) fitting.push(node);
+      if (node && node !== this.node && !objects(node) && this.canCountOn(pod, node)) fitting.push(node);
     }
     return fitting;
   }

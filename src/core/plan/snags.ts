@@ -1,10 +1,11 @@
 // What stands in a drain's way and might yield to a remedy.
 import type { Pod, PodDisruptionBudget } from '../kubernetes/objects.js';
-import { controllerOf, nameOf } from '../kubernetes/pods.js';
+import { nameOf } from '../kubernetes/pods.js';
 import { namespaceOf } from './cluster.js';
 import { groupBy } from './grouping.js';
 import type { NodeFacts } from './model.js';
 import type { Rehearsal } from './rehearsal.js';
+import { isTemporalServer } from './vital.js';
 
 /** `key` tells the same snag in two rehearsals, although the pods that it holds may differ. */
 export type Snag = BudgetSnag | ({ key: string } & ({ kind: 'temporal' | 'returning'; pods: Pod[] } | BalancerSnag));
@@ -16,9 +17,6 @@ export interface BudgetSnag {
   pdbs: PodDisruptionBudget[];
   pods: Pod[];
 }
-
-const TEMPORAL_IMAGE = /(^|\/)temporalio\/(server|auto-setup|temporal)([:@]|$)/;
-const TEMPORAL_SERVICES = new Set(['frontend', 'internal-frontend', 'history', 'matching', 'worker']);
 
 export function snagsOf(rehearsal: Rehearsal, { balancers = [] }: NodeFacts): Snag[] {
   const { cluster } = rehearsal.scene;
@@ -64,12 +62,4 @@ function lastOfTemporal(rehearsal: Rehearsal): Pod[] {
       .healthy(namespaceOf(pod), selector)
       .some((other) => isTemporalServer(other) && !stuck.includes(other));
   });
-}
-
-function isTemporalServer(pod: Pod): boolean {
-  if (controllerOf(pod)?.kind === 'Job') return false;
-  const labels = pod.metadata.labels ?? {};
-  const inChart = [labels['app.kubernetes.io/name'], labels['app.kubernetes.io/part-of']].includes('temporal');
-  if (inChart && TEMPORAL_SERVICES.has(labels['app.kubernetes.io/component'] ?? '')) return true;
-  return pod.spec.containers.some(({ image = '' }) => TEMPORAL_IMAGE.test(image));
 }

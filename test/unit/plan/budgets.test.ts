@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../../src/core/duration.js';
-import { MAINTENANCE_TAINT, MARK_ANNOTATION } from '../../../src/core/kubernetes/nodes.js';
 import {
   type AppOptions,
   gist,
@@ -9,6 +8,7 @@ import {
   type NodeOptions,
   PaperCluster,
   spreading,
+  underMaintenance,
   unready,
   warningCodes,
 } from '../../support/paper-cluster.js';
@@ -90,20 +90,14 @@ describe('a budget, on two nodes', () => {
 
 describe('two pods that must leave in turn', () => {
   const web = { on: ['a', 'a'], pdb: one, cpu: '1' };
-  const marked = (phase: string, cordoned = true): NodeOptions => {
-    const owner = { id: '1', workflowId: 'w', run: 'r' };
-    const mark = { version: 1, owner, since: '', phase, cordoned, labels: {}, annotations: {}, workloads: [] };
-    return {
-      annotations: { [MARK_ANNOTATION]: JSON.stringify(mark) },
-      spec: { unschedulable: true, taints: [{ key: MAINTENANCE_TAINT, effect: 'NoSchedule' }] },
-      ready: false,
-    };
-  };
 
   it.each<[string, NodeOptions, string]>([
     ['somebody has cordoned', { spec: { unschedulable: true } }, 'blocked pdb-no-room'],
     ['is down', { ready: false }, 'blocked pdb-no-room'],
-    ['we are maintaining', marked('working'), 'ready'],
+    ['we are maintaining', underMaintenance('working'), 'ready'],
+    ['we are maintaining, and will leave cordoned', underMaintenance('working', false), 'blocked pdb-no-room'],
+    ['we hold', underMaintenance('held'), 'blocked pdb-no-room'],
+    ['we have quarantined', underMaintenance('quarantined'), 'blocked pdb-no-room'],
     ['is too small', { allocatable: { cpu: '500m' } }, 'blocked pdb-no-room never'],
   ])('with one other node that %s', (_, other, verdict) => {
     expect(gist(new PaperCluster('a').node('b', other).app('web', web).plan())).toBe(verdict);

@@ -12,6 +12,7 @@ import {
   mounting,
   type NodeOptions,
   PaperCluster,
+  underMaintenance,
   warningCodes,
 } from '../../support/paper-cluster.js';
 
@@ -126,6 +127,11 @@ describe("Slipway's own pod", () => {
     expect(new PaperCluster('a', 'b').app('worker', worker).plan()).toMatchObject({ staying: [], podsToEvict: 1 });
   });
 
+  it('does not wait for a node that only it could bring back', () => {
+    const plan = new PaperCluster('a').node('b', underMaintenance('working')).app('worker', worker).plan();
+    expect(plan.staying).toMatchObject([{ name: 'worker-0' }]);
+  });
+
   it('stays when the pods that leave before it take the room', () => {
     const plan = new PaperCluster('a', 'b')
       .app('worker', worker)
@@ -149,6 +155,11 @@ describe('Temporal', () => {
   ])('on the only node, as %s, even under accept-downtime', (_, server, verdict) => {
     const cluster = new PaperCluster('a').app('server', { on: ['a'], ...server });
     expect(gist(cluster.plan('a', { remedies: ['accept-downtime'] }))).toBe(verdict);
+  });
+
+  it.each([[['a']], [['a', 'b']], [['a', undefined]]])('on %j cannot count on a node under maintenance', (on) => {
+    const cluster = new PaperCluster('a').node('b', underMaintenance('working'));
+    expect(gist(cluster.app('server', { on, ...chart('history') }).plan())).toBe('blocked temporal-no-room');
   });
 
   it('may move, lean on a sibling, or get a temporary node', () => {

@@ -1,0 +1,58 @@
+import type { KubeApi } from '../../../src/activities/kubernetes/api/client.js';
+import type { Node, Pod, Workload } from '../../../src/core/kubernetes/objects.js';
+import { nameOf } from '../../../src/core/kubernetes/pods.js';
+import { slimNode, slimPod, slimWorkload } from '../../../src/core/kubernetes/slim.js';
+import { Planner } from '../../../src/core/plan/index.js';
+import type { ClusterState, NodePlan } from '../../../src/core/plan/model.js';
+import type { SandboxCluster } from '../../../src/sandbox/cluster.js';
+import { factsOf } from '../paper-cluster.js';
+import { blueprintOf } from './blueprint.js';
+import { build } from './build.js';
+import { drain, setCordon } from './real-drain.js';
+
+export interface Comparison {
+  seed: number;
+  /** What the planner saw. A seed fixes the objects, but not where the scheduler puts them. */
+  state: ClusterState;
+  plan: NodePlan;
+  /** The pods that the real drain could not evict. */
+  stuck: string[];
+  outcome: 'agree' | 'wrong ready' | 'wrong not now' | 'wrong never';
+}
+
+/** Builds the seed's cluster in an empty sandbox, asks the planner, and then really drains the node. */
+export async function compare(cluster: SandboxCluster, seed: number): Promise<Comparison> {
+  const { api } = cluster;
+  const node = await build(cluster, blueprintOf(seed));
+  const state = await readState(api);
+  const plan = new Planner(state).plan(node, factsOf({ now: Date.now(), drain: { allowUnmanagedPods: true } }));
+  const stuck = (await drain(api, node)).map(nameOf);
+  const result = (outcome: Comparison['outcome']): Comparison => ({ seed, state, plan, stuck, outcome });
+
+  if (plan.verdict === 'ready') return result(stuck.length === 0 ? 'agree' : 'wrong ready');
+  if (!saysNever(plan)) return result(stuck.length > 0 ? 'agree' : 'wrong not now');
+  if (stuck.length === 0) return result('wrong never');
+
+  // "Never" must also hold once the nodes that were cordoned are back.
+  const cordoned = state.nodes.filter(({ spec }) => spec.unschedulable);
+  for (const { metadata } of cordoned) await setCordon(api, metadata.name, false);
+  return result(cordoned.length === 0 || (await drain(api, node)).length > 0 ? 'agree' : 'wrong never');
+}
+
+export function saysNever({ reasons }: NodePlan): boolean {
+  return reasons.some(({ permanent }) => permanent);
+}
+
+async function readState(api: KubeApi): Promise<ClusterState> {
+  return {
+    nodes: (await api.list<Node>('/api/v1/nodes')).map(slimNode),
+    pods: (await api.list<Pod>('/api/v1/pods')).map(slimPod),
+    pdbs: await api.list('/apis/policy/v1/poddisruptionbudgets'),
+    deployments: (await api.list<Workload>('/apis/apps/v1/deployments')).map(slimWorkload),
+    statefulSets: (await api.list<Workload>('/apis/apps/v1/statefulsets')).map(slimWorkload),
+    autoscalers: [],
+    claims: await api.list('/api/v1/persistentvolumeclaims'),
+    volumes: await api.list('/api/v1/persistentvolumes'),
+    namespaces: await api.list('/api/v1/namespaces'),
+  };
+}

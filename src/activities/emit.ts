@@ -1,36 +1,29 @@
-import { createHash } from 'node:crypto';
+import type { Client } from '@temporalio/client';
+import { messageOf } from '../core/errors.js';
+import type { Fleet } from '../core/fleet/model.js';
 import type { SlipwayEvent } from '../core/run/events.js';
+import { clusterQueue, fleetQueue } from '../core/run/names.js';
 import type { ClusterLink } from './cluster-link.js';
-import { hasCode } from './kubernetes/api/errors.js';
-import { pathOf } from './kubernetes/paths.js';
 import type { Log } from './log.js';
+import { queueNotice } from './notify/deliver.js';
+import { recordOnNodes } from './notify/node-events.js';
 
-const MESSAGE_LENGTH = 1024;
-
-/** The one way out for events: a log line, and a Kubernetes Event where the event is about a node. */
-export async function emitEvent(log: Log, event: SlipwayEvent, link?: ClusterLink): Promise<void> {
+/**
+ * The one way out for events: notices (given a client), a log line, and Kubernetes Events. Only the first can throw,
+ * and it is idempotent, so a retry repeats nothing.
+ */
+export async function emitEvent(log: Log, event: SlipwayEvent, link?: ClusterLink, client?: Client): Promise<void> {
+  if (link && client) await queueNotice(client, clusterQueue(event.fleet, link.name), link.fleet(), event);
   const { message, severity, ...fields } = event;
   log[severity === 'warning' ? 'warn' : 'info']({ event: fields }, message);
-  if (link && event.node) await recordOnNode(link, event, event.node);
+  if (!link) return;
+  await recordOnNodes(link.api, event).catch((error) =>
+    log.warn({ eventId: event.id, cluster: link.name }, `A Kubernetes Event was not recorded: ${messageOf(error)}`),
+  );
 }
 
-async function recordOnNode(link: ClusterLink, event: SlipwayEvent, node: string): Promise<void> {
-  const words = event.type.split(/[.-]/).slice(1);
-  await link.api
-    .create(pathOf('events', { namespace: 'default' }), {
-      // A name made from the ID turns a repeat into a conflict.
-      metadata: { name: `slipway.${createHash('sha256').update(event.id).digest('hex').slice(0, 20)}` },
-      // As the kubelet does, which is what kubectl describe node looks for.
-      involvedObject: { apiVersion: 'v1', kind: 'Node', name: node, uid: node },
-      type: event.severity === 'warning' ? 'Warning' : 'Normal',
-      reason: `Slipway${words.map((word) => word.charAt(0).toUpperCase() + word.slice(1)).join('')}`,
-      message: event.message.slice(0, MESSAGE_LENGTH),
-      source: { component: 'slipway' },
-      firstTimestamp: event.at,
-      lastTimestamp: event.at,
-      count: 1,
-    })
-    .catch((error) => {
-      if (!hasCode(error, 409)) throw error;
-    });
+/** The same for a rollout's own events, which belong to no cluster. */
+export async function emitFleetEvent(log: Log, event: SlipwayEvent, fleet: Fleet, client: Client): Promise<void> {
+  await queueNotice(client, fleetQueue(event.fleet), fleet, event);
+  await emitEvent(log, event);
 }

@@ -1,3 +1,4 @@
+import { Context } from '@temporalio/activity';
 import type { Fleet, Stage } from '../core/fleet/model.js';
 import type { SlipwayEvent } from '../core/run/events.js';
 import type { RunRequest } from '../core/run/request.js';
@@ -5,8 +6,9 @@ import { requireReason, stagesFor } from '../core/run/stages.js';
 import { asActivity } from './bind.js';
 import type { ClusterLink } from './cluster-link.js';
 import * as clusterWork from './cluster-work.js';
-import { emitEvent } from './emit.js';
+import { emitEvent, emitFleetEvent } from './emit.js';
 import type { Log } from './log.js';
+import { deliver } from './notify/deliver.js';
 import type { Step } from './step.js';
 
 type Bound<Work> = Work extends (link: ClusterLink, step: Step, ...args: infer Args) => infer Result
@@ -15,6 +17,7 @@ type Bound<Work> = Work extends (link: ClusterLink, step: Step, ...args: infer A
 
 export interface Emitter {
   emit(event: SlipwayEvent): Promise<void>;
+  deliver(receiver: string, event: SlipwayEvent): Promise<void>;
 }
 
 export type ClusterActivities = { [Name in keyof typeof clusterWork]: Bound<(typeof clusterWork)[Name]> } & Emitter;
@@ -28,7 +31,11 @@ export function createClusterActivities(link: ClusterLink, log: Log): ClusterAct
     name,
     (...args: unknown[]) => asActivity((step) => Reflect.apply(work, undefined, [link, step, ...args])),
   ]);
-  return { ...Object.fromEntries(bound), emit: (event) => asActivity(() => emitEvent(log, event, link)) };
+  return {
+    ...Object.fromEntries(bound),
+    emit: (event) => asActivity(() => emitEvent(log, event, link, Context.current().client)),
+    deliver: deliverer(link.fleet),
+  };
 }
 
 export function createFleetActivities(fleet: () => Fleet, log: Log): FleetActivities {
@@ -38,6 +45,11 @@ export function createFleetActivities(fleet: () => Fleet, log: Log): FleetActivi
         requireReason(request);
         return stagesFor(fleet(), request);
       }),
-    emit: (event) => asActivity(() => emitEvent(log, event)),
+    emit: (event) => asActivity(() => emitFleetEvent(log, event, fleet(), Context.current().client)),
+    deliver: deliverer(fleet),
   };
+}
+
+function deliverer(fleet: () => Fleet): Emitter['deliver'] {
+  return (receiver, event) => asActivity(({ signal }) => deliver(fleet(), receiver, event, signal));
 }

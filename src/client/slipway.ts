@@ -1,5 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { Fleet } from '../core/fleet/model.js';
+import { type ChangeQuery, type ChangeReport, readChanges } from './changes.js';
+import { type HistoryEntry, type HistoryQuery, readHistory } from './history.js';
 import { Runs } from './runs.js';
 import { Schedules } from './schedules.js';
 import { Steering } from './steering.js';
@@ -14,6 +16,16 @@ export class Slipway {
     this.client = client;
     this.runs = new Runs(client);
     this.steer = new Steering(client, this.runs);
+  }
+
+  /** What the inventory watchers have found. */
+  changes(query: ChangeQuery): Promise<ChangeReport> {
+    return readChanges(this.client, query);
+  }
+
+  /** What Slipway has done to nodes, the latest first. */
+  history(query: HistoryQuery = {}): Promise<HistoryEntry[]> {
+    return readHistory(this.client, query);
   }
 
   schedules(fleet: Fleet): Schedules {

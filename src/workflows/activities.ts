@@ -21,7 +21,13 @@ const USUAL = attempts(15);
 const STUBBORN = attempts(120);
 
 const RETRIES: Partial<Record<keyof Activities, RetryPolicy>> = {
-  emit: attempts(3),
+  // It can fail only on Temporal itself, never on a receiver.
+  emit: attempts(8),
+  // About a day.
+  deliver: { maximumAttempts: 150, initialInterval: '1s', maximumInterval: '10m' },
+  // The next round is the better retry, and it says meanwhile what is wrong.
+  glance: attempts(2),
+  findChanges: attempts(2),
   preview: attempts(2),
   survey: attempts(8),
   'before-reboot': attempts(3),

@@ -1,4 +1,6 @@
 export { clusterWorkflow } from './cluster/workflow.js';
+export { changesWorkflow, inventoryWorkflow } from './inventory/workflow.js';
 export { nodeWorkflow } from './node/workflow.js';
+export { noticeWorkflow } from './notice.js';
 export { previewWorkflow } from './preview.js';
 export { rolloutWorkflow } from './rollout/workflow.js';

@@ -28,7 +28,7 @@ export interface Carried<State> {
   interval?: Millis;
 }
 
-const MOST_EVENTS = 1000;
+const MOST_EVENTS = 500;
 const MOST_BYTES = 4 * 1024 * 1024;
 const LONGEST_PAUSE_AFTER_TROUBLE = MINUTE;
 const NOT_ASKED_FOR = "The worker's fleet file does not ask for it. Update that file, or run slipway schedule apply.";

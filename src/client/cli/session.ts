@@ -8,6 +8,7 @@ import { followFleetFile } from '../../worker/fleet-file.js';
 import { createLog } from '../../worker/log.js';
 import { announceWorker, liveWorkers, stateFolder } from '../../worker/state-folder.js';
 import type { Workers } from '../../worker/workers.js';
+import { awaitNotices } from '../notices.js';
 import { Slipway } from '../slipway.js';
 import type { Scope } from './fleet.js';
 
@@ -37,6 +38,7 @@ export async function withSession<T>(use: (session: Session) => Promise<T>): Pro
       const current = path ? followFleetFile(path, fleet, log) : () => fleet;
       const workers = await startWorkers({ temporal, client, fleet: current, clusters, log, standing });
       cleanups.push(workers.stop);
+      if (!standing && fleet.notifications.length > 0) cleanups.push(() => awaitNotices(client, fleet.name));
       if (embedded) cleanups.push(announceWorker(folder, { fleet: fleet.name, clusters, standing }));
       return { ...workers, log };
     };

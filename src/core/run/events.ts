@@ -1,4 +1,6 @@
 import type { Timestamp } from '../duration.js';
+import type { Upcoming } from '../inventory/announcements.js';
+import type { Change } from '../inventory/model.js';
 import type { NodeRecord } from './node.js';
 
 export type EventType =
@@ -11,6 +13,8 @@ export type EventType =
   | 'cluster.announced'
   | 'cluster.started'
   | 'cluster.finished'
+  | 'cluster.changed'
+  | 'cluster.reboots-upcoming'
   | 'node.started'
   | 'node.blocked'
   | 'node.quarantined'
@@ -36,4 +40,8 @@ export interface SlipwayEvent {
   nodes?: string[];
   /** On `node.finished`. */
   record?: NodeRecord;
+  /** On `cluster.changed`. */
+  changes?: Change[];
+  /** On `cluster.reboots-upcoming`. */
+  upcoming?: Upcoming[];
 }

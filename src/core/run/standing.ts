@@ -17,7 +17,7 @@ export const INVENTORY: StandingKind = {
 };
 
 /** `schedule apply` keeps one workflow of each kind for each cluster that asks for it. */
-export const STANDING_KINDS: StandingKind[] = [];
+export const STANDING_KINDS: StandingKind[] = [INVENTORY];
 
 /** Names only: the settings are the worker's, and are read again in each round. */
 export interface StandingInput {

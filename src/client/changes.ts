@@ -1,0 +1,65 @@
+// What the watchers have found, from their memos. It needs a Temporal server, and no worker.
+import type { Client } from '@temporalio/client';
+import { type Timestamp, timestamp } from '../core/duration.js';
+import type { Upcoming } from '../core/inventory/announcements.js';
+import type { Change } from '../core/inventory/model.js';
+import { CHANGES_MEMO, UPCOMING_MEMO } from '../core/inventory/watch.js';
+import { SEARCH_ATTRIBUTES, STATUS_MEMO } from '../core/run/names.js';
+import { INVENTORY, type StandingStatus } from '../core/run/standing.js';
+import { findStanding } from './standing.js';
+
+export interface ChangeQuery {
+  fleet: string;
+  clusters: string[];
+  since?: Timestamp;
+}
+
+export interface WatcherStatus extends StandingStatus {
+  cluster: string;
+  /** Without this, no changes means only that nobody has looked. */
+  watching: boolean;
+}
+
+export interface ChangeReport {
+  /** The oldest first. */
+  changes: Change[];
+  upcoming: Upcoming[];
+  watchers: WatcherStatus[];
+}
+
+export async function readChanges(client: Client, query: ChangeQuery): Promise<ChangeReport> {
+  const reports = await Promise.all(query.clusters.map((cluster) => readCluster(client, cluster, query)));
+  return {
+    changes: reports.flatMap(({ changes }) => changes).sort((a, b) => Date.parse(a.at) - Date.parse(b.at)),
+    upcoming: reports.flatMap(({ upcoming }) => upcoming),
+    watchers: reports.flatMap(({ watchers }) => watchers),
+  };
+}
+
+async function readCluster(client: Client, cluster: string, query: ChangeQuery): Promise<ChangeReport> {
+  const { fleet, since = timestamp(0) } = query;
+  const watcher = await findStanding(client, { fleet, cluster }, INVENTORY);
+  if (!watcher) return { changes: [], upcoming: [], watchers: [{ cluster, watching: false }] };
+
+  const memos = [];
+  const filter = [
+    "WorkflowType = 'changesWorkflow'",
+    `${SEARCH_ATTRIBUTES.fleet} = ${JSON.stringify(fleet)}`,
+    `${SEARCH_ATTRIBUTES.cluster} = ${JSON.stringify(cluster)}`,
+    `StartTime >= '${since}'`,
+  ].join(' AND ');
+  // A page may be large, and an answer has a limit.
+  for await (const { memo } of client.workflow.list({ query: filter, pageSize: 20 })) memos.push(memo);
+  const changes = new Map<string, Change>();
+  for (const memo of [...memos, watcher.memo]) {
+    for (const change of (memo?.[CHANGES_MEMO] ?? []) as Change[]) {
+      if (change.at >= since && !changes.has(change.id)) changes.set(change.id, change);
+    }
+  }
+  const watching = watcher.status.name === 'RUNNING' && !watcher.raw.workflowExtendedInfo?.cancelRequested;
+  return {
+    changes: [...changes.values()],
+    upcoming: watching ? ((watcher.memo?.[UPCOMING_MEMO] ?? []) as Upcoming[]) : [],
+    watchers: [{ cluster, watching, ...(watcher.memo?.[STATUS_MEMO] as StandingStatus | undefined) }],
+  };
+}

@@ -1,0 +1,34 @@
+import { UsageError } from '../../../core/errors.js';
+import { EXIT, type ExitCode } from '../exit.js';
+import { fleetPath, loadScope } from '../fleet.js';
+import type { FleetOptions, OutputOptions } from '../options.js';
+import { note, show } from '../output.js';
+import { renderHistory, renderRecord } from '../render/history.js';
+import { hasTemporal, withSession } from '../session.js';
+import { parseSince } from '../since.js';
+
+type Options = FleetOptions & OutputOptions & { since?: string; limit: string };
+
+export async function history(node: string | undefined, options: Options): Promise<ExitCode> {
+  const since = parseSince(options.since);
+  if (!/^\d+$/.test(options.limit))
+    throw new UsageError(`--limit: "${options.limit}" is not a whole number. Give a count, or 0 for all.`);
+  const limit = Number(options.limit) || Infinity;
+  // With no file and no context, the history is that of every fleet.
+  const scope = (fleetPath(options) ?? options.context ?? options.cluster) ? loadScope(options) : undefined;
+  const query = { fleet: scope?.fleet.name, clusters: scope?.isNarrowed ? scope.clusters : undefined, node, since };
+
+  const found = hasTemporal()
+    ? await withSession(({ slipway }) => slipway.history({ ...query, limit: limit + 1 }))
+    : [];
+  const records = found.slice(0, limit);
+  const truncated = found.length > limit;
+  show(options, { records, truncated }, () => {
+    if (records.length > 0)
+      return node === undefined ? renderHistory(records) : records.flatMap((it) => ['', ...renderRecord(it)]).slice(1);
+    const what = `No maintenance${node === undefined ? '' : ` of ${node}`} is on record${since ? ' for that time' : ''}.`;
+    return [`${what} Temporal keeps records for its namespace's retention period.`];
+  });
+  if (truncated) note(`These are the latest ${limit}. --limit 0 shows all.`);
+  return EXIT.done;
+}

@@ -1,0 +1,87 @@
+// What Slipway has done to nodes, from their workflows' memos. It needs neither a worker nor the cluster.
+import { type Client, isGrpcServiceError, type WorkflowExecutionInfo } from '@temporalio/client';
+import type { Timestamp } from '../core/duration.js';
+import { SEARCH_ATTRIBUTES, STATUS_MEMO } from '../core/run/names.js';
+import type { NodeRecord } from '../core/run/node.js';
+import type { Actor } from '../core/run/request.js';
+import { hasSearchAttributes } from '../worker/search-attributes.js';
+
+export interface HistoryQuery {
+  /** With none, every fleet. */
+  fleet?: string;
+  clusters?: string[];
+  node?: string;
+  since?: Timestamp;
+  limit?: number;
+}
+
+export interface HistoryEntry extends NodeRecord {
+  /** `claimed` is what an authenticated caller called itself. */
+  requestedBy: Actor & { claimed?: string };
+  /** For one with no outcome: whether it is still going, or its workflow was terminated. */
+  unfinished?: 'working' | 'left-behind';
+}
+
+const NOT_FOUND = 5;
+
+/** The latest first. */
+export async function readHistory(client: Client, query: HistoryQuery): Promise<HistoryEntry[]> {
+  if (!(await hasSearchAttributes(client))) return [];
+  const principals = new Map<string, string | undefined>();
+  const entries: HistoryEntry[] = [];
+  for await (const execution of client.workflow.list({ query: filterOf(query), pageSize: 100 })) {
+    const record = execution.memo?.[STATUS_MEMO] as NodeRecord | undefined;
+    if (!record) continue;
+    const start = startOf(execution, record);
+    const key = JSON.stringify(start);
+    if (start && !principals.has(key)) principals.set(key, await principalOf(client, start));
+    entries.push(entryOf(execution, record, principals.get(key)));
+    if (entries.length === query.limit) break;
+  }
+  return entries.sort((a, b) => Date.parse(b.startedAt) - Date.parse(a.startedAt));
+}
+
+function filterOf({ fleet, clusters, node, since }: HistoryQuery): string {
+  const quote = (text: string) => JSON.stringify(text);
+  return [
+    "WorkflowType = 'nodeWorkflow'",
+    fleet && `${SEARCH_ATTRIBUTES.fleet} = ${quote(fleet)}`,
+    clusters && `${SEARCH_ATTRIBUTES.cluster} IN (${clusters.map(quote).join(', ')})`,
+    node && `${SEARCH_ATTRIBUTES.node} = ${quote(node)}`,
+    since && `StartTime >= ${quote(since)}`,
+  ]
+    .filter(Boolean)
+    .join(' AND ');
+}
+
+/** Any caller can write `authenticated: true` into a request, so only the server's own word counts. */
+function entryOf({ closeTime }: WorkflowExecutionInfo, record: NodeRecord, principal?: string): HistoryEntry {
+  const { name } = record.requestedBy;
+  return {
+    ...record,
+    requestedBy: principal ? { name: principal, authenticated: true, claimed: name } : { name, authenticated: false },
+    // An approval is an update, which enters the history in the worker's request, and so under the worker's name.
+    approvals: record.approvals.map((approval) => ({ ...approval, by: { ...approval.by, authenticated: false } })),
+    ...(!record.outcome && { unfinished: closeTime ? 'left-behind' : 'working' }),
+  };
+}
+
+type Execution = { workflowId: string; runId: string };
+
+/** The execution that a person started: the rollout above the node, or a release itself. */
+function startOf({ workflowId, runId, raw }: WorkflowExecutionInfo, { mode }: NodeRecord): Execution | undefined {
+  if (mode === 'terminate') return undefined;
+  if (mode === 'release') return { workflowId, runId };
+  const root = raw.rootExecution;
+  return root?.workflowId && root.runId ? { workflowId: root.workflowId, runId: root.runId } : undefined;
+}
+
+/** A server that authenticates its callers can stamp each event with the one whose request made it. */
+async function principalOf(client: Client, execution: Execution): Promise<string | undefined> {
+  const answer = await client.workflowService
+    .getWorkflowExecutionHistory({ namespace: client.options.namespace, execution, maximumPageSize: 1 })
+    .catch((error) => (isGrpcServiceError(error) && error.code === NOT_FOUND ? undefined : Promise.reject(error)));
+  const { type, name } = answer?.history?.events?.[0]?.principal ?? {};
+  // The server starts a schedule's runs in its own name, which says nothing about who wanted them.
+  return type === 'temporal' ? undefined : name || undefined;
+}

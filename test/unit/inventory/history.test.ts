@@ -1,0 +1,41 @@
+import type { Client } from '@temporalio/client';
+import { expect, it } from 'vitest';
+import { parseSince } from '../../../src/client/cli/since.js';
+import { readHistory } from '../../../src/client/history.js';
+
+/** The development server authenticates nobody, so a server that does is played here. */
+function serverStamping(principal?: { type: string; name: string }): Client {
+  const by = { name: 'tester', authenticated: true };
+  const status = { mode: 'reboot', outcome: 'done', requestedBy: by, approvals: [{ by }] };
+  const client: object = {
+    options: {},
+    workflow: { list: () => [{ memo: { status }, raw: { rootExecution: { workflowId: 'run', runId: '1' } } }] },
+    workflowService: {
+      countWorkflowExecutions: async () => ({}),
+      getWorkflowExecutionHistory: async () => ({ history: { events: [{ principal }] } }),
+    },
+  };
+  return client as Client;
+}
+
+it.each([
+  [
+    { type: 'jwt', name: 'subject-1' },
+    { name: 'subject-1', authenticated: true, claimed: 'tester' },
+  ],
+  [
+    { type: 'temporal', name: 'internal' },
+    { name: 'tester', authenticated: false },
+  ],
+  [undefined, { name: 'tester', authenticated: false }],
+])('believes the principal %j, and never what a request says of itself', async (principal, requestedBy) => {
+  const [entry] = await readHistory(serverStamping(principal), {});
+  expect(entry?.requestedBy).toEqual(requestedBy);
+  expect(entry?.approvals[0]?.by.authenticated).toBe(false);
+});
+
+it('reads --since as a time in the past', () => {
+  const now = Date.UTC(2027, 0, 3);
+  for (const text of ['2d', '-2d', '2027-01-01']) expect(parseSince(text, now)).toBe('2027-01-01T00:00:00.000Z');
+  expect(() => parseSince('yesterday', now)).toThrow('--since: "yesterday" is not a time.');
+});

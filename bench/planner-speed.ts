@@ -32,21 +32,24 @@ function largeCluster(): ClusterState {
   return JSON.parse(JSON.stringify(paper.state));
 }
 
-function timed(work: () => unknown): number {
+/** Processor time includes the garbage collector's and the compiler's threads. */
+function timed(work: () => unknown): { wallMs: number; cpuMs: number } {
   const started = performance.now();
+  const before = process.cpuUsage();
   work();
-  return Math.round(performance.now() - started);
+  const { user, system } = process.cpuUsage(before);
+  return { wallMs: Math.round(performance.now() - started), cpuMs: Math.round((user + system) / 1000) };
 }
 
-export function run(): Record<string, number> {
+export function run(): Record<string, unknown> {
   const facts = factsOf();
   const [first, second] = [largeCluster(), largeCluster()];
-  const oneNodeMs = timed(() => new Planner(first).plan('node-500', facts));
-  const everyNodeMs = timed(() => {
+  const oneNode = timed(() => new Planner(first).plan('node-500', facts));
+  const everyNode = timed(() => {
     const planner = new Planner(second);
     for (const { metadata } of second.nodes) planner.plan(metadata.name, facts);
   });
-  return { nodes: NODES, pods: second.pods.length, oneNodeMs, everyNodeMs };
+  return { nodes: NODES, pods: second.pods.length, oneNode, everyNode };
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) console.log(JSON.stringify(run(), null, 2));

@@ -9,6 +9,7 @@ import { format, table } from '../output.js';
 import { progressView } from './progress.js';
 import { renderStatus } from './status.js';
 import { elapsed } from './time.js';
+import { wrap } from './wrap.js';
 
 type Requests = { sent: number; failed: number };
 
@@ -24,8 +25,7 @@ export class DemoScreen {
   }
 
   say(text: string): void {
-    const lines = text.match(new RegExp(`\\S.{0,${this.#width - 1}}(?= |$)|\\S+`, 'g')) ?? [];
-    this.#write(`\n${format(lines, this.#stream)}`);
+    this.#write(`\n${format(wrap(text, this.#width), this.#stream)}`);
   }
 
   table(rows: string[][]): void {

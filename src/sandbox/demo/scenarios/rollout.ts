@@ -12,7 +12,7 @@ type Sites = Record<'dev' | 'qa' | 'prod', Site>;
 /** Time for the approval to arrive before the window opens. */
 const WINDOW_LEAD = 6 * SECOND;
 /** On a machine so slow that PROD would start later than this, the demo does without the wait. */
-const LATEST_OPENING = 140 * SECOND;
+const LATEST_OPENING = 135 * SECOND;
 
 export const rollout: Scenario = {
   introduction: 'Slipway reboots every node of a fleet of three clusters, while customers keep sending requests.',

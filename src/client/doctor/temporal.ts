@@ -1,0 +1,95 @@
+// Temporal and its workers. Nothing here starts a worker, which would resume whatever run waits for one.
+import { digestOf } from '../../activities/cluster/plan.js';
+import { DAY, formatDuration, SECOND } from '../../core/duration.js';
+import { clusterQueue, fleetQueue, SEARCH_ATTRIBUTES } from '../../core/run/names.js';
+import { hasSearchAttributes } from '../../worker/search-attributes.js';
+import type { Scope } from '../cli/fleet.js';
+import { hasTemporal, isAttended, requireFileForOutside, type Session, withSession } from '../cli/session.js';
+import { isPolled, NoWorkerError } from '../failures.js';
+import { attempt, type Finding, failure, ok } from './finding.js';
+
+/** Long enough to look back at last month's rollout. */
+const ENOUGH_RETENTION = 30 * DAY;
+/** A worker answers with its file's digest whatever it plans, so it is asked for no node. */
+const NO_NODES = { kind: 'rollout' as const, selection: { selector: 'slipway/no-node' }, overrides: [] };
+const ASK_ADMINISTRATOR = "Check that Slipway's Temporal credentials may read and write this namespace.";
+
+export async function checkTemporal(scope: Scope): Promise<Finding[]> {
+  try {
+    if (!hasTemporal()) return [ok('Server', 'The embedded server will start with the first run.')];
+    return await withSession(async (session) => {
+      const findings = await Promise.all([
+        attempt('Search attributes', ASK_ADMINISTRATOR, () => checkSearchAttributes(session)),
+        attempt('Retention', ASK_ADMINISTRATOR, () => checkRetention(session)),
+        checkWorkers(session, scope),
+      ]);
+      const { temporal, isEmbedded } = session;
+      const where = `${temporal.connection.address}, namespace ${temporal.namespace}`;
+      return [
+        ok('Server', isEmbedded ? 'The embedded server answers.' : `It answers at ${where}.`),
+        ...findings.flat(),
+      ];
+    });
+  } catch (error) {
+    return [failure('Server', 'Mend the TEMPORAL_* settings, or unset them all to use the embedded server.', error)];
+  }
+}
+
+async function checkSearchAttributes({ slipway }: Session): Promise<Finding> {
+  const check = 'Search attributes';
+  if (await hasSearchAttributes(slipway.client)) return ok(check, 'All are registered.');
+  const names = Object.values(SEARCH_ATTRIBUTES).join(', ');
+  const fix = `A worker adds them when it starts. Where it may not, have an administrator add as Keyword: ${names}.`;
+  return { check, status: 'warning', message: 'They are not all registered, and no run can start without them.', fix };
+}
+
+async function checkRetention({ slipway, temporal: { namespace } }: Session): Promise<Finding> {
+  const { config } = await slipway.client.workflowService.describeNamespace({ namespace });
+  const retention = Number(config?.workflowExecutionRetentionTtl?.seconds ?? 0) * SECOND;
+  const finding = ok('Retention', `Finished runs, and so slipway history, are kept for ${formatDuration(retention)}.`);
+  if (retention >= ENOUGH_RETENTION) return finding;
+  const raise = `temporal operator namespace update --namespace ${namespace} --retention 90d`;
+  return {
+    ...finding,
+    status: 'warning',
+    fix: `Keep the records from the worker's log or a webhook, or run: ${raise}`,
+  };
+}
+
+async function checkWorkers(session: Session, scope: Scope): Promise<Finding[]> {
+  const fleet = scope.fleet.name;
+  const served = scope.clusters.filter((cluster) => isAttended(fleet, [cluster]));
+  if (served.length === 0) return [ok('Workers', 'None is running, and none has to: each run brings its own.')];
+  const checkFleet = async () => {
+    requireFileForOutside(scope);
+    const queue = fleetQueue(fleet);
+    return (await isPolled(session.slipway.client, queue)) ? ok('Worker', `One has polled ${queue}.`) : unpolled(queue);
+  };
+  const ofClusters = served.map((cluster) =>
+    attempt(`Worker for ${cluster}`, "See the worker's log, and run slipway doctor where the worker runs.", () =>
+      askWorker(session, scope, cluster),
+    ),
+  );
+  return (
+    await Promise.all([attempt('Worker', 'Write a fleet file with slipway init.', checkFleet), ...ofClusters])
+  ).flat();
+}
+
+async function askWorker({ slipway }: Session, { fleet, path }: Scope, cluster: string): Promise<Finding> {
+  const check = `Worker for ${cluster}`;
+  const queue = clusterQueue(fleet.name, cluster);
+  try {
+    const { digest } = await slipway.runs.preview(fleet.name, cluster, NO_NODES);
+    if (digest === digestOf(fleet, cluster)) return ok(check, `It answers on ${queue}, with the same settings.`);
+    const message = `Its stages, policy, windows or freezes differ from ${path ?? 'the defaults'}, and its own count.`;
+    return { check, status: 'warning', message, fix: 'Give the worker this fleet file, or use its file here.' };
+  } catch (error) {
+    if (error instanceof NoWorkerError) return { ...unpolled(queue), check };
+    throw error;
+  }
+}
+
+function unpolled(queue: string): Finding {
+  const fix = 'Start slipway worker with this fleet file and these Temporal settings.';
+  return { check: 'Worker', status: 'failed', message: `No worker is polling ${queue}.`, fix };
+}

@@ -1,0 +1,91 @@
+// Every Kubernetes right that Slipway uses, by the feature that uses it.
+import type { Cluster, Fleet } from './fleet/model.js';
+import { LEDGER_NAME } from './ledger.js';
+
+export type Feature =
+  'base' | 'add-replica' | 'add-node' | 'accept-downtime' | 'pod-provider' | 'uptime' | 'memory-guard' | 'inventory';
+
+export interface Rule {
+  /** Empty for the core group, as in RBAC. */
+  group: string;
+  /** As RBAC writes it, such as `pods/eviction`. */
+  resource: string;
+  verbs: string[];
+  /** With none, the whole cluster. */
+  namespace?: string;
+  /** With none, any object. */
+  name?: string;
+}
+
+/** The namespaces that the fleet file chooses. */
+export interface Namespaces {
+  ledger: string;
+  rebootPods: string;
+}
+
+const FOLLOW = ['list', 'watch'];
+const KUBELET_SUMMARY: Rule = { group: '', resource: 'nodes/proxy', verbs: ['get'] };
+
+/** Each feature's rules are those that it needs beyond `base`. */
+export function rightsByFeature({ ledger, rebootPods }: Namespaces): Record<Feature, Rule[]> {
+  return {
+    base: [
+      { group: '', resource: 'nodes', verbs: ['get', ...FOLLOW, 'patch'] },
+      { group: '', resource: 'pods', verbs: FOLLOW },
+      { group: '', resource: 'pods/eviction', verbs: ['create'] },
+      { group: '', resource: 'namespaces', verbs: FOLLOW },
+      { group: '', resource: 'persistentvolumeclaims', verbs: FOLLOW },
+      { group: '', resource: 'persistentvolumes', verbs: FOLLOW },
+      { group: '', resource: 'services', verbs: ['list'] },
+      { group: 'apps', resource: 'daemonsets', verbs: FOLLOW },
+      { group: 'apps', resource: 'deployments', verbs: ['get', ...FOLLOW] },
+      { group: 'apps', resource: 'statefulsets', verbs: ['get', ...FOLLOW] },
+      { group: 'autoscaling', resource: 'horizontalpodautoscalers', verbs: FOLLOW },
+      { group: 'policy', resource: 'poddisruptionbudgets', verbs: FOLLOW },
+      { group: 'storage.k8s.io', resource: 'volumeattachments', verbs: FOLLOW },
+      // Events about nodes belong in the default namespace.
+      { group: '', resource: 'events', verbs: ['create'], namespace: 'default' },
+      // RBAC cannot limit a creation by name.
+      { group: '', resource: 'configmaps', verbs: ['create'], namespace: ledger },
+      { group: '', resource: 'configmaps', verbs: ['get', ...FOLLOW, 'patch'], namespace: ledger, name: LEDGER_NAME },
+    ],
+    'add-replica': [
+      { group: 'apps', resource: 'deployments/scale', verbs: ['get', 'patch'] },
+      { group: 'autoscaling', resource: 'horizontalpodautoscalers', verbs: ['get', 'patch'] },
+    ],
+    'add-node': [{ group: '', resource: 'nodes', verbs: ['delete'] }],
+    'accept-downtime': [{ group: '', resource: 'pods', verbs: ['delete'] }],
+    'pod-provider': [
+      { group: '', resource: 'pods', verbs: ['create', 'get', 'list', 'delete'], namespace: rebootPods },
+    ],
+    uptime: [KUBELET_SUMMARY],
+    'memory-guard': [KUBELET_SUMMARY],
+    inventory: [
+      { group: '', resource: 'configmaps', verbs: ['get', 'patch'], namespace: ledger, name: 'slipway-inventory' },
+    ],
+  };
+}
+
+/** The rules of each feature that the fleet file turns on for this cluster. */
+export function rightsOf(fleet: Fleet, cluster: Cluster): { feature: Feature; rules: Rule[] }[] {
+  const { provider, ledgerNamespace: ledger } = cluster;
+  const rights = rightsByFeature({ ledger, rebootPods: provider?.type === 'pod' ? provider.namespace : ledger });
+  const selectsByUptime = fleet.schedules.some(
+    ({ select, clusters }) => select.uptimeOver !== undefined && (clusters?.includes(cluster.name) ?? true),
+  );
+  const features: (Feature | false | undefined)[] = [
+    'base',
+    ...cluster.policy.drain.remedies,
+    provider?.type === 'pod' && 'pod-provider',
+    selectsByUptime && 'uptime',
+    cluster.memoryGuard && 'memory-guard',
+    cluster.inventory && 'inventory',
+  ];
+  return features.flatMap((feature) => (feature ? { feature, rules: rights[feature] } : []));
+}
+
+/** Such as `get, patch deployments.apps/scale`, with the resource as `kubectl auth can-i` spells it. */
+export function describeRule({ group, resource, verbs, namespace, name }: Rule): string {
+  const spelled = group ? resource.replace(/^[^/]+/, `$&.${group}`) : resource;
+  return `${verbs.join(', ')} ${spelled}${name ? ` named ${name}` : ''}${namespace ? ` in ${namespace}` : ''}`;
+}

@@ -35,9 +35,9 @@ export function findClosed(cluster: string, calendar: Calendar, now: number, nee
   }
   const { until } = admission;
   if (admission.cause === 'freeze') return { reason: frozen(cluster, admission.reason), until };
-  const opens = until === undefined ? '' : ` before ${timestamp(until)}`;
-  const message = `${cluster}: no window has room for a node of about ${formatDuration(need)}${opens}.`;
-  const remedy = 'Wait, or for an urgent fix abort and start again with --ignore-window --reason TEXT.';
+  const opens = until === undefined ? '' : `; the next that has opens at ${timestamp(until).slice(0, 16)}Z`;
+  const message = `${cluster}: no window has room for a node now${opens}.`;
+  const remedy = 'For an urgent fix, start a run with --ignore-window --reason TEXT.';
   return { reason: { code: 'window-closed', subject: cluster, message, remedy }, until };
 }
 
@@ -52,6 +52,6 @@ function frozen(cluster: string, reason: string | undefined): Closed['reason'] {
     code: 'frozen',
     subject: cluster,
     message: `${cluster} is frozen${reason ? ` (${reason})` : ''}.`,
-    remedy: 'Wait, see slipway freeze list, or abort and start again with --ignore-freeze --reason TEXT.',
+    remedy: 'See slipway freeze list. For an urgent fix, start a run with --ignore-freeze --reason TEXT.',
   };
 }

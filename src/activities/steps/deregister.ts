@@ -74,7 +74,7 @@ export async function keepDrained(
     else if (hasTurn) await endTurn(link, job, balancers);
     hasTurn &&= registered.length > 0;
     const pending = targets.filter((_, index) => states[index] !== 'absent' && states[index] !== 'deleted');
-    return pending.length > 0 ? `${listSome(pending.map(describeTarget))} to drain` : undefined;
+    return pending.length > 0 ? `balancer ${listSome(pending.map(describeTarget))} to drain` : undefined;
   });
 }
 

@@ -1,5 +1,5 @@
 // A node's mark and place outlive the workflow that made them. These steps leave them for later, or pick them up.
-import { PermanentError } from '../../core/errors.js';
+import { PermanentError, UsageError } from '../../core/errors.js';
 import { bootIdOf, isReady } from '../../core/kubernetes/nodes.js';
 import type { Node } from '../../core/kubernetes/objects.js';
 import { ownPlace, type Place, placeOf } from '../../core/ledger.js';
@@ -63,7 +63,7 @@ export async function resume(link: ClusterLink, step: Step, job: NodeJob, bootId
 /** For `slipway release`: takes a node that an ended run has parked. Returns its UID. */
 export async function claimParked(link: ClusterLink, _step: Step, job: NodeJob): Promise<string> {
   const place = placeOf(await link.ledger.read(), job.node);
-  if (!place) throw new PermanentError(`${job.node} is neither held nor quarantined. See slipway status.`);
+  if (!place) throw new UsageError(`${job.node} is neither held nor quarantined. See slipway status.`);
   if (place.state === 'working' && place.owner.id !== job.owner.id) {
     throw new PermanentError(
       `${job.node} is in ${place.owner.run}. Abort that run; if it has ended, use slipway recover.`,

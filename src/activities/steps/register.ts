@@ -41,7 +41,7 @@ export async function register(link: ClusterLink, step: Step, { node, mark }: Ow
       ...missing,
       ...failing.filter(({ healthCheckPort = 0 }) => !idlePorts?.includes(healthCheckPort)),
     ];
-    return pending.length > 0 ? `${listSome(pending.map(describeTarget))} to take the node back` : undefined;
+    return pending.length > 0 ? `balancer ${listSome(pending.map(describeTarget))} to take the node back` : undefined;
   });
 }
 

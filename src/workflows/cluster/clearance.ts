@@ -11,7 +11,7 @@ import { causeOf, dropWhen } from '../scopes.js';
 import type { ClusterRun } from './run.js';
 
 /** A long wait is cut into pieces, so that a change to the worker's file is noticed. */
-const READ_CALENDAR_EVERY = 5 * MINUTE;
+const READ_CALENDAR_EVERY = MINUTE;
 
 /** False after any wait, or when an order came meanwhile: the caller then looks at everything again. */
 export async function mayStart(run: ClusterRun, node: string): Promise<boolean> {

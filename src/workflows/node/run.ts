@@ -84,6 +84,9 @@ export class NodeRun {
         policy: policy ?? (await activity('snapshot')({})).policy,
       };
 
+      // A release that is refused is no maintenance, and leaves no record of one.
+      if (this.mode === 'release') this.job.uid = await activity('claimParked')(this.job);
+
       const ending = await dropWhen(
         () => this.#isOvertaken,
         () => work(this),
@@ -192,7 +195,7 @@ export class NodeRun {
     return from;
   }
 
-  async claim(how: 'claimParked' | 'seize'): Promise<void> {
+  async claim(how: 'seize'): Promise<void> {
     this.enter('check');
     this.job.uid = await activity(how)(this.job);
   }

@@ -57,7 +57,6 @@ async function retry(node: NodeRun): Promise<Ending> {
   }
 }
 
-async function release(node: NodeRun): Promise<Ending> {
-  await node.claim('claimParked');
+function release(node: NodeRun): Promise<Ending> {
   return node.restore('undo');
 }

@@ -1,0 +1,148 @@
+import { expect, it } from 'vitest';
+import { isReady } from '../../src/core/kubernetes/nodes.js';
+import type { KubeObject } from '../../src/core/kubernetes/objects.js';
+import { createDaemonSet, createDeployment, POD_BEHAVIOUR } from '../../src/sandbox/workloads.js';
+import { createAwsScene } from '../support/aws-scene.js';
+import { useCluster } from '../support/cluster.js';
+import { eventually } from '../support/eventually.js';
+import { addNodes, appearance, getNode, ledgerOf, podsOn, rebootCounts } from '../support/records.js';
+import { BY, createScene, nodeIn, statesOf } from '../support/scene.js';
+import { useTemporal } from '../support/temporal.js';
+
+const cluster = useCluster();
+const temporal = useTemporal();
+
+async function sceneOf(nodes: string[], policy: object = {}) {
+  const scene = createScene({ temporal, clusters: { dev: cluster }, file: { policy } });
+  await Promise.all([addNodes(cluster, ...nodes), scene.worker()]);
+  return scene;
+}
+
+it('quarantines a node that still says Ready but never returns, halts, and goes on after a retry', async () => {
+  const scene = await sceneOf(['a', 'b', 'c'], { reboot: { timeout: '2s' } });
+  const machine = cluster.machines.get('b');
+  Object.assign(machine.behaviour, { neverReturns: true, readyLingers: 60_000 });
+
+  const halted = await scene.rollout();
+
+  expect(halted.state).toBe('halted');
+  expect(statesOf(halted)).toEqual({ a: 'done', b: 'quarantined' });
+  expect((await appearance(cluster, 'b')).cordoned).toBe(true);
+  expect((await ledgerOf(cluster)).places).toMatchObject({ b: { state: 'quarantined' } });
+  const events = await cluster.api.list<KubeObject>('/api/v1/namespaces/default/events', {
+    fieldSelector: 'reason=SlipwayQuarantined',
+  });
+  expect(events).toMatchObject([{ type: 'Warning', involvedObject: { name: 'b' } }]);
+  expect(scene.logged.map(({ msg }) => msg)).toContainEqual(expect.stringMatching(/^b quarantined/));
+
+  machine.powerOn();
+  await eventually(async () => (await getNode(cluster, 'b')).status?.nodeInfo?.bootID === machine.bootId);
+  const retried = await scene.cli('retry', halted.id, '--yes', '-o', 'json');
+
+  expect(retried.code, retried.output).toBe(0);
+  expect(JSON.parse(retried.stdout)).toMatchObject({ state: 'done', counts: { done: 3 } });
+  expect(rebootCounts(cluster)).toEqual({ a: 1, b: 1, c: 1 });
+});
+
+it('sends again after a definite refusal or on a retry, and never after an unclear answer', async () => {
+  const scene = await createAwsScene(
+    { cluster, temporal },
+    { nodes: ['a', 'b', 'c'], policy: { reboot: { timeout: '2s' } } },
+  );
+  const { aws } = scene;
+  const [a, b, c] = ['a', 'b', 'c'].map((name) => scene.instance(name).id);
+  aws.faults.throttle('RebootInstances', { about: a });
+  aws.faults.dropReply('RebootInstances', { about: b });
+  aws.faults.fail('RebootInstances', { about: c });
+  await scene.worker();
+
+  const halted = await scene.rollout();
+
+  expect(statesOf(halted)).toEqual({ a: 'done', b: 'done', c: 'quarantined' });
+  expect([a, b, c].map((id) => aws.callsTo('RebootInstances', id).length)).toEqual([2, 1, 1]);
+
+  await scene.slipway.steer.retry(halted.id, { ...BY, node: 'c' });
+  expect((await scene.result(halted.id)).counts).toEqual({ done: 3 });
+  expect(rebootCounts(cluster)).toEqual({ a: 1, b: 1, c: 1 });
+});
+
+it('still sends the reboot when the reply to its intent is lost', async () => {
+  const scene = await sceneOf(['a']);
+  const lost = cluster.faults.dropReply({ method: 'PATCH', body: 'bootId' });
+
+  expect(statesOf(await scene.maintain('a'))).toEqual({ a: 'done' });
+  expect([lost.hits.length, rebootCounts(cluster).a]).toEqual([1, 1]);
+});
+
+it('keeps a node cordoned while its reboot is pending, through an abort and a recover', async () => {
+  const scene = await sceneOf(['a']);
+  const machine = cluster.machines.get('a');
+  machine.behaviour.neverReturns = true;
+  const run = await scene.startMaintaining(['a']);
+  await eventually(() => !machine.up);
+
+  await scene.slipway.steer.abort(run, BY);
+  const recover = await scene.cli('recover', 'a', '--yes');
+
+  expect(recover).toMatchObject({ code: 3, stdout: expect.stringMatching(/reboot is pending/) });
+  expect((await appearance(cluster, 'a')).cordoned).toBe(true);
+  machine.powerOn();
+  expect(statesOf(await scene.result(run))).toEqual({ a: 'done' });
+});
+
+it('quarantines a node whose DaemonSet pod does not come back, until it is released', async () => {
+  const scene = await sceneOf(['a'], { reboot: { timeout: '2s' } });
+  await createDaemonSet(cluster, 'cni', { annotations: { [POD_BEHAVIOUR.crashLoop]: 'after-reboot' } });
+  const before = await appearance(cluster, 'a');
+
+  expect(nodeIn(await scene.maintain('a'), 'a')).toMatchObject({
+    state: 'quarantined',
+    message: expect.stringMatching(/default\/cni/),
+  });
+  expect(await scene.cli('release', 'a')).toMatchObject({ code: 0 });
+  expect(await appearance(cluster, 'a')).toEqual(before);
+  expect((await ledgerOf(cluster)).places).toEqual({});
+  expect(await scene.cli('release', 'a')).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/neither held nor quarantined/),
+  });
+});
+
+it('holds a drained node out of service, with no reboot, until it is released', async () => {
+  const scene = await sceneOf(['a', 'b'], { action: 'hold' });
+  await createDeployment(cluster, 'web', { prefer: 'a' });
+  const before = await appearance(cluster, 'a');
+
+  expect(await scene.maintain('a')).toMatchObject({ state: 'done', counts: { held: 1 } });
+  expect(await podsOn(cluster, 'a')).toEqual([]);
+  expect((await appearance(cluster, 'a')).cordoned).toBe(true);
+
+  await scene.slipway.steer.release({ fleet: scene.name, cluster: 'dev', node: 'a' }, BY);
+  expect(await appearance(cluster, 'a')).toEqual(before);
+  expect(rebootCounts(cluster).a).toBe(0);
+});
+
+it('reports a node that is deleted under it as gone, frees its place and goes on', async () => {
+  const scene = await sceneOf(['a', 'b']);
+  const machine = cluster.machines.get('a');
+  machine.behaviour.neverReturns = true;
+  const run = await scene.start();
+  await eventually(() => !machine.up);
+  await cluster.machines.remove('a');
+
+  expect(statesOf(await scene.result(run))).toEqual({ a: 'gone', b: 'done' });
+  expect((await ledgerOf(cluster)).places).toEqual({});
+});
+
+it('reboots a named node whose kubelet is dead, though its pods can never finish leaving', async () => {
+  const scene = await sceneOf(['a', 'b']);
+  await createDeployment(cluster, 'web', { prefer: 'a', spec: { terminationGracePeriodSeconds: 1 } });
+  const machine = cluster.machines.get('a');
+  machine.powerOff();
+  await eventually(async () => !isReady(await getNode(cluster, 'a')));
+  const run = await scene.startMaintaining(['a']);
+  await eventually(() => machine.reboots.length > 0);
+  machine.powerOn();
+
+  expect(statesOf(await scene.result(run))).toEqual({ a: 'done' });
+});

@@ -8,7 +8,7 @@ import {
   upsertMemo,
   workflowInfo,
 } from '@temporalio/workflow';
-import { MINUTE, type Millis, timestamp } from '../core/duration.js';
+import { MINUTE, type Millis, SECOND, timestamp } from '../core/duration.js';
 import { STATUS_MEMO } from '../core/run/names.js';
 import type { StandingInput, StandingStatus } from '../core/run/standing.js';
 import { markdownText } from '../core/text.js';
@@ -69,7 +69,9 @@ async function runRound<State>(carried: Carried<State>, round: (state: State) =>
     if (isCancellation(error)) throw error;
     complain(causeOf(error).message);
   }
-  return Math.min(carried.interval ?? Infinity, LONGEST_PAUSE_AFTER_TROUBLE);
+  // The pause grows with the trouble, so that a passing error costs little time and a lasting one little work.
+  const troubledFor = Date.now() - Date.parse(status.problem?.since ?? timestamp());
+  return Math.max(SECOND, Math.min(troubledFor, carried.interval ?? Infinity, LONGEST_PAUSE_AFTER_TROUBLE));
 }
 
 function publish(status: StandingStatus): void {

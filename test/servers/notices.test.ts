@@ -1,5 +1,6 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { recordOnNodes } from '../../src/activities/notify/node-events.js';
+import { awaitNotices } from '../../src/client/notices.js';
 import type { KubeObject } from '../../src/core/kubernetes/objects.js';
 import { MOST_NODES_NAMED, type SlipwayEvent } from '../../src/core/run/events.js';
 import { createDeployment } from '../../src/sandbox/workloads.js';
@@ -51,6 +52,8 @@ it('gives notice before the first taint, and keeps the record after the node has
   firstTaint.release();
   expect((await scene.result(run)).state).toBe('done');
 
+  await awaitNotices(temporal.client, scene.name, 30_000);
+  expect(webhook.taken('run.finished')).toHaveLength(1);
   const finished = await eventually(() => webhook.taken('node.finished')[0]);
   expect(finished.headers['content-type']).toMatch(/^application\/cloudevents\+json/);
   await eventually(() => slack.requests.some(({ text }) => text.includes('Run finished')));
@@ -72,6 +75,11 @@ it('gives notice before the first taint, and keeps the record after the node has
     before: { bootId: bootBefore },
     after: { bootId: machine.bootId, kernel: '6.9.9' },
   });
+  // A principal would be read from the start of the rollout above the node.
+  const reads = vi.spyOn(temporal.client.workflowService, 'getWorkflowExecutionHistory');
+  await scene.slipway.history({ fleet: scene.name });
+  expect(reads.mock.calls).toMatchObject([[{ execution: { workflowId: run } }]]);
+  reads.mockRestore();
   expect(detail.stdout).toMatch(/Approved by +tester \(claimed\), stage prod, .*: looks fine/);
   expect(detail.stdout).toMatch(/Overrides +freeze/);
   expect(list.stdout).toMatch(/prod +a +reboot +done +\S+ +tester \(claimed\) +kernel fix/);

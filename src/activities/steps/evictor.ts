@@ -2,16 +2,20 @@ import pLimit from 'p-limit';
 import { describeTerminating, isAmong } from '../../core/drain.js';
 import { SECOND } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
-import { isDeleting } from '../../core/kubernetes/nodes.js';
+import { isDeleting, isReady } from '../../core/kubernetes/nodes.js';
 import type { Pod, PodDisruptionBudget } from '../../core/kubernetes/objects.js';
 import { nameOf } from '../../core/kubernetes/pods.js';
 import type { NodeJob } from '../../core/run/node.js';
 import type { KubeApi } from '../kubernetes/api/client.js';
 import { deletePod, pdbsCovering, type Refusal, requestEviction } from '../kubernetes/eviction.js';
+import { PdbQueue } from './pdb-queue.js';
 
 /** For a refusal whose end nothing announces, such as a webhook's. */
 const ASK_AGAIN_AFTER = 2 * SECOND;
 const REQUESTS_AT_ONCE = 10;
+
+/** Shared by this process's drains. It knows PDBs by UID, so clusters do not mix. */
+const queue = new PdbQueue();
 
 /** Asks pods to leave, and remembers each answer so as to ask again only when that may help. */
 export class Evictor {
@@ -34,12 +38,9 @@ export class Evictor {
       const key = (pdbsCovering(pod, pdbs)[0] ?? pod).metadata.uid;
       lines.set(key, [...(lines.get(key) ?? []), pod]);
     }
+    const limit = pLimit(REQUESTS_AT_ONCE);
     const results = await Promise.allSettled(
-      [...lines.values()].map(
-        limited(async (line) => {
-          for (const pod of line) await this.#ask(pod, pdbsCovering(pod, pdbs));
-        }),
-      ),
+      [...lines].map(([key, line]) => limit(() => this.#serve(key, line, pdbs))),
     );
     // Only now, so that no request is still under way when the undo begins.
     for (const result of results) if (result.status === 'rejected') throw result.reason;
@@ -49,6 +50,11 @@ export class Evictor {
     if (isDeleting(pod)) return describeTerminating(pod, Date.now());
     const refusal = this.#refused.get(pod.metadata.uid);
     return refusal ? `${nameOf(pod)} (${refusal.why})` : nameOf(pod);
+  }
+
+  async #serve(key: string, line: Pod[], pdbs: PodDisruptionBudget[]): Promise<void> {
+    for (const pod of line) await this.#ask(pod, pdbsCovering(pod, pdbs));
+    queue.note(key, this.#job.owner.id, line.filter((pod) => this.#needsOpening(pod)).length, Date.now());
   }
 
   async #ask(pod: Pod, covering: PodDisruptionBudget[]): Promise<void> {
@@ -70,13 +76,21 @@ export class Evictor {
 
   #mayHaveChanged(pod: Pod, pdb: PodDisruptionBudget | undefined): boolean {
     const refusal = this.#refused.get(pod.metadata.uid);
+    if (pdb && this.#givesWay(pod, pdb)) return false;
     if (!refusal || Date.now() - refusal.at >= ASK_AGAIN_AFTER) return true;
     const isOpen = (pdb?.status?.disruptionsAllowed ?? 1) > 0;
     return refusal.by === 'budget' && isOpen && pdb?.metadata.resourceVersion !== refusal.pdbVersion;
   }
-}
 
-function limited(work: (line: Pod[]) => Promise<void>): (line: Pod[]) => Promise<void> {
-  const limit = pLimit(REQUESTS_AT_ONCE);
-  return (line) => limit(work, line);
+  /** A machine that is going anyway gives way to nobody. */
+  #givesWay(pod: Pod, pdb: PodDisruptionBudget): boolean {
+    if (!this.#needsOpening(pod) || this.#job.terminatesAt !== undefined) return false;
+    const ahead = queue.ahead(pdb.metadata.uid, this.#job.owner.id, Date.now());
+    return ahead > 0 && ahead >= (pdb.status?.disruptionsAllowed ?? 0);
+  }
+
+  /** A pod that is not ready may leave without one. */
+  #needsOpening(pod: Pod): boolean {
+    return this.#refused.get(pod.metadata.uid)?.by === 'budget' && isReady(pod) && !isDeleting(pod);
+  }
 }

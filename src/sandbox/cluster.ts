@@ -28,6 +28,8 @@ export interface SandboxCluster {
   readonly context: string;
   /** The kubeconfig's user, as `audit` names it. */
   readonly user: string;
+  /** For loading more objects than the API server takes in good time. */
+  readonly etcdUrl: string;
   readonly machines: Machines;
   readonly timings: Timings;
   readonly faults: Faults;
@@ -89,6 +91,7 @@ async function assemble(
     kubeconfig: kubeconfigFor(files.token('kubeconfig')),
     context: name,
     user: USERS.kubeconfig,
+    etcdUrl: plane.etcdUrl,
     machines,
     timings,
     faults: proxy.faults,

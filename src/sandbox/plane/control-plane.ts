@@ -12,6 +12,7 @@ import { Store } from './store.js';
 
 /** Real etcd and kube-apiserver, and optionally the controller manager and the scheduler. */
 export class ControlPlane {
+  etcdUrl = '';
   readonly #files: PlaneFiles;
   readonly #processes = new Map<ProgramName, RunningProcess>();
   readonly #clients = new Map<Role, KubeApi>();
@@ -46,6 +47,7 @@ export class ControlPlane {
 
   async start(controllers: boolean): Promise<void> {
     const etcdUrl = `http://${LOOPBACK}:${await freePort()}`;
+    this.etcdUrl = etcdUrl;
     const store = new Store(etcdUrl);
     const etcd = await this.#run('etcd', etcdFlags(this.#files, etcdUrl, `http://${LOOPBACK}:${await freePort()}`));
     await etcd.ready(() => store.isHealthy());

@@ -1,0 +1,59 @@
+// A worker process with the real workflow bundle and stand-in activities. On SIGTERM it says what it has done.
+import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { createFleetActivities } from '../../src/activities/index.js';
+import { defaultFleet } from '../../src/core/fleet/parse.js';
+import { clusterQueue, fleetQueue } from '../../src/core/run/names.js';
+import { clusterNamed } from '../../src/core/run/stages.js';
+import { WORKER_TUNING, WORKFLOW_BUNDLE } from '../../src/worker/workers.js';
+import { standIns } from './stand-ins.js';
+
+export interface WorkerInput {
+  address: string;
+  nodes: number;
+  atOnce: number;
+}
+
+export interface WorkerTally {
+  activities: number;
+  cpu: number;
+}
+
+const input: WorkerInput = JSON.parse(process.argv[2] ?? '');
+const fleet = defaultFleet({ name: 'prod' });
+const quiet = { info() {}, warn() {} };
+let activities = 0;
+
+Runtime.install({ shutdownSignals: [], logger: new DefaultLogger('WARN') });
+const connection = await NativeConnection.connect({ address: input.address });
+const create = (taskQueue: string, served: object) =>
+  Worker.create({
+    connection,
+    taskQueue,
+    activities: served,
+    workflowBundle: { codePath: WORKFLOW_BUNDLE },
+    ...WORKER_TUNING,
+    interceptors: {
+      activity: [
+        () => {
+          activities++;
+          return {};
+        },
+      ],
+    },
+  });
+const workers = await Promise.all([
+  create(
+    fleetQueue(fleet.name),
+    createFleetActivities(() => fleet, quiet),
+  ),
+  create(clusterQueue(fleet.name, 'prod'), standIns(clusterNamed(fleet, 'prod').policy, input)),
+]);
+
+const atStart = process.cpuUsage();
+process.on('SIGTERM', () => {
+  const { user, system } = process.cpuUsage(atStart);
+  const tally: WorkerTally = { activities, cpu: (user + system) / 1000 };
+  process.stdout.write(`tally ${JSON.stringify(tally)}\n`, () => process.exit());
+});
+console.log('ready');
+await Promise.all(workers.map((worker) => worker.run()));

@@ -49,6 +49,8 @@ export interface Preview {
 }
 
 const PREVIEW_NODES = 100;
+/** Providers share one round of reads among the nodes that ask together. */
+const LOOKUPS_AT_ONCE = 100;
 
 /** What a run would do on this cluster. Needs only the rights to get and list. */
 export async function planCluster(link: ClusterLink, step: Step, request: PlanRequest): Promise<ClusterPlan> {
@@ -109,7 +111,7 @@ export function digestOf(fleet: Fleet, cluster: string): string {
 async function findBalancers(link: ClusterLink, step: Step, nodes: Node[], unchecked: string[]) {
   const found = new Map<string, NodeFacts['balancers']>();
   let failure: string | undefined;
-  await pLimit(8).map(nodes, async (node) => {
+  await pLimit(LOOKUPS_AT_ONCE).map(nodes, async (node) => {
     // A provider that is set up wrongly is the operator's to mend first, so that error is let through.
     await link.providerFor(node);
     if (failure) return;

@@ -1,5 +1,5 @@
 // Machines that the operator's own programs reboot, add and remove.
-import { PermanentError, RefusedError } from '../../core/errors.js';
+import { messageOf, PermanentError, RefusedError } from '../../core/errors.js';
 import type { CommandSettings } from '../../core/fleet/model.js';
 import { placeholdersIn } from '../../core/fleet/placeholders.js';
 import type { Node } from '../../core/kubernetes/objects.js';
@@ -30,7 +30,11 @@ export function commandProvider(settings: CommandSettings, cluster: string): Pro
   const supply: NodeSupply = {
     prepare: async () => '',
     async add(like, _prepared, call) {
-      const name = await run('addNode', machineOf(like), call);
+      // Only the program can name its node, so after a failure there is nothing to wait for.
+      const name = await run('addNode', machineOf(like), call).catch((error) => {
+        if (error instanceof RefusedError) throw error;
+        throw new PermanentError(`${messageOf(error)} Remove any machine that it added.`);
+      });
       // This name is later given to removeNode, so an echoed argument would cost the original machine.
       if (NODE_NAME.test(name) && name !== like.metadata.name) return name;
       throw new PermanentError(

@@ -10,10 +10,10 @@ import type { ClusterLink } from '../cluster-link.js';
 import { editNode, type Owned, resetFlags } from '../kubernetes/marks.js';
 import { findUnrecovered } from '../kubernetes/workloads.js';
 import { type Step, waitFor } from '../step.js';
-import { keepAddedNode, retireAddedNode } from './add-node.js';
 import { lowerReplicas } from './add-replica.js';
 import { freePlace } from './place.js';
 import { register } from './register.js';
+import { keepAddedNode, retireAddedNode } from './retire-node.js';
 import { removeTaint } from './taint.js';
 
 /**

@@ -65,7 +65,8 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
   for (const node of due) {
     const name = nameOf(node);
     const facts = await factsOf(link, node, { policy, named: request.selection.nodes?.includes(name) ?? false });
-    plans.set(name, planner.plan(name, { ...facts, balancers: balancers.get(name) }));
+    const plan = planner.plan(name, { ...facts, balancers: balancers.get(name) });
+    plans.set(name, plan.verdict === 'skipped' ? plan : { ...plan, estimate: policy.nodeDuration ?? plan.estimate });
   }
   const canary = stagesFor(link.fleet(), { kind: request.kind, clusters: [link.name] })[0]?.canary ?? 0;
   const waves = orderNodes(due, { ...policy, canary, pdbsOf: (name) => plans.get(name)?.pdbs ?? [] });
@@ -76,7 +77,7 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
     action: policy.action,
     nodes,
     budget,
-    estimate: waves.reduce((sum, wave) => sum + timeOf(wave, plans, budget, policy), 0),
+    estimate: waves.reduce((sum, wave) => sum + timeOf(wave, plans, budget), 0),
     warnings: [...unknown.map(({ why }) => why), ...(await findDelays(link, request, state.nodes, nodes))],
     unchecked: [...unchecked, ...caveats],
     ...findMistakes(state.nodes, request.selection),
@@ -135,7 +136,7 @@ async function findDelays(link: ClusterLink, request: PlanRequest, all: Node[], 
     .catch((error) => (hasCode(error, 403) ? emptyLedger() : Promise.reject(error)));
   const noRoom = findNoRoom(node, { nodes: all, ledger, policy, isAttended: () => true });
   const calendar = calendarOf(link.settings, ledger.freezes, request.overrides);
-  const closed = findClosed(link.name, calendar, Date.now(), policy.nodeDuration ?? first.estimate);
+  const closed = findClosed(link.name, calendar, Date.now(), first.estimate);
   return [
     ...(noRoom
       ? [`${first.name} would wait for a place in ${noRoom.rule}, taken by ${listSome(noRoom.holders)}.`]
@@ -155,10 +156,10 @@ function findMistakes(nodes: Node[], { nodes: named = [], selector }: Selection)
   };
 }
 
-function timeOf(wave: Wave, plans: Map<string, NodePlan>, budget: number, policy: Policy): Millis {
+function timeOf(wave: Wave, plans: Map<string, NodePlan>, budget: number): Millis {
   const times = wave.nodes.flatMap((name) => {
     const plan = plans.get(name);
-    return plan?.verdict === 'ready' ? (policy.nodeDuration ?? plan.estimate) : [];
+    return plan?.verdict === 'ready' ? plan.estimate : [];
   });
   const total = times.reduce((sum, time) => sum + time, 0);
   return Math.round(Math.max(0, ...times, total / (wave.oneAtATime ? 1 : budget)));

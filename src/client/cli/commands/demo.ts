@@ -87,12 +87,13 @@ function explainUse({ screen, folder, uiUrl, clusters }: Demo): void {
   screen.heading('Your turn');
   screen.say('The sandbox and a worker stay up until Ctrl-C. In another terminal, make slipway mean this sandbox:');
   screen.table([[`export PATH=${quoted(join(folder, 'bin'))}:"$PATH"`]]);
-  const [cluster] = clusters;
+  const inOrder = clusters.toSorted((a, b) => a.name.localeCompare(b.name));
+  const [cluster] = inOrder;
   const node = cluster?.machines.list()[0]?.name;
   screen.table([['slipway status'], ['slipway plan'], [`slipway maintain ${node} --cluster ${cluster?.name}`]]);
   screen.table([
     ['Temporal UI', uiUrl],
     ['Fleet file', join(folder, 'slipway.yaml')],
-    ...clusters.map(({ name, kubeconfig }) => [name, `kubectl --kubeconfig ${quoted(kubeconfig)} get nodes`]),
+    ...inOrder.map(({ name, kubeconfig }) => [name, `kubectl --kubeconfig ${quoted(kubeconfig)} get nodes`]),
   ]);
 }

@@ -8,7 +8,6 @@ import { isOver, type RunStatus } from '../../status.js';
 import { format, table } from '../output.js';
 import { progressView } from './progress.js';
 import { renderStatus } from './status.js';
-import { elapsed } from './time.js';
 import { wrap } from './wrap.js';
 
 type Requests = { sent: number; failed: number };
@@ -67,7 +66,7 @@ export class DemoScreen {
     // Only the stages, so that it fits a small terminal: the next commands to type are not for the audience.
     const shown = renderStatus(status);
     const body = shown.slice(shown.indexOf(''), shown.includes('Next:') ? shown.indexOf('Next:') : undefined);
-    const footer = [`traffic  ${count(sent, 'request')} sent, ${failed} failed`, ...countdown(status)].join('; ');
+    const footer = `traffic  ${count(sent, 'request')} sent, ${failed} failed`;
     this.#draw(format([...body, footer], this.#stream));
   }
 
@@ -84,9 +83,4 @@ export class DemoScreen {
     if (this.#stream.isTTY) this.#draw.clear();
     this.#stream.write(text);
   }
-}
-
-function countdown({ stages }: RunStatus): string[] {
-  const waits = stages.flatMap((stage) => [stage.wait, ...stage.clusters.map(({ wait }) => wait)]);
-  return waits.flatMap((wait) => (wait?.until ? `${elapsed(new Date().toISOString(), wait.until)} to wait` : []));
 }

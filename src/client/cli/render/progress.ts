@@ -1,6 +1,6 @@
 // A run as it happens: one screen that is redrawn on a terminal, and a line for each change in a pipe.
 import { createLogUpdate } from 'log-update';
-import { timestamp } from '../../../core/duration.js';
+import { SECOND, timestamp } from '../../../core/duration.js';
 import type { Wait } from '../../../core/run/request.js';
 import { describeCounts } from '../../../core/run/state.js';
 import { listSome } from '../../../core/text.js';
@@ -9,7 +9,7 @@ import { type ClusterReport, isOver, type RunStatus } from '../../status.js';
 import type { OutputOptions } from '../options.js';
 import { format } from '../output.js';
 import { describeNode, renderNext, renderStatus } from './status.js';
-import { renderWait } from './time.js';
+import { hasLasted, renderStepWait, renderWait } from './time.js';
 
 export interface ProgressView {
   update(status: RunStatus): void;
@@ -20,6 +20,9 @@ export interface ProgressView {
 
 /** A fact about the run, printed when its key is first seen. */
 type Fact = { key: string; text: string; at?: string };
+
+/** A shorter wait is just a step taking its time. */
+const WAIT_WORTH_A_LINE = 3 * SECOND;
 
 export function progressView({ output }: OutputOptions): ProgressView {
   const stream = output === 'json' ? process.stderr : process.stdout;
@@ -86,7 +89,7 @@ function clusterFacts({ name: cluster, nodes, wait, newcomers = [] }: ClusterRep
       text: `${subject}  ${name}`,
       at: startedAt,
     }));
-    if (node.state === 'working') return [...steps, ...waitFacts(subject, node.wait, false)];
+    if (node.state === 'working') return [...steps, ...stepWaitFacts(subject, node.wait)];
     return [...steps, { key: attempt, text: `${subject}  ${node.state}  ${describeNode(node)}`, at: node.since }];
   });
   return [
@@ -96,12 +99,18 @@ function clusterFacts({ name: cluster, nodes, wait, newcomers = [] }: ClusterRep
   ];
 }
 
-function waitFacts(subject: string, wait: Wait | undefined, withAdvice = true): Fact[] {
+function waitFacts(subject: string, wait: Wait | undefined): Fact[] {
   if (!wait) return [];
-  const advice = withAdvice && wait.next && !wait.next.startsWith('Nothing') ? `. ${wait.next}` : '';
-  return [
-    { key: `${subject} ${wait.since} ${wait.on}`, text: `${subject}  ${renderWait(wait)}${advice}`, at: timestamp() },
-  ];
+  const advice = wait.next && !wait.next.startsWith('Nothing') ? `. ${wait.next}` : '';
+  return [waitFact(subject, wait, renderWait(wait) + advice)];
+}
+
+function stepWaitFacts(subject: string, wait: Wait | undefined): Fact[] {
+  return wait && hasLasted(wait, WAIT_WORTH_A_LINE) ? [waitFact(subject, wait, renderStepWait(wait))] : [];
+}
+
+function waitFact(subject: string, { since, on }: Wait, text: string): Fact {
+  return { key: `${subject} ${since} ${on}`, text: `${subject}  ${text}`, at: timestamp() };
 }
 
 function fact(text: string, at?: string): Fact {

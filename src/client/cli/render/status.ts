@@ -1,28 +1,37 @@
+import { SECOND } from '../../../core/duration.js';
 import { describeRequest } from '../../../core/run/request.js';
 import { describeCounts } from '../../../core/run/state.js';
 import { listSome } from '../../../core/text.js';
 import { noWorker } from '../../failures.js';
 import { type ClusterReport, isOver, type NodeStatus, nodesOf, type RunStatus } from '../../status.js';
 import { table } from '../output.js';
-import { clock, elapsed, renderWait } from './time.js';
+import { clock, elapsed, hasLasted, renderStepWait, renderWait } from './time.js';
 
 const FINISHED_SHOWN = 5;
+/** Advice on a wait of a few seconds would only be noise. */
+const ADVISE_AFTER = 30 * SECOND;
 const REBOOT = { no: 'not rebooted', requested: 'reboot sent', confirmed: 'rebooted' } as const;
 
 /** One screen: stages, clusters and nodes, what each waits for, and the next command to type. */
 export function renderStatus(status: RunStatus): string[] {
   const { id, state, request, startedAt, finishedAt, message, pause, approvals } = status;
   const ignoring = request.overrides.map((rule) => `, ignoring the ${rule}`).join('');
+  const labels = status.stages.flatMap(({ name, clusters }) => [
+    ...(status.stages.length > 1 ? [`stage ${name}`] : []),
+    ...clusters.map((cluster) => `  ${cluster.name}`),
+  ]);
+  const width = Math.max(0, ...labels.map(({ length }) => length));
   const stages = status.stages.flatMap((stage) => {
     const approval = approvals.find((given) => given.stage === stage.name);
     const detail = stage.wait
       ? renderWait(stage.wait)
       : approval && `approved by ${approval.by.name} at ${clock(approval.at)}`;
+    const label = `stage ${stage.name}`.padEnd(width);
     const isWorthALine = status.stages.length > 1 || detail;
     const stageState = isOver(status) && stage.state !== 'done' && stage.state !== 'pending' ? state : stage.state;
     return [
-      ...(isWorthALine ? [`stage ${stage.name}  ${stageState}  ${detail ?? ''}`] : []),
-      ...stage.clusters.flatMap(renderCluster),
+      ...(isWorthALine ? [`${label}  ${stageState}  ${detail ?? ''}`] : []),
+      ...stage.clusters.flatMap((cluster) => renderCluster(cluster, width)),
     ];
   });
   return [
@@ -46,19 +55,20 @@ export function renderNext(status: RunStatus): string[] {
 
 export function describeNode(node: NodeStatus): string {
   if (node.state === 'working')
-    return node.wait ? renderWait(node.wait) : node.since ? `since ${clock(node.since)}` : '';
+    return node.wait ? renderStepWait(node.wait) : node.since ? `since ${clock(node.since)}` : '';
   const later = node.state === 'deferred' ? ' It gets another turn.' : '';
   return `${node.message ?? ''}${later}`;
 }
 
-function renderCluster({ name, state, total, counts, wait, newcomers = [], nodes }: ClusterReport): string[] {
+function renderCluster(cluster: ClusterReport, labelWidth: number): string[] {
+  const { name, state, total, counts, wait, newcomers = [], nodes } = cluster;
   const finished = nodes.filter((node) => node.state === 'done' || node.state === 'gone');
   const hidden = new Set(finished.slice(0, -FINISHED_SHOWN));
   const rows = nodes
     .filter((node) => !hidden.has(node))
     .flatMap((node) => [
       [node.name, node.state === 'working' ? node.step : node.state, REBOOT[node.reboot], describeNode(node)],
-      ...(node.wait?.next && !node.wait.next.startsWith('Nothing') && isLong(node.wait.since)
+      ...(node.wait?.next && !node.wait.next.startsWith('Nothing') && hasLasted(node.wait, ADVISE_AFTER)
         ? [['', '', '', node.wait.next]]
         : []),
     ]);
@@ -66,16 +76,11 @@ function renderCluster({ name, state, total, counts, wait, newcomers = [], nodes
   const tally =
     total === undefined ? '' : `${finishedCount} of ${total}${finishedCount > 0 ? `: ${describeCounts(counts)}` : ''}`;
   return [
-    `  ${name}  ${state}  ${tally}`,
+    `${`  ${name}`.padEnd(labelWidth)}  ${state}  ${tally}`,
     ...(wait ? [`    ${renderWait(wait)}`, `    ${wait.next ?? ''}`] : []),
     ...table(rows, '    '),
     ...(newcomers.length > 0 ? [`    Joined meanwhile, and not maintained: ${listSome(newcomers)}`] : []),
   ];
-}
-
-/** Advice on a wait of a few seconds would only be noise. */
-function isLong(since: string): boolean {
-  return Date.now() - Date.parse(since) > 30_000;
 }
 
 function nextMoves(status: RunStatus): [string, string][] {

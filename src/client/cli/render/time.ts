@@ -1,4 +1,4 @@
-import { DAY, formatDuration, type Timestamp } from '../../../core/duration.js';
+import { DAY, formatDuration, type Millis, type Timestamp, timestamp } from '../../../core/duration.js';
 import type { Wait } from '../../../core/run/request.js';
 
 /** In UTC, and with the date only where it is not today. */
@@ -12,6 +12,17 @@ export function elapsed(since: Timestamp, until?: Timestamp): string {
   return formatDuration(time < 1000 ? 0 : time);
 }
 
+/** A wait whose end is known, such as a soak or a closed window. */
 export function renderWait({ on, since, until }: Wait): string {
-  return `waiting for ${on} (since ${clock(since)}${until ? `, until ${clock(until)}` : ''})`;
+  const end = until ? `, until ${clock(until)}; ${elapsed(timestamp(), until)} left` : '';
+  return `waiting for ${on} (since ${clock(since)}${end})`;
+}
+
+/** A step's wait, whose `until` is a time-out rather than a forecast. */
+export function renderStepWait({ on, since, until }: Wait): string {
+  return `waiting for ${on} (since ${clock(since)}${until ? `, until ${clock(until)} at most` : ''})`;
+}
+
+export function hasLasted({ since }: Wait, time: Millis): boolean {
+  return Date.now() - Date.parse(since) > time;
 }

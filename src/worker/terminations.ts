@@ -1,6 +1,7 @@
 // Turns the platform's termination notices into node workflows.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
+import { instanceIdIn } from '../activities/aws/placement.js';
 import type { Delivery } from '../activities/aws/terminations.js';
 import type { ClusterLink } from '../activities/cluster-link.js';
 import { emitEvent } from '../activities/emit.js';
@@ -67,7 +68,7 @@ async function handle({ notice, acknowledge }: Delivery, url: string, reader: Re
 
 /** False if the instance is not in this cluster. */
 async function act(notice: TerminationNotice, link: ClusterLink, { client, log }: Reader): Promise<boolean> {
-  const isIt = ({ spec }: Node) => spec.providerID?.split('/').at(-1) === notice.instanceId;
+  const isIt = ({ spec }: Node) => instanceIdIn(spec.providerID) === notice.instanceId;
   // Dropping a notice is final, so that takes a fresh list.
   const found = (await link.view.nodes.items()).find(isIt) ?? (await link.api.list<Node>(pathOf('nodes'))).find(isIt);
   if (!found) return false;
@@ -80,12 +81,15 @@ async function act(notice: TerminationNotice, link: ClusterLink, { client, log }
       log,
       { id, type: 'node.platform-notice', at: timestamp(), severity: 'warning', message, ...subject },
       link,
+      client,
     );
     return true;
   }
+  const workflowId = nodeWorkflowId(subject.fleet, subject.cluster, subject.node);
+  if (await wasHandled(notice, workflowId, client)) return true;
   // The signal reaches a maintenance that is under way, which then hands the node over. A repeat changes nothing.
   await client.workflow.signalWithStart('nodeWorkflow', {
-    workflowId: nodeWorkflowId(subject.fleet, subject.cluster, subject.node),
+    workflowId,
     taskQueue: clusterQueue(subject.fleet, subject.cluster),
     args: [terminationInput(subject, notice)],
     signal: 'terminate',
@@ -94,6 +98,18 @@ async function act(notice: TerminationNotice, link: ClusterLink, { client, log }
     staticSummary: 'termination',
   });
   return true;
+}
+
+/** A machine can outlive its notice, as a stopped Spot instance does. A late copy must not drain it a second time. */
+async function wasHandled({ id }: TerminationNotice, workflowId: string, client: Client): Promise<boolean> {
+  try {
+    for await (const { memo } of client.workflow.list({ query: `WorkflowId = ${JSON.stringify(workflowId)}` })) {
+      if (Array.isArray(memo?.notices) && memo.notices.includes(id)) return true;
+    }
+  } catch {
+    // With no answer, a second drain is the lesser evil.
+  }
+  return false;
 }
 
 function queueUrlOf({ provider }: Cluster): string | undefined {

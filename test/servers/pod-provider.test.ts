@@ -3,7 +3,6 @@ import { KubeApi } from '../../src/activities/kubernetes/api/client.js';
 import { loadAccess } from '../../src/activities/kubernetes/api/kubeconfig.js';
 import { podProvider } from '../../src/activities/pod/index.js';
 import { RefusedError } from '../../src/core/errors.js';
-import { bootIdOf } from '../../src/core/kubernetes/nodes.js';
 import type { Node, Pod } from '../../src/core/kubernetes/objects.js';
 import type { MachineSpec } from '../../src/sandbox/machine.js';
 import { simulateRebootPods } from '../../src/sandbox/reboot-pods.js';
@@ -11,8 +10,11 @@ import { createServiceAccount } from '../../src/sandbox/workloads.js';
 import { call } from '../support/azure.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
+import { createScene, statesOf } from '../support/scene.js';
+import { useTemporal } from '../support/temporal.js';
 
 const cluster = useCluster();
+const temporal = useTemporal();
 
 const PODS = '/api/v1/namespaces/default/pods';
 const ROLE = [{ apiGroups: [''], resources: ['pods'], verbs: ['create', 'get', 'list', 'delete'] }];
@@ -31,29 +33,22 @@ async function scene(options: { rules?: object[]; namespace?: string; spec?: Par
 }
 
 describe('the pod provider', () => {
-  it('reboots a cordoned and tainted node once, with the documented role, and leaves nothing', async () => {
-    const { machine, node, machines, diagnose } = await scene({
-      spec: { taints: [{ key: 'x', effect: 'NoExecute' }] },
-    });
+  it('maintains a tainted node with one reboot, and leaves no pod behind', async () => {
+    const machine = await cluster.machines.add({ name: 'a', taints: [{ key: 'x', effect: 'NoExecute' }] });
     simulateRebootPods(cluster.machines);
-    await cluster.api.patch('/api/v1/nodes/a', { spec: { unschedulable: true } });
-    expect(await diagnose?.([node], call)).toMatchObject([{ status: 'ok' }]);
-    expect(await pods()).toEqual([]);
+    const file = { clusters: { metal: { provider: { type: 'pod', namespace: 'default' } } } };
+    const fleet = createScene({ temporal, clusters: { metal: cluster }, file });
+    await fleet.worker();
+    cluster.faults.dropReply({ method: 'POST', path: /\/pods$/ });
 
-    const operation = (await machines.reboot(node, call)) ?? '';
-    await eventually(async () => bootIdOf(await readNode()) !== bootIdOf(node));
-    await eventually(async () => (await pods())[0]?.status?.phase === 'Failed');
-    // The reboot has killed its own pod, and this copy of the node is from before it.
-    expect(await machines.rebootFailure?.(node, operation, call)).toBeUndefined();
-
-    await machines.cleanUp?.(await readNode(), call);
-    await machines.cleanUp?.(await readNode(), call);
-    expect(await pods()).toEqual([]);
+    expect(statesOf(await fleet.maintain('a'))).toEqual({ a: 'done' });
     expect(machine.reboots).toHaveLength(1);
+    expect(await pods()).toEqual([]);
   });
 
   it('gives up on an image that cannot be pulled, and replaces a stuck pod on a retry in the same boot', async () => {
-    const { machine, node, machines } = await scene();
+    const { machine, node, machines, diagnose } = await scene();
+    expect(await diagnose?.([node], call)).toMatchObject([{ status: 'ok' }]);
     const { podStart } = cluster.timings;
     cluster.timings.podStart = 60_000;
     const operation = (await machines.reboot(node, call)) ?? '';
@@ -75,6 +70,8 @@ describe('the pod provider', () => {
     await machines.reboot(node, call);
     await eventually(() => machine.reboots.length === 1);
     expect((await pods())[0]?.metadata.uid).not.toBe(stuck[0]?.metadata.uid);
+    await machines.cleanUp?.(node, call);
+    expect(await pods()).toEqual([]);
   });
 
   it('takes a missing right as a definite refusal, and the doctor finds it', async () => {

@@ -6,6 +6,7 @@ import type { ComputeManagementClientOptionalParams } from '@azure/arm-compute';
 import { HttpsProxyAgent } from 'hpagent';
 import { SECOND } from '../../core/duration.js';
 import { UsageError } from '../../core/errors.js';
+import { isExempt, proxyOf } from '../https-proxy.js';
 
 export type PolicyEntry = NonNullable<ComputeManagementClientOptionalParams['additionalPolicies']>[number];
 export type Policy = PolicyEntry['policy'];
@@ -30,19 +31,6 @@ export function routeOf(env: NodeJS.ProcessEnv): PolicyEntry {
     return next(request);
   };
   return { position: 'perRetry', policy: { name: 'slipwayRoute', sendRequest } };
-}
-
-function proxyOf(env: NodeJS.ProcessEnv): string | undefined {
-  const proxy = env.HTTPS_PROXY || env.https_proxy;
-  if (!proxy) return undefined;
-  const url = proxy.includes('://') ? proxy : `http://${proxy}`;
-  if (/^https?:/.test(url) && URL.canParse(url)) return url;
-  throw new UsageError('HTTPS_PROXY is not an http or https address, so Azure cannot be reached. Correct or unset it.');
-}
-
-function isExempt(host: string, env: NodeJS.ProcessEnv): boolean {
-  const entries = (env.NO_PROXY || env.no_proxy || '').toLowerCase().match(/[^\s,]+/g) ?? [];
-  return entries.some((entry) => entry === '*' || `.${host}`.endsWith(entry.replace(/^\*?\.?/, '.')));
 }
 
 function trusting(file: string | undefined): SecureContext | undefined {

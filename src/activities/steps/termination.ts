@@ -1,8 +1,20 @@
 import { PermanentError } from '../../core/errors.js';
+import type { Node } from '../../core/kubernetes/objects.js';
+import { mustLeave, nameOf } from '../../core/kubernetes/pods.js';
+import { peekMark } from '../../core/mark.js';
 import type { NodeJob } from '../../core/run/node.js';
 import type { TerminationHook } from '../../core/termination.js';
 import type { ClusterLink } from '../cluster-link.js';
+import { nodePath } from '../kubernetes/paths.js';
+import { listPodsOn } from '../kubernetes/view.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
+
+export interface Departure {
+  isGone: boolean;
+  /** Absent if the node had gone, and its record of the drain with it. */
+  evicted?: string[];
+  remained: string[];
+}
 
 export async function heartbeatHook(link: ClusterLink, step: Step, hook: TerminationHook): Promise<void> {
   await (await queueOf(link)).heartbeat(hook, step.signal);
@@ -12,21 +24,25 @@ export async function completeHook(link: ClusterLink, step: Step, hook: Terminat
   await (await queueOf(link)).complete(hook, step.signal);
 }
 
-/** Whether the node left the cluster in time. It counts against the budget until it has. */
-export async function awaitRemoval(link: ClusterLink, step: Step, job: NodeJob): Promise<boolean> {
+/** Takes stock of the drain, and waits for the node to leave the cluster. It counts against the budget until it has. */
+export async function awaitRemoval(link: ClusterLink, step: Step, job: NodeJob): Promise<Departure> {
+  const isIt = ({ metadata }: Node) => metadata.name === job.node && metadata.uid === (job.uid ?? metadata.uid);
+  const [node, pods] = await Promise.all([link.api.find<Node>(nodePath(job.node)), listPodsOn(link.api, job.node)]);
+  const remained = pods.filter(mustLeave).map(nameOf);
+  const evicted = node && peekMark(node)?.drain?.pods.filter((pod) => !remained.includes(pod));
+
   const options = {
     deadline: Date.now() + job.policy.reboot.timeout,
     sources: [link.view.nodes],
     next: 'Nothing; the platform removes it.',
   };
   try {
-    await waitFor(step, options, async () => {
-      const isThere = (await link.view.nodes.items()).some(({ metadata }) => metadata.uid === job.uid);
-      return isThere ? 'the machine to be terminated' : undefined;
-    });
-    return true;
+    await waitFor(step, options, async () =>
+      (await link.view.nodes.items()).some(isIt) ? 'the machine to be terminated' : undefined,
+    );
+    return { isGone: true, evicted, remained };
   } catch (error) {
-    if (error instanceof TimedOutError) return false;
+    if (error instanceof TimedOutError) return { isGone: false, evicted, remained };
     throw error;
   }
 }

@@ -1,10 +1,14 @@
-import { CancellationScope, condition } from '@temporalio/workflow';
-import { timestamp } from '../../core/duration.js';
+import { CancellationScope, condition, isCancellation, sleep, upsertMemo } from '@temporalio/workflow';
+import type { Departure } from '../../activities/steps/termination.js';
+import { SECOND, timestamp } from '../../core/duration.js';
+import type { NodeRecord } from '../../core/run/node.js';
 import type { TerminationNotice } from '../../core/termination.js';
+import { count, listSome } from '../../core/text.js';
 import { activity } from '../activities.js';
-import { dropWhen } from '../scopes.js';
-import { describeWork } from './record.js';
+import { causeOf, dropWhen } from '../scopes.js';
 import type { Ending, NodeRun } from './run.js';
+
+const SHORTEST_ATTEMPT = 5 * SECOND;
 
 /** The machine is going whatever we do. So nothing is checked, no failure stops the next step, and nothing is undone. */
 export async function terminate(node: NodeRun): Promise<Ending> {
@@ -12,49 +16,88 @@ export async function terminate(node: NodeRun): Promise<Ending> {
   const hooks = tendHooks(node, () => isDrained);
   node.announceStart(`${node.job.node} is being terminated. ${node.notices[0]?.description}`);
   // A later notice may bring the deadline forward. Every step can be repeated, so the drain then starts again.
-  do {
-    node.job.terminatesAt = deadlineOf(node);
-    await dropWhen(
-      () => deadlineOf(node) < (node.job.terminatesAt ?? ''),
-      () => drain(node),
+  let failures: string[] | undefined;
+  while (!failures) {
+    const deadline = deadlineOf(node);
+    node.job.terminatesAt = deadline;
+    failures = await dropWhen(
+      () => deadlineOf(node) < deadline,
+      () => drainInTime(node, deadline),
     );
-  } while (deadlineOf(node) < node.job.terminatesAt);
+  }
+  node.record.warnings.push(...failures);
 
   node.enter('hand-over');
   isDrained = true;
-  const work = [describeWork(node.record), ...node.record.warnings].join(' ');
-  const isGone = await activity('awaitRemoval')(node.job);
+  const departure = await activity('awaitRemoval')(node.job);
   await hooks.finish();
-  if (isGone) return { ...(await node.restore('undo')), message: `Terminated. ${work}` };
-  return {
-    ...(await node.park('held')),
-    message: `${work} The node is still there; if it stays, use slipway release.`,
-  };
+  node.record.podsEvicted = departure.evicted ?? node.record.podsEvicted;
+  const story = describeDeparture(node.record, departure);
+  if (!departure.isGone) {
+    await node.park('held');
+    return { outcome: 'held', message: `${story} The node is still there; if it stays, use slipway release.` };
+  }
+  const restored = await node.restore('undo');
+  return restored.outcome === 'failed' ? restored : { outcome: 'gone', message: `Terminated. ${story}` };
 }
 
-async function drain(node: NodeRun): Promise<void> {
-  // Left to its retries, one step that keeps failing could use up the time of all the others.
-  const attempt = (share: number, step: () => Promise<unknown>) => {
-    const left = Date.parse(node.job.terminatesAt ?? '') - Date.now();
-    return CancellationScope.withTimeout(Math.max(5000, left * share), step).catch((error) => {
+/** Completing a hook ends the machine, so a drain that fell short is tried again while there is time. */
+async function drainInTime(node: NodeRun, deadline: string): Promise<string[]> {
+  const end = Math.min(Date.parse(deadline), usualEnd(node));
+  for (let pause = SECOND; ; pause *= 2) {
+    const { failures, isGone } = await drain(node, Date.parse(deadline));
+    if (failures.length === 0 || isGone || Date.now() + pause + SHORTEST_ATTEMPT > end) return failures;
+    await sleep(pause, { summary: 'before draining again' });
+  }
+}
+
+async function drain(node: NodeRun, deadline: number): Promise<{ failures: string[]; isGone: boolean }> {
+  // Left to its retries, one step that keeps failing could use up the time of all the others. So each has a share.
+  const steps = [
+    ['check', 1 / 2],
+    ['taint', 1 / 8],
+    ['deregister', 1 / 4],
+    ['wait-for-drain', 1],
+    ['cordon', 1 / 2],
+    ['evict', 1],
+  ] as const;
+  const failures: string[] = [];
+  for (const [name, share] of steps) {
+    try {
+      await CancellationScope.withTimeout<unknown>(Math.max(SHORTEST_ATTEMPT, (deadline - Date.now()) * share), () =>
+        name === 'check' ? node.claim('seize') : node.step(name),
+      );
+    } catch (error) {
       if (CancellationScope.current().consideredCancelled) throw error;
-      node.warn(error);
-    });
-  };
-  await attempt(1 / 2, () => node.claim('seize'));
-  await attempt(1 / 8, () => node.step('taint'));
-  await attempt(1 / 4, () => node.step('deregister'));
-  await attempt(1, () => node.step('wait-for-drain'));
-  await attempt(1 / 2, () => node.step('cordon'));
-  await attempt(1, () => node.step('evict'));
+      const { type, message } = causeOf(error);
+      if (type === 'NodeGone') return { failures: [...failures, `The node went during ${name}.`], isGone: true };
+      failures.push(`${name}: ${isCancellation(error) ? 'It ran out of time.' : message}`);
+    }
+  }
+  return { failures, isGone: false };
+}
+
+function describeDeparture({ balancers, balancerWait, podsEvicted, warnings }: NodeRecord, { remained }: Departure) {
+  const from = listSome(balancers, 3);
+  return [
+    balancers.length > 0 && (balancerWait === 'verified' ? `Drained from ${from}.` : `Not drained from ${from}.`),
+    `Evicted ${count(podsEvicted.length, 'pod')}.`,
+    remained.length > 0 && `${count(remained.length, 'pod')} remained: ${listSome(remained, 20)}.`,
+    ...warnings,
+  ]
+    .filter(Boolean)
+    .join(' ');
 }
 
 /** Keeps every lifecycle hook alive until the node is drained, and completes it then. Hooks may arrive at any time. */
 function tendHooks(node: NodeRun, isDrained: () => boolean): { finish(): Promise<unknown> } {
   const tend = async ({ hook }: TerminationNotice) => {
     if (!hook) return;
-    const warn = (error: unknown) => node.warn(error);
-    do await activity('heartbeatHook')(hook).catch(warn);
+    const warn = (error: unknown) => {
+      if (!node.record.warnings.includes(causeOf(error).message)) node.warn(error);
+    };
+    // The next heartbeat makes up for one that fails, and a hook must not be kept waiting for its retries.
+    do await activity('heartbeatHook', { retry: { maximumAttempts: 3 } })(hook).catch(warn);
     while (!(await condition(isDrained, hook.heartbeatEvery)));
     await activity('completeHook')(hook).catch(warn);
   };
@@ -63,6 +106,8 @@ function tendHooks(node: NodeRun, isDrained: () => boolean): { finish(): Promise
   const watching = (async () => {
     while (!isFinishing) {
       await condition(() => isFinishing || tended.length < node.notices.length);
+      // The queue's reader knows a late duplicate by this.
+      upsertMemo({ notices: node.notices.map(({ id }) => id) });
       tended.push(...node.notices.slice(tended.length).map(tend));
     }
     await Promise.all(tended);
@@ -75,7 +120,11 @@ function tendHooks(node: NodeRun, isDrained: () => boolean): { finish(): Promise
   };
 }
 
-function deadlineOf({ notices, record, job }: NodeRun): string {
-  const usual = timestamp(Date.parse(record.startedAt) + 2 * job.policy.drain.timeout);
-  return notices.flatMap(({ deadline }) => (deadline ? timestamp(Date.parse(deadline)) : [])).sort()[0] ?? usual;
+function deadlineOf(node: NodeRun): string {
+  const deadlines = node.notices.flatMap(({ deadline }) => (deadline ? Date.parse(deadline) : []));
+  return timestamp(deadlines.length > 0 ? Math.min(...deadlines) : usualEnd(node));
+}
+
+function usualEnd({ record, job }: NodeRun): number {
+  return Date.parse(record.startedAt) + 2 * job.policy.drain.timeout;
 }

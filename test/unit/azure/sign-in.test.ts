@@ -70,7 +70,7 @@ describe('the Azure provider', () => {
     expect(machines.obstacle?.(node())?.remedy).toContain('AzureUSGovernment');
     await expect(machines.reboot(node(), call)).rejects.toThrow(RefusedError);
     await expect(supply.prepare(node(), call)).rejects.toThrow(/usgovvirginia, which is not part of AzureCloud/);
-    expect(await balancers.find(node(), call)).toEqual([]);
+    await expect(balancers.find(node(), call)).rejects.toThrow(/not part of AzureCloud/);
     expect(await diagnose(nodes, call)).toMatchObject([{ check: 'Azure cloud', status: 'failed' }]);
     expect(azure.calls).toEqual([]);
   });

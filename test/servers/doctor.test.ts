@@ -49,7 +49,8 @@ async function accountWith(...features: Feature[]) {
 }
 
 async function doctor(scene: Scene, env: Record<string, string> = {}, ...args: string[]) {
-  const { code, stdout } = await scene.spawn(['doctor', '-o', 'json', ...args], env).finished;
+  const { code, stdout, stderr } = await scene.spawn(['doctor', '-o', 'json', ...args], env).finished;
+  expect(stderr).toBe('');
   const report = JSON.parse(stdout);
   const sections: { name: string; findings: Finding[] }[] = [
     { name: 'temporal', findings: report.temporal },

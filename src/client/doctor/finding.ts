@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { hasCode } from '../../activities/kubernetes/api/errors.js';
 import type { Finding as ProviderFinding } from '../../activities/provider.js';
 import { formatDuration, SECOND } from '../../core/duration.js';
@@ -21,6 +22,8 @@ export async function attempt(
   run: (signal: AbortSignal) => Promise<Finding | Finding[]>,
 ): Promise<Finding[]> {
   const signal = AbortSignal.timeout(CHECK_TIMEOUT);
+  // A check may have dozens of requests in flight, and each listens.
+  setMaxListeners(0, signal);
   const silence = new Promise<never>((_, reject) => {
     const message = `There was no answer within ${formatDuration(CHECK_TIMEOUT)}.`;
     signal.addEventListener('abort', () => reject(new UnreachableError(message)));

@@ -78,7 +78,7 @@ async function watch(client: Client, id: string, around: Surroundings) {
     await sleep(READ_EVERY);
     const { time, result: status } = await timed(() => new Slipway(client).runs.status(id));
     readings.push(time);
-    if (isOver(status)) return { status, readings, commands };
+    if (isOver(status) && commands.length > 0) return { status, readings, commands };
     if (readings.length % READINGS_PER_COMMAND !== 1) continue;
     commands.push((await timed(() => slipway(['status', id], around))).time);
     const working = nodesOf(status).filter(({ state }) => state === 'working').length;

@@ -52,6 +52,8 @@ export class Demo {
     for (const name of PROGRAMS) await findProgram(name);
     this.startedAt = Date.now();
     this.folder = (await this.own(scratchFolder, (folder) => folder.remove())).path;
+    // Temporal's dev server keeps a file in the home folder that it inherits.
+    Object.assign(process.env, { HOME: this.folder, XDG_CONFIG_HOME: this.folder });
     const options = { ui: true, searchAttributes: Object.values(SEARCH_ATTRIBUTES) };
     const { address, uiUrl = '' } = await this.own(
       () => startTemporalServer(options),

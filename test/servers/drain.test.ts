@@ -90,7 +90,7 @@ it('names both PDBs of a pod and does not ask again, whether they were there bef
   await createPdb(cluster, 'second', { app: 'web', maxUnavailable: 1 });
   cordon.release();
 
-  const bothNamed = expect.stringMatching(/(?=.*default\/web\b)(?=.*default\/second)/);
+  const bothNamed = expect.stringMatching(/PDBs (default\/)?(second|web) and (default\/)?(second|web) select/);
   expect(nodeIn(await scene.result(run), 'a')).toMatchObject({ state: 'failed', message: bothNamed });
   expect(await appearance(cluster, 'a')).toEqual(before);
   expect(nodeIn(await scene.maintain('a'), 'a')).toMatchObject({ state: 'skipped', message: bothNamed });

@@ -35,8 +35,14 @@ const CORDON = patchOf('cordon', '"unschedulable":true');
 const CHECK = { path: 'spec.nodeName%3Dcheck&' };
 const EVICT = { path: /pods\/stubborn-.*\/eviction/ };
 
+function isWaitingForDrain({ slow }: Scene, node: string) {
+  const hasEndedTurn = async () => (await ledgerOf(cluster)).places[node]?.leavingSince === undefined;
+  return eventually(() => slow.stateOf(node) === 'draining' && hasEndedTurn());
+}
+
 /** Where it can, a stall comes after the step's write, which is the harder half to recover from. */
-function stall({ aws, slow, instance }: Scene, node: string): { reached: Promise<unknown>; release(): void } {
+function stall(scene: Scene, node: string): { reached: Promise<unknown>; release(): void } {
+  const { aws, slow, instance } = scene;
   const inCloud = (action: string) => {
     const { struck, lift } = aws.faults.hold(action, { about: instance(node).id, afterActing: true });
     return { reached: struck, release: lift };
@@ -47,7 +53,7 @@ function stall({ aws, slow, instance }: Scene, node: string): { reached: Promise
     taint: () => cluster.faults.holdReply(TAINT),
     deregister: () => inCloud('DeregisterTargets'),
     'wait-for-drain': () => ({
-      reached: eventually(() => aws.callsTo('DescribeTargetHealth', instance(node).id).length > 6),
+      reached: isWaitingForDrain(scene, node),
       release: () => slow.balancer.finishDrains(),
     }),
     cordon: () => cluster.faults.holdReply(CORDON),
@@ -152,12 +158,20 @@ it('puts the node and its balancers back after a failure in any step before the 
   const { aws, instance } = scene;
   for (const match of [CHECK, TAINT, CORDON, EVICT]) cluster.faults.answer(match, 403, 'denied by policy');
   aws.faults.deny('DeregisterTargets', { about: instance('deregister').id });
-  aws.faults.deny('DescribeTargetHealth', { about: instance('wait-for-drain').id, times: 1 });
   aws.faults.deny('RebootInstances', { about: instance('reboot').id });
   await scene.worker();
 
   // One run each, since a failure halts its run.
-  const results = await Promise.all(steps.map((node) => scene.maintain(node)));
+  const ending = Promise.all(steps.map((node) => scene.maintain(node)));
+  await isWaitingForDrain(scene, 'wait-for-drain');
+  // Every node reads this group when it looks for its balancers, so the fault waits until they all have.
+  await eventually(
+    async () =>
+      Object.keys((await ledgerOf(cluster)).places).join() === 'wait-for-drain' &&
+      aws.callsTo('RebootInstances').length > 0,
+  );
+  aws.faults.deny('DescribeTargetHealth', { about: scene.slow.id, times: 1 });
+  const results = await ending;
 
   for (const [index, step] of steps.entries()) {
     expect(results[index]).toMatchObject({ state: 'halted', counts: { failed: 1 } });

@@ -117,9 +117,14 @@ it('never takes an API error for a drained target, and rides out throttling', as
   const scene = await createAwsScene(servers, { nodes: ['a', 'b'], drainTime: 2500 });
   await scene.worker();
   scene.aws.faults.throttle('DescribeTargetGroups', { times: 2 });
-  scene.aws.faults.fail('DescribeTargetHealth', { about: scene.instance('a').id, times: 4 });
+  const deregistered = scene.aws.faults.hold('DeregisterTargets', { afterActing: true });
+  const run = await scene.startMaintaining(['a']);
+  await deregistered.struck;
+  const failing = scene.aws.faults.fail('DescribeTargetHealth', { times: 4 });
+  deregistered.lift();
+  await failing.struck;
 
-  expect(statesOf(await scene.maintain('a'))).toEqual({ a: 'done' });
+  expect(statesOf(await scene.result(run))).toEqual({ a: 'done' });
   const cordon = (await writes(cluster)).find(({ text }) => text.includes('"unschedulable":true'));
   expect(cordon?.time).toBeGreaterThanOrEqual(
     scene.group.changesOf('a').find(({ state }) => state === 'absent')?.at ?? Infinity,

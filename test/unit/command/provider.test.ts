@@ -7,7 +7,7 @@ import { commandProvider } from '../../../src/activities/command/index.js';
 import type { Call } from '../../../src/activities/provider.js';
 import { PermanentError, RefusedError } from '../../../src/core/errors.js';
 import type { CommandSettings } from '../../../src/core/fleet/model.js';
-import { node } from '../selection/node.js';
+import { node } from '../../support/objects.js';
 
 const SECRET = 'hunter2';
 const folder = mkdtempSync(join(tmpdir(), `slipway-${SECRET}-`));

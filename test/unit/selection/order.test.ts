@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { isControlPlane, zoneOf } from '../../../src/core/kubernetes/nodes.js';
 import type { Node } from '../../../src/core/kubernetes/objects.js';
 import { type OrderOptions, orderNodes } from '../../../src/core/order.js';
-import { node, type Traits } from './node.js';
+import { node, type Traits } from '../../support/objects.js';
 
 const CONTROL_PLANE = { 'node-role.kubernetes.io/control-plane': '' };
 const zone = (name: string) => ({ 'topology.kubernetes.io/zone': name });

@@ -4,7 +4,7 @@ import { UsageError } from '../../../src/core/errors.js';
 import type { Selection } from '../../../src/core/fleet/model.js';
 import { TEMPORARY_ANNOTATION } from '../../../src/core/kubernetes/nodes.js';
 import { compareKernels, kernelMatches, selectNodes } from '../../../src/core/selection.js';
-import { node, type Traits } from './node.js';
+import { node, type Traits } from '../../support/objects.js';
 
 const now = 100 * DAY;
 const facts = {

@@ -1,4 +1,4 @@
-import type { Condition, Labels, Node } from '../../../src/core/kubernetes/objects.js';
+import type { Condition, Labels, Node, Pod } from '../../src/core/kubernetes/objects.js';
 
 export interface Traits {
   labels?: Labels;
@@ -17,4 +17,8 @@ export function node(name: string, traits: Traits = {}): Node {
     spec: { unschedulable: cordoned },
     status: { conditions: [{ type: 'Ready', status: ready ? 'True' : 'Unknown' }, ...conditions], nodeInfo },
   };
+}
+
+export function pod(name: string, metadata: Partial<Pod['metadata']> = {}, priority = 0): Pod {
+  return { metadata: { ...node(name).metadata, namespace: 'default', ...metadata }, spec: { containers: [], priority } };
 }

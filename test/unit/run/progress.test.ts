@@ -1,0 +1,88 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import type { NodeSummary } from '../../../src/core/run/node.js';
+import {
+  type ClusterProgress,
+  forRetry,
+  isOver,
+  launch,
+  newProgress,
+  nextNode,
+  type Survey,
+  settle,
+} from '../../../src/core/run/progress.js';
+
+type Result = Pick<NodeSummary, 'outcome' | 'again'>;
+const DONE: Result = { outcome: 'done' };
+const BLOCKED: Result = { outcome: 'skipped', again: 'last' };
+
+function progressOf(waves: string[][], budget: number, canary = 0) {
+  const survey = {
+    budget,
+    unknown: [],
+    waves: waves.map((nodes) => ({ nodes: [...nodes], oneAtATime: false, canary: false })),
+  };
+  return newProgress(survey as unknown as Survey, canary, []);
+}
+
+/** Starts all that may start, finishes the oldest, and so on. Returns the nodes in flight at each turn. */
+function play(progress: ClusterProgress, resultOf: (node: string) => Result = () => DONE) {
+  const turns: string[] = [];
+  while (!isOver(progress)) {
+    for (let node = nextNode(progress); node; node = nextNode(progress)) launch(progress, node);
+    turns.push(progress.inFlight.map(({ node }) => node).join('+'));
+    const { node } = progress.inFlight[0] ?? expect.unreachable('Nothing is in flight, and it is not over');
+    settle(progress, { node, ...resultOf(node) });
+  }
+  return turns;
+}
+
+it('starts the next node as soon as a place frees, but the next wave only when all are back', () => {
+  expect(play(progressOf([['a', 'b', 'c'], ['d']], 2))).toEqual(['a+b', 'b+c', 'c', 'd']);
+});
+
+it('gives a blocked node one more turn at the end, and counts it once', () => {
+  const progress = progressOf([['a', 'b']], 1);
+  expect(play(progress, (node) => (node === 'a' ? BLOCKED : DONE))).toEqual(['a', 'b', 'a']);
+  expect(progress.counts).toEqual({ done: 1, skipped: 1 });
+});
+
+it('goes one at a time until a canary has really been maintained', () => {
+  const turns = play(progressOf([['a'], ['b', 'c', 'd']], 3, 1), (node) =>
+    node === 'a' ? { outcome: 'skipped' } : DONE,
+  );
+  expect(turns).toEqual(['a', 'b', 'c+d', 'd']);
+});
+
+it('lets nodes in flight finish after a failure, and a retry begins with the one that failed', () => {
+  const progress = progressOf([['a', 'b', 'c']], 2);
+  expect(play(progress, (node) => (node === 'a' ? { outcome: 'quarantined' } : DONE))).toEqual(['a+b', 'b']);
+  const retried = forRetry(progress);
+  expect(play(retried)).toEqual(['a', 'c']);
+  expect(retried.counts).toEqual({ done: 3 });
+});
+
+it('maintains every node exactly once, whatever goes wrong first and however often it is retried', () => {
+  const mishap = fc.constantFrom<Result>(
+    BLOCKED,
+    { outcome: 'skipped', again: 'when-open' },
+    { outcome: 'failed' },
+    { outcome: 'aborted' },
+  );
+  const waves = fc.array(fc.array(fc.array(mishap, { maxLength: 3 }), { minLength: 1, maxLength: 5 }), {
+    maxLength: 3,
+  });
+  const property = fc.property(waves, fc.integer({ min: 1, max: 4 }), (scripts, budget) => {
+    const names = scripts.map((wave, w) => wave.map((_, n) => `${w}.${n}`));
+    const left = new Map(names.flat().map((name, index) => [name, [...(scripts.flat()[index] ?? []), DONE]]));
+    let progress = progressOf(names, budget);
+    while ((progress.counts.done ?? 0) < left.size) {
+      const turns = play(progress, (node) => left.get(node)?.shift() ?? expect.unreachable(`${node} ran again`));
+      expect(turns.length).toBeGreaterThan(0);
+      expect(turns.every((turn) => turn.split('+').length <= budget)).toBe(true);
+      progress = forRetry(JSON.parse(JSON.stringify(progress)));
+    }
+    expect(JSON.parse(JSON.stringify(progress.counts))).toEqual(left.size > 0 ? { done: left.size } : {});
+  });
+  fc.assert(property, { seed: 11, numRuns: 300 });
+});

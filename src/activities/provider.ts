@@ -60,7 +60,10 @@ export type TargetState = 'healthy' | 'unhealthy' | 'unchecked' | 'draining' | '
 export interface LoadBalancers {
   /** Every registration of the node, on every port, and whether its balancer has no healthy target on another node. */
   find(node: Node, call: Call): Promise<(Target & { lastHealthy: boolean })[]>;
-  /** Called after the exclude label is set, and again if a target comes back. Idempotent. */
+  /**
+   * Called after the exclude label is set, and again if a target comes back. Idempotent. A request that has gone out must
+   * be awaited even when the signal fires, or it could land after the undo.
+   */
   deregister(node: Node, targets: Target[], call: Call): Promise<void>;
   /** Fresh states, in the order of `targets`. An API error is thrown, never reported as a state. */
   states(node: Node, targets: Target[], call: Call): Promise<TargetState[]>;

@@ -95,13 +95,21 @@ export async function atMostOnce(
   act: (step: Step) => Promise<void>,
 ): Promise<void> {
   step.signal.throwIfAborted();
-  const steadfast = { ...step, signal: new AbortController().signal };
-  let isOurs = false;
-  await waitFor(steadfast, { deadline: Date.now() + 2 * MINUTE, next: 'Check the API server.' }, async () => {
-    isOurs = await record();
+  if (await insist(step, record)) await act(uncancellable(step));
+}
+
+/** For a write that only this attempt can make, since it holds something that no retry would know. */
+export async function insist<T>(step: Step, write: () => Promise<T>): Promise<T> {
+  let result!: T;
+  await waitFor(uncancellable(step), { deadline: Date.now() + 2 * MINUTE, next: 'Check the API server.' }, async () => {
+    result = await write();
     return undefined;
   });
-  if (isOurs) await act(steadfast);
+  return result;
+}
+
+function uncancellable(step: Step): Step {
+  return { ...step, signal: new AbortController().signal };
 }
 
 function describeSetback(error: unknown, signal: AbortSignal): string {

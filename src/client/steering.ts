@@ -1,6 +1,7 @@
 import {
   type Client,
   WorkflowExecutionAlreadyStartedError,
+  WorkflowNotFoundError,
   WorkflowUpdateRPCTimeoutOrCancelledError,
 } from '@temporalio/client';
 import { SECOND } from '../core/duration.js';
@@ -14,11 +15,11 @@ import {
   searchAttributesOf,
 } from '../core/run/names.js';
 import type { NodeInput, NodeRecord } from '../core/run/node.js';
-import { type ClusterProgress, forRetry } from '../core/run/progress.js';
+import { type ClusterProgress, forRetry, type Stop } from '../core/run/progress.js';
 import type { Order } from '../core/run/request.js';
 import type { Action, ClusterResult, RunState } from '../core/run/state.js';
 import type { nodeWorkflow } from '../workflows/index.js';
-import type { ApproveOrder, NodeOrder, ResumeOrder, Stop } from '../workflows/messages.js';
+import type { ApproveOrder, NodeOrder, ResumeOrder } from '../workflows/messages.js';
 import { fromTemporal, noWorker } from './failures.js';
 import { type Runs, startRollout } from './runs.js';
 import { type ClusterReport, isOver, nodesOf, type RunStatus } from './status.js';
@@ -151,11 +152,14 @@ export class Steering {
   async #progressToRetry(status: RunStatus, node: string | undefined): Promise<Record<string, ClusterProgress>> {
     const retried: Record<string, ClusterProgress> = {};
     let hasNode = false;
-    for (const { name, state, total } of status.stages.flatMap(({ clusters }) => clusters)) {
+    for (const { name, state, counts } of status.stages.flatMap(({ clusters }) => clusters)) {
       if (state === 'terminated')
         throw new UsageError(`The work on ${name} was terminated. Run slipway recover, then start a new run.`);
-      if (total === undefined) continue;
-      const { progress }: ClusterResult = await this.#client.workflow.result(clusterWorkflowId(status.id, name));
+      // Asked even of a cluster that looks pending: an earlier retry may have ended before it got there again.
+      const progress = await this.#lastProgress(status.id, name);
+      if (!progress && state !== 'done' && Object.keys(counts).length > 0) {
+        throw new UsageError(`Temporal no longer has the record of ${status.id} in ${name}. Start a new run.`);
+      }
       if (!progress) continue;
       hasNode ||= [...progress.skipped, ...progress.unfinished.map((entry) => entry.node)].includes(node ?? '');
       const next = forRetry(progress, node);
@@ -166,5 +170,15 @@ export class Steering {
         `${node} did not fail in ${status.id}, nor was it skipped. See slipway status ${status.id}.`,
       );
     return retried;
+  }
+
+  async #lastProgress(run: string, cluster: string): Promise<ClusterProgress | undefined> {
+    try {
+      const result: ClusterResult = await this.#client.workflow.result(clusterWorkflowId(run, cluster));
+      return result.progress;
+    } catch (error) {
+      if (error instanceof WorkflowNotFoundError) return undefined;
+      throw error;
+    }
   }
 }

@@ -4,6 +4,7 @@ import type { Millis, Timestamp } from './duration.js';
 import { PermanentError } from './errors.js';
 import { bootIdOf, MARK_ANNOTATION } from './kubernetes/nodes.js';
 import type { Node } from './kubernetes/objects.js';
+import type { ObjectRef } from './kubernetes/pods.js';
 
 /** One registration of a node with a balancer: enough to take it out and to put it back. */
 export interface Target {
@@ -66,7 +67,7 @@ export interface Mark {
   targets?: Target[];
   workloads: DisturbedWorkload[];
   deregisteredAt?: Timestamp;
-  drain?: { pods: string[]; addresses: string[]; deleted: string[] };
+  drain?: { pods: string[]; addresses: string[]; deleted: string[]; staying?: ObjectRef[] };
   reboot?: RebootIntent;
 }
 

@@ -8,7 +8,7 @@ import {
   type SignalDefinition,
 } from '@temporalio/workflow';
 import type { NodeSummary } from '../core/run/node.js';
-import type { Control } from '../core/run/progress.js';
+import type { Control, Stop } from '../core/run/progress.js';
 import type { Order } from '../core/run/request.js';
 import type { TerminationNotice } from '../core/termination.js';
 
@@ -46,11 +46,5 @@ export const requeueSignal: SignalDefinition<[string]> = defineSignal('requeue')
 export const nodeFinishedSignal: SignalDefinition<[NodeSummary]> = defineSignal('nodeFinished');
 export const isQueuedQuery: QueryDefinition<boolean, [string]> = defineQuery('isQueued');
 
-export interface Stop {
-  outcome: 'aborted' | 'skipped';
-  why: string;
-}
-
-/** To a node: turn back, unless the reboot has been sent. */
 export const stopSignal: SignalDefinition<[Stop]> = defineSignal('stop');
 export const terminateSignal: SignalDefinition<[TerminationNotice]> = defineSignal('terminate');

@@ -74,6 +74,16 @@ it('still sends the reboot when the reply to its intent is lost', async () => {
   expect([lost.hits.length, rebootCounts(cluster).a]).toEqual([1, 1]);
 });
 
+it('is not put off by an API server that forbids everything just after it comes back', async () => {
+  const scene = await sceneOf(['a']);
+  const uncordon = { method: 'PATCH', body: '"unschedulable":false', times: 1 };
+  cluster.faults.disconnect(uncordon);
+  const forbidden = cluster.faults.answer(uncordon, 403);
+
+  expect(statesOf(await scene.maintain('a'))).toEqual({ a: 'done' });
+  expect(forbidden.hits).toHaveLength(1);
+});
+
 it('keeps a node cordoned while its reboot is pending, through an abort and a recover', async () => {
   const scene = await sceneOf(['a']);
   const machine = cluster.machines.get('a');

@@ -139,6 +139,30 @@ it('asks for approval after a stage that skipped a node, and pauses when the can
   expect((await scene.result(run)).counts).toEqual({ done: 4, skipped: 1 });
 });
 
+it('redoes no finished node when a retry is aborted before it gets back to their cluster', async () => {
+  const scene = await fleet({ stages: stagesWith(), policy: { maxUnavailable: 2 } }, ['p1', 'p2']);
+  const { steer } = scene.slipway;
+  await addNodes(dev, 'd2');
+  await Promise.all([
+    patchNode(dev, 'd2', { spec: { unschedulable: true } }),
+    patchNode(prod, 'p2', { spec: { unschedulable: true } }),
+  ]);
+  const run = await scene.start();
+  await scene.until(run, stageIs(1, 'awaiting-approval'));
+  await steer.approve(run, BY);
+  expect((await scene.result(run)).counts).toEqual({ done: 2, skipped: 2 });
+
+  scene.rewrite({ stages: stagesWith(), clusters: { dev: { windows: [closedWindow()] } } });
+  await steer.retry(run, BY);
+  await steer.abort(run, BY);
+  await scene.result(run);
+  scene.rewrite({ stages: stagesWith() });
+  await steer.retry(run, BY);
+
+  expect((await scene.result(run)).counts).toEqual({ done: 2, skipped: 2 });
+  expect(rebootCounts(prod)).toEqual({ p1: 1, p2: 0 });
+});
+
 it('runs the clusters of a stage side by side, and a failure in one stops the other', async () => {
   const scene = await fleet(
     { policy: { reboot: { timeout: '1s' } }, clusters: { prod: { policy: { reboot: { timeout: '5m' } } } } },

@@ -20,5 +20,8 @@ export function node(name: string, traits: Traits = {}): Node {
 }
 
 export function pod(name: string, metadata: Partial<Pod['metadata']> = {}, priority = 0): Pod {
-  return { metadata: { ...node(name).metadata, namespace: 'default', ...metadata }, spec: { containers: [], priority } };
+  return {
+    metadata: { ...node(name).metadata, namespace: 'default', ...metadata },
+    spec: { containers: [], priority },
+  };
 }

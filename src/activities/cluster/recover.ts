@@ -25,6 +25,8 @@ export interface Leftover {
   refusal?: string;
 }
 
+const RECOVER = 'slipway recover';
+
 /** Every node that has a mark or a place. */
 export async function findLeftovers(link: ClusterLink): Promise<Leftover[]> {
   const [nodes, ledger] = await Promise.all([link.api.list<Node>(pathOf('nodes')), link.ledger.read()]);
@@ -52,7 +54,7 @@ export async function recoverNode(
   step: Step,
   { node, uid }: Pick<Leftover, 'node' | 'uid'>,
 ): Promise<string[]> {
-  const owner = { id: randomUUID(), workflowId: '', run: 'slipway recover' };
+  const owner = { id: randomUUID(), workflowId: '', run: RECOVER };
   const job: NodeJob = { node, uid, owner, policy: link.settings.policy, named: true, overrides: [] };
   await takeOver(link, job);
   return (await restore(link, step, job, 'recover')).warnings;
@@ -60,7 +62,9 @@ export async function recoverNode(
 
 /** Frees the places of parked nodes that have since been deleted, and undoes what was done for them elsewhere. */
 export async function sweep(link: ClusterLink, step: Step): Promise<void> {
-  const parked = Object.entries((await link.ledger.read()).places).filter(([, { state }]) => state !== 'working');
+  const parked = Object.entries((await link.ledger.read()).places).filter(
+    ([, { state, owner }]) => state !== 'working' || owner.run === RECOVER,
+  );
   if (parked.length === 0) return;
   const present = new Set((await link.api.list<Node>(pathOf('nodes'))).map(({ metadata }) => metadata.uid));
   for (const [node, { machine }] of parked) {

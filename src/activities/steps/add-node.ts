@@ -1,4 +1,4 @@
-import { MINUTE, timestamp } from '../../core/duration.js';
+import { timestamp } from '../../core/duration.js';
 import { messageOf, PermanentError, RefusedError } from '../../core/errors.js';
 import { isReady, isTemporary } from '../../core/kubernetes/nodes.js';
 import type { Node } from '../../core/kubernetes/objects.js';
@@ -10,7 +10,7 @@ import type { ClusterLink } from '../cluster-link.js';
 import { editNode } from '../kubernetes/marks.js';
 import { pathOf } from '../kubernetes/paths.js';
 import { findDisturbed } from '../kubernetes/workloads.js';
-import { atMostOnce, type Step, waitFor } from '../step.js';
+import { atMostOnce, insist, type Step, waitFor } from '../step.js';
 import { amendAdded, findAdded, markTemporary, readAdded, supplyFor } from './added-node.js';
 import { balancersOf } from './check.js';
 import { requirePlace } from './place.js';
@@ -66,12 +66,7 @@ async function request(link: ClusterLink, step: Step, job: NodeJob, like: Node):
 
   let doubt: string | undefined;
   await atMostOnce(step, record, async (steadfast) => {
-    // Only this attempt has heard the answer, so it keeps trying to store it.
-    const store = (news: Partial<AddedNode> | undefined) =>
-      waitFor(steadfast, { deadline: Date.now() + 2 * MINUTE, next: 'Check the API server.' }, async () => {
-        await amendAdded(link, job, intent, news);
-        return undefined;
-      });
+    const store = (news: Partial<AddedNode> | undefined) => insist(step, () => amendAdded(link, job, intent, news));
     let name: string | undefined;
     try {
       name = requireNew(await supply.add(like, intent.prepared, link.call(steadfast)), existing);

@@ -31,7 +31,9 @@ export function evict(link: ClusterLink, step: Step, job: NodeJob): Promise<Evic
     });
 
     let deadline = job.terminatesAt ? lastMoment(job) : Date.now() + timeout;
-    const next = 'Run slipway plan to see what holds them, or raise policy.drain.timeout.';
+    const next = job.terminatesAt
+      ? 'They go with the machine.'
+      : 'Run slipway plan to see what holds them, or raise policy.drain.timeout.';
     await waitFor(step, { deadline: () => deadline, sources: [pods, nodes, link.view.pdbs], next }, async () => {
       const node = requireCordoned(owned(identify((await nodes.items())[0], job), job).node);
       const isFromTheStart = (pod: Pod) => ours.mark.drain?.pods.includes(nameOf(pod)) ?? false;
@@ -67,7 +69,7 @@ export function requireCordoned(node: Node): Node {
 function recordPods({ node, mark }: Owned, pods: Pod[], job: NodeJob): void {
   const leaving = podsInTheWay(node, pods, job.staying, Date.now());
   const addresses = leaving.flatMap(({ spec, status }) => (spec.hostNetwork ? [] : (status?.podIP ?? [])));
-  mark.drain ??= { pods: leaving.map(nameOf), addresses, deleted: [] };
+  mark.drain ??= { pods: leaving.map(nameOf), addresses, deleted: [], staying: job.staying };
 }
 
 async function waitForVolumes(link: ClusterLink, step: Step, job: NodeJob, node: Node, pods: Pod[]): Promise<void> {

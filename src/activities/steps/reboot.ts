@@ -8,11 +8,11 @@ import type { RebootIntent } from '../../core/mark.js';
 import { describeReason, type NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import type { ClusterLink } from '../cluster-link.js';
-import { editNode, editOwned, readOwned } from '../kubernetes/marks.js';
+import { editNode, editOwned, type Owned, readOwned } from '../kubernetes/marks.js';
 import { listPodsOn } from '../kubernetes/view.js';
 import type { Machines } from '../provider.js';
 import { noProvider } from '../providers.js';
-import { atMostOnce, type Step } from '../step.js';
+import { atMostOnce, insist, type Step } from '../step.js';
 import { keepDrained } from './deregister.js';
 import { requireCordoned } from './evict.js';
 import { readyDaemons } from './verify.js';
@@ -28,7 +28,7 @@ export async function reboot(link: ClusterLink, step: Step, job: NodeJob): Promi
 
   await keepDrained(link, step, job, found);
   const pods = await listPodsOn(link.api, job.node);
-  requireEmpty(found.node, pods, job);
+  requireEmpty(found, pods, job);
 
   const at = timestamp();
   let { node } = found;
@@ -40,9 +40,11 @@ export async function reboot(link: ClusterLink, step: Step, job: NodeJob): Promi
     return mark.reboot?.at === at;
   };
   const amend = (change: (intent: RebootIntent) => RebootIntent | undefined) =>
-    editOwned(link.api, job, ({ mark }) => {
-      if (mark.reboot?.at === at) mark.reboot = change(mark.reboot);
-    });
+    insist(step, () =>
+      editOwned(link.api, job, ({ mark }) => {
+        if (mark.reboot?.at === at) mark.reboot = change(mark.reboot);
+      }),
+    );
 
   await atMostOnce(step, record, async (steadfast) => {
     let operation: string | undefined;
@@ -68,8 +70,8 @@ export async function wasRebootSent(link: ClusterLink, _step: Step, job: NodeJob
   return mark?.owner.id === job.owner.id && mark.reboot !== undefined;
 }
 
-function requireEmpty(node: Node, pods: Pod[], job: NodeJob): void {
-  const left = podsInTheWay(node, pods, job.staying, Date.now());
+function requireEmpty({ node, mark }: Owned, pods: Pod[], job: NodeJob): void {
+  const left = podsInTheWay(node, pods, mark.drain?.staying, Date.now());
   if (left.length === 0) return;
   throw new PermanentError(
     `${job.node} is not empty: ${listSome(left.map(nameOf))} arrived after the drain. ` +

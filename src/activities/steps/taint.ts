@@ -1,7 +1,6 @@
 import { timestamp } from '../../core/duration.js';
-import { workloadKey } from '../../core/health.js';
 import { DO_NOT_DISRUPT_ANNOTATION, MAINTENANCE_TAINT, SCALE_DOWN_ANNOTATION } from '../../core/kubernetes/nodes.js';
-import { type DisturbedWorkload, newMark } from '../../core/mark.js';
+import { newMark } from '../../core/mark.js';
 import type { NodeJob } from '../../core/run/node.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { editNode, editOwned, type Owned, owned, setFlag } from '../kubernetes/marks.js';
@@ -12,7 +11,7 @@ import { requirePlace } from './place.js';
 
 /** Marks the node as ours, keeps new pods off it, and keeps autoscalers and the platform from taking it away. */
 export async function taint(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
-  const workloads = await healthToRestore(link, job);
+  const workloads = await findDisturbed(link.api, job.node);
   const { node } = await editNode(link.api, job, async (draft) => {
     // Read after the node: a late attempt either finds its place gone, or holds a node version that the restore spoiled.
     requirePlace(await link.ledger.read(), job);
@@ -35,17 +34,6 @@ export async function cordon(link: ClusterLink, _step: Step, job: NodeJob): Prom
     ours.mark.cordoned ||= !ours.node.spec.unschedulable;
     ours.node.spec.unschedulable = true;
     removeTaint(ours);
-  });
-}
-
-/** Pods that only found room on a temporary node are not part of how healthy a workload was. */
-async function healthToRestore(link: ClusterLink, job: NodeJob): Promise<DisturbedWorkload[]> {
-  const workloads = await findDisturbed(link.api, job.node);
-  const added = job.remedies?.addNode ? requirePlace(await link.ledger.read(), job).added?.name : undefined;
-  const extra = added ? await findDisturbed(link.api, added) : [];
-  return workloads.map((workload) => {
-    const { podsHere = 0 } = extra.find((other) => workloadKey(other) === workloadKey(workload)) ?? {};
-    return { ...workload, ready: workload.ready - podsHere };
   });
 }
 

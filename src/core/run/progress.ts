@@ -34,18 +34,32 @@ export interface Survey extends Snapshot {
 export interface Control {
   stop?: 'abort' | 'halt';
   paused: boolean;
+  /** Signals can overtake each other; only the latest says whether the run is paused. */
+  sequence: number;
+  /** How often an operator has resumed. */
+  resumes: number;
+}
+
+/** Turns a node back, unless its reboot has been sent. */
+export interface Stop {
+  outcome: 'aborted' | 'skipped';
+  why: string;
 }
 
 export interface InFlight {
   node: string;
   /** The node workflow's execution, once it has started. */
   id?: string;
+  /** An operator's skip, kept in case the workflow has not started yet, or ends by asking for another turn. */
+  skip?: Stop;
 }
 
 export interface ClusterProgress extends Omit<Survey, 'unknown'> {
   total: number;
   canary: number;
   control: Control;
+  /** It has asked for a pause, and holds it until an operator resumes. */
+  needsResume?: boolean;
   inFlight: InFlight[];
   counts: Counts;
   /** Blocked nodes, which get one more turn after the others. */
@@ -78,7 +92,7 @@ export function newProgress({ unknown, ...survey }: Survey, canary: number, test
     total: unknown.length + survey.waves.reduce((sum, { nodes }) => sum + nodes.length, 0),
     canary,
     tested,
-    control: { paused: false },
+    control: freeRein(),
     inFlight: [],
     counts: {},
     later: [],
@@ -98,7 +112,7 @@ export function newProgress({ unknown, ...survey }: Survey, canary: number, test
 export function nextNode(progress: ClusterProgress): string | undefined {
   const { control, inFlight, counts } = progress;
   const [wave] = progress.waves;
-  if (control.stop || control.paused || !wave) return undefined;
+  if (control.stop || control.paused || progress.needsResume || !wave) return undefined;
   // A canary that was skipped has proven nothing, so the next node takes its role.
   const isProven = (counts.done ?? 0) + (counts.held ?? 0) >= progress.canary;
   return inFlight.length < (wave.oneAtATime || !isProven ? 1 : progress.budget) ? wave.nodes[0] : undefined;
@@ -122,9 +136,10 @@ export function launch(progress: ClusterProgress, node: string): InFlight {
 /** Takes a node's result, whether it was in flight or never started. */
 export function settle(progress: ClusterProgress, summary: NodeSummary): void {
   const { node, outcome } = summary;
+  const isUnwanted = progress.inFlight.some((entry) => entry.node === node && entry.skip);
   dequeue(progress, node);
   progress.inFlight = progress.inFlight.filter((entry) => entry.node !== node);
-  const again = summary.again === 'last' && progress.lastPass ? undefined : summary.again;
+  const again = isUnwanted || (summary.again === 'last' && progress.lastPass) ? undefined : summary.again;
   progress.recent = keepLatest(progress.recent, { ...summary, again });
   if (summary.code === 'budget' || outcome === 'done') progress.budgetStuck = outcome !== 'done';
 
@@ -132,6 +147,12 @@ export function settle(progress: ClusterProgress, summary: NodeSummary): void {
   else if (again) progress.later.push(node);
   else conclude(progress, { ...summary, again });
   advance(progress);
+}
+
+export function obey(progress: ClusterProgress, control: Control): void {
+  const stop = control.stop === 'abort' ? 'abort' : (progress.control.stop ?? control.stop);
+  if (control.resumes > progress.control.resumes) progress.needsResume = false;
+  progress.control = { ...(control.sequence > progress.control.sequence ? control : progress.control), stop };
 }
 
 /** Gives a skipped node another turn, after the others. */
@@ -145,7 +166,12 @@ export function requeue(progress: ClusterProgress, node: string): void {
 
 /** Where a retry starts: first what went wrong (or `only` that node of those), then what never had its turn. */
 export function forRetry(ended: ClusterProgress, only?: string): ClusterProgress {
-  const progress: ClusterProgress = { ...structuredClone(ended), control: { paused: false }, stale: 'snapshot' };
+  const progress: ClusterProgress = {
+    ...structuredClone(ended),
+    control: freeRein(),
+    needsResume: false,
+    stale: 'snapshot',
+  };
   const isChosen = (node: string) => only === undefined || node === only;
   const chosen = progress.unfinished.filter(({ node }) => isChosen(node));
   progress.unfinished = progress.unfinished.filter(({ node }) => !isChosen(node));
@@ -157,6 +183,10 @@ export function forRetry(ended: ClusterProgress, only?: string): ClusterProgress
     progress.waves.unshift({ nodes: chosen.map(({ node }) => node), oneAtATime: true, canary: false });
   for (const node of progress.skipped.filter(isChosen)) requeue(progress, node);
   return progress;
+}
+
+function freeRein(): Control {
+  return { paused: false, sequence: 0, resumes: 0 };
 }
 
 function conclude(progress: ClusterProgress, summary: NodeSummary): void {

@@ -19,7 +19,9 @@ import {
   isQueued,
   launch,
   nextNode,
+  obey,
   requeue,
+  type Stop,
   settle,
 } from '../../core/run/progress.js';
 import type { Wait } from '../../core/run/request.js';
@@ -38,7 +40,6 @@ import {
   isQueuedQuery,
   nodeFinishedSignal,
   requeueSignal,
-  type Stop,
   skipNodeSignal,
   stopSignal,
   troubleSignal,
@@ -56,6 +57,7 @@ export class ClusterRun {
   readonly progress: ClusterProgress;
   readonly publisher: Publisher;
   #wait?: Wait;
+  #isFinishing = false;
 
   constructor(input: ClusterInput, progress: ClusterProgress) {
     this.input = input;
@@ -66,17 +68,21 @@ export class ClusterRun {
       const isExpected = ({ node, id = summary.id }: InFlight) => node === summary.node && id === summary.id;
       if (progress.inFlight.some(isExpected)) this.settle(summary);
     });
-    setHandler(controlSignal, ({ stop, paused, rebaseline }) => {
-      if (stop === 'abort') this.abort();
-      progress.control = { stop: progress.control.stop ?? stop, paused };
+    setHandler(controlSignal, ({ rebaseline, ...control }) => {
+      obey(progress, control);
+      if (control.stop === 'abort') this.abort();
       if (rebaseline) progress.stale ??= 'baseline';
     });
     setHandler(skipNodeSignal, ({ node, why }) => {
       if (isQueued(progress, node)) this.settle({ node, outcome: 'skipped', message: why });
-      for (const entry of progress.inFlight)
-        if (entry.node === node) this.#stopNode(entry, { outcome: 'skipped', why });
+      const entry = progress.inFlight.find((candidate) => candidate.node === node);
+      if (!entry) return;
+      entry.skip = { outcome: 'skipped', why };
+      this.#stopNode(entry, entry.skip);
     });
-    setHandler(requeueSignal, (node) => requeue(progress, node));
+    setHandler(requeueSignal, (node) => {
+      if (!this.#isFinishing) requeue(progress, node);
+    });
     this.#show();
   }
 
@@ -86,7 +92,7 @@ export class ClusterRun {
   }
 
   pause(why: string): void {
-    this.progress.control.paused = true;
+    this.progress.needsResume = true;
     this.#tellRollout('pause', why);
   }
 
@@ -107,6 +113,7 @@ export class ClusterRun {
       const message = `${node}: another run is working on it. See slipway status.`;
       this.settle({ node, outcome: 'skipped', code: 'busy', again: 'last', message });
     } else if (progress.control.stop === 'abort') this.#stopNode(entry, ABORT);
+    else if (entry.skip) this.#stopNode(entry, entry.skip);
     this.showWait(undefined);
   }
 
@@ -137,6 +144,7 @@ export class ClusterRun {
   }
 
   async finish(): Promise<ClusterResult> {
+    this.#isFinishing = true;
     const { progress, input } = this;
     const { versions, newcomers } = await activity('aftermath')(progress.youngest).catch((error) => {
       this.#tellRollout('pause', `The versions that it ended on cannot be read. ${causeOf(error).message}`);

@@ -23,9 +23,10 @@ import {
   summarize,
   terminationInput,
 } from '../../core/run/node.js';
+import type { Stop } from '../../core/run/progress.js';
 import type { TerminationNotice } from '../../core/termination.js';
 import { activity } from '../activities.js';
-import { nodeFinishedSignal, type Stop, stopSignal, terminateSignal } from '../messages.js';
+import { nodeFinishedSignal, stopSignal, terminateSignal } from '../messages.js';
 import { Publisher } from '../publish.js';
 import { cancelWhen, causeOf, dropWhen, shielded } from '../scopes.js';
 import { type ActivityStep, describeWork, newRecord, noteResult, type ResultOf } from './record.js';

@@ -48,7 +48,8 @@ async function retry(node: NodeRun): Promise<Ending> {
     case 'check':
       return maintain(node);
     case 'reboot':
-      await node.step('reboot').catch((error) => node.warn(error));
+      // Whatever stops this request, the first one may have gone out.
+      await node.unlessStopped(() => node.step('reboot')).catch((error) => node.warn(error));
       return bringBack(node);
     case 'verify':
       return bringBack(node);

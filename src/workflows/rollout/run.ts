@@ -41,6 +41,7 @@ export class Rollout {
   readonly publisher: Publisher;
   readonly #retry?: Retry;
   readonly #running = new Map<string, StageState>();
+  readonly #counters = { sequence: 0, resumes: 0 };
   #stop: Control['stop'];
 
   constructor(request: RunRequest, retry: Retry | undefined) {
@@ -111,12 +112,10 @@ export class Rollout {
   }
 
   pause(why: string): void {
-    if (this.isStopping || this.state.pause) return;
-    this.state.pause = {
-      on: `an operator. ${why.replace(/\.$/, '')}`,
-      since: timestamp(),
-      next: `slipway resume ${this.state.id}`,
-    };
+    if (this.isStopping) return;
+    // A resume answers every reason, so each must be shown.
+    const { on = 'an operator', since = timestamp() } = this.state.pause ?? {};
+    this.state.pause = { on: `${on}. ${why.replace(/\.$/, '')}`, since, next: `slipway resume ${this.state.id}` };
     this.publisher.emit('run.paused', `${this.state.id} is paused. ${why} Next: ${this.state.pause.next}`, {
       severity: 'warning',
     });
@@ -125,6 +124,7 @@ export class Rollout {
 
   resume(rebaseline: boolean): void {
     this.state.pause = undefined;
+    this.#counters.resumes++;
     // A soak that finds no baseline takes a new one.
     if (rebaseline)
       for (const { outcomes } of this.state.stages)
@@ -217,8 +217,14 @@ export class Rollout {
   }
 
   #changed(rebaseline = false): void {
+    this.#counters.sequence++;
     for (const [cluster, stage] of this.#running) {
-      this.tell(cluster, controlSignal, { stop: this.#stop, paused: this.isHeld(stage), rebaseline });
+      this.tell(cluster, controlSignal, {
+        ...this.#counters,
+        stop: this.#stop,
+        paused: this.isHeld(stage),
+        rebaseline,
+      });
     }
     this.#show();
   }

@@ -8,6 +8,7 @@ import {
   launch,
   newProgress,
   nextNode,
+  obey,
   type Survey,
   settle,
 } from '../../../src/core/run/progress.js';
@@ -60,6 +61,26 @@ it('lets nodes in flight finish after a failure, and a retry begins with the one
   const retried = forRetry(progress);
   expect(play(retried)).toEqual(['a', 'c']);
   expect(retried.counts).toEqual({ done: 3 });
+});
+
+it('obeys the latest order whichever arrives last, and holds its own pause until a resume', () => {
+  const progress = progressOf([['a']], 1);
+  obey(progress, { paused: false, sequence: 2, resumes: 1 });
+  obey(progress, { paused: true, sequence: 1, resumes: 0 });
+  expect(nextNode(progress)).toBe('a');
+
+  progress.needsResume = true;
+  obey(progress, { paused: false, sequence: 3, resumes: 1 });
+  expect(nextNode(progress)).toBeUndefined();
+  obey(progress, { paused: false, sequence: 4, resumes: 2 });
+  expect(nextNode(progress)).toBe('a');
+});
+
+it('gives no further turn to a node that an operator skipped while it was standing down', () => {
+  const progress = progressOf([['a']], 1);
+  launch(progress, 'a').skip = { outcome: 'skipped', why: 'not tonight' };
+  settle(progress, { node: 'a', ...BLOCKED });
+  expect([isOver(progress), progress.skipped]).toEqual([true, ['a']]);
 });
 
 it('maintains every node exactly once, whatever goes wrong first and however often it is retried', () => {

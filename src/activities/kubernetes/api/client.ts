@@ -26,6 +26,7 @@ const REQUEST_TIMEOUT = 30 * SECOND;
 const WATCH_TIME = MINUTE;
 const PAGE_SIZE = 2000;
 const THROTTLE_RETRIES = 5;
+const STARTING_UP = MINUTE;
 
 /** The Kubernetes REST API as plain JSON, so that no field is dropped and every request has a time-out. */
 export class KubeApi {
@@ -126,6 +127,11 @@ export class KubeApi {
       const code = response.statusCode ?? 0;
       if (code >= 200 && code < 300) return JSON.parse(content);
       const error = new ApiError(code, toStatus(content));
+      // A server that has just started forbids everything until it has loaded its RBAC rules.
+      if (code === 403 && Date.now() - this.#transport.failedAt < STARTING_UP && attempt < THROTTLE_RETRIES) {
+        await sleep(2 * SECOND, undefined, { signal: this.#signal });
+        continue;
+      }
       // A 429 that names a cause is an answer about the object, such as a PDB's. One without is flow control.
       if (code !== 429 || error.causes.length > 0 || attempt === THROTTLE_RETRIES) throw error;
       await sleep(Number(response.headers['retry-after'] ?? 1) * SECOND, undefined, { signal: this.#signal });
@@ -151,6 +157,7 @@ export class KubeApi {
     } catch (error) {
       this.#signal?.throwIfAborted();
       if (error instanceof UsageError || error instanceof UnreachableError) throw error;
+      this.#transport.failedAt = Date.now();
       const cause = limit.signal.aborted ? 'no answer in 30s' : messageOf(error);
       throw new UnreachableError(
         `Cannot reach the Kubernetes API at ${this.#access.server} (${cause}). Check with kubectl get nodes.`,

@@ -18,6 +18,8 @@ export interface HttpRequest {
 
 /** Authenticated HTTP to one API server, over connections that are kept open. */
 export class Transport {
+  /** When a request last got no answer. */
+  failedAt = 0;
   readonly #access: ClusterAccess;
   readonly #credentials: Credentials;
   readonly #agent: http.Agent;

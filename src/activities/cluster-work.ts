@@ -5,6 +5,7 @@ export { findLost } from './cluster/lost.js';
 export { preview } from './cluster/plan.js';
 export { aftermath, snapshot, survey } from './cluster/survey.js';
 export { findChanges, glance, restartSoaks } from './inventory/watch.js';
+export { assessMemory, evictForMemory, findMemoryTaints, setMemoryTaint } from './memory/guard.js';
 export { addNode as 'add-node' } from './steps/add-node.js';
 export { addReplica as 'add-replica' } from './steps/add-replica.js';
 export { check } from './steps/check.js';

@@ -29,7 +29,7 @@ export async function readHistory(client: Client, query: HistoryQuery): Promise<
   if (!(await hasSearchAttributes(client))) return [];
   const principals = new Map<string, string | undefined>();
   const entries: HistoryEntry[] = [];
-  for await (const execution of client.workflow.list({ query: filterOf(query), pageSize: 100 })) {
+  for await (const execution of client.workflow.list({ query: filterOf('nodeWorkflow', query), pageSize: 100 })) {
     const record = execution.memo?.[STATUS_MEMO] as NodeRecord | undefined;
     if (!record) continue;
     const start = startOf(execution, record);
@@ -41,10 +41,10 @@ export async function readHistory(client: Client, query: HistoryQuery): Promise<
   return entries.sort((a, b) => Date.parse(b.startedAt) - Date.parse(a.startedAt));
 }
 
-function filterOf({ fleet, clusters, node, since }: HistoryQuery): string {
+export function filterOf(workflowType: string, { fleet, clusters, node, since }: HistoryQuery): string {
   const quote = (text: string) => JSON.stringify(text);
   return [
-    "WorkflowType = 'nodeWorkflow'",
+    `WorkflowType = '${workflowType}'`,
     fleet && `${SEARCH_ATTRIBUTES.fleet} = ${quote(fleet)}`,
     clusters && `${SEARCH_ATTRIBUTES.cluster} IN (${clusters.map(quote).join(', ')})`,
     node && `${SEARCH_ATTRIBUTES.node} = ${quote(node)}`,

@@ -53,7 +53,7 @@ export interface Machine {
   readonly reboots: readonly number[];
   readonly behaviour: MachineBehaviour;
   /** Makes the kubelet's `stats/summary`. While it is unset or the machine is down, that path answers 503. */
-  summary?: () => object;
+  summary?: () => object | Promise<object>;
   /** Accepts the request and returns at once, as a cloud does. */
   reboot(): void;
   powerOff(): void;

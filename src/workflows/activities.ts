@@ -18,7 +18,7 @@ const attempts = (maximumAttempts: number): RetryPolicy => ({
 /** About five minutes of errors. */
 const USUAL = attempts(15);
 /** About an hour, for what must happen if a node is not to be left half done. */
-const STUBBORN = attempts(120);
+export const STUBBORN: RetryPolicy = attempts(120);
 
 const RETRIES: Partial<Record<keyof Activities, RetryPolicy>> = {
   // It can fail only on Temporal itself, never on a receiver.
@@ -28,6 +28,10 @@ const RETRIES: Partial<Record<keyof Activities, RetryPolicy>> = {
   // The next round is the better retry, and it says meanwhile what is wrong.
   glance: attempts(2),
   findChanges: attempts(2),
+  assessMemory: attempts(2),
+  findMemoryTaints: attempts(2),
+  setMemoryTaint: attempts(4),
+  evictForMemory: attempts(4),
   preview: attempts(2),
   survey: attempts(8),
   'before-reboot': attempts(3),

@@ -1,5 +1,7 @@
 export { clusterWorkflow } from './cluster/workflow.js';
 export { changesWorkflow, inventoryWorkflow } from './inventory/workflow.js';
+export { memoryActionWorkflow } from './memory/report.js';
+export { memoryGuardWorkflow } from './memory/workflow.js';
 export { nodeWorkflow } from './node/workflow.js';
 export { noticeWorkflow } from './notice.js';
 export { previewWorkflow } from './preview.js';

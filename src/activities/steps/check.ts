@@ -1,7 +1,9 @@
 import { calendarOf, findClosed, findFreeze } from '../../core/admission.js';
 import type { Policy } from '../../core/fleet/model.js';
+import { isWindows } from '../../core/kubernetes/nodes.js';
 import type { Node } from '../../core/kubernetes/objects.js';
 import { ownPlace } from '../../core/ledger.js';
+import { DEFAULT_AVAILABLE_BELOW } from '../../core/memory/threshold.js';
 import { Planner } from '../../core/plan/index.js';
 import type { NodeFacts, NodePlan } from '../../core/plan/model.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
@@ -9,6 +11,7 @@ import { type Boot, bootOf } from '../../core/versions.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { readNode } from '../kubernetes/marks.js';
 import { listPodsOn } from '../kubernetes/view.js';
+import { measureWindowsNodes } from '../memory/measure.js';
 import { noProvider } from '../providers.js';
 import type { Step } from '../step.js';
 
@@ -55,10 +58,16 @@ export async function factsOf(
     named: run.named,
     ours: false,
     now: Date.now(),
+    memory: isWindows(node) ? await memoryFactsOf(link) : undefined,
     canAddNode: provider?.supply !== undefined,
     // A hold needs no reboot, but does need the provider to find the node's balancers.
     obstacle: run.policy.action === 'reboot' || provider?.balancers ? obstacle : undefined,
   };
+}
+
+async function memoryFactsOf(link: ClusterLink): Promise<NodeFacts['memory']> {
+  const availableBelow = link.settings.memoryGuard?.availableBelow ?? DEFAULT_AVAILABLE_BELOW;
+  return { availableBelow, measurements: await measureWindowsNodes(link) };
 }
 
 export async function balancersOf(link: ClusterLink, step: Step, node: Node): Promise<NodeFacts['balancers']> {

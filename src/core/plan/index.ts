@@ -13,6 +13,7 @@ import type { ClusterState, NodeFacts, NodePlan } from './model.js';
 import { atBest, expected, healthOf } from './outlook.js';
 import { checkPods } from './pod-checks.js';
 import { noRemedies, prescribe } from './prescription.js';
+import { judgeRealUse } from './real-use.js';
 import { solve, usableRemedies } from './remedies.js';
 import type { Scene } from './simulation.js';
 import { uncheckedOf } from './unchecked.js';
@@ -78,12 +79,13 @@ function planDrain(drain: Drain): NodePlan {
   const { remedies, left, warnings } =
     reasons.length === 0 ? prescribe(solution, drain) : { remedies: noRemedies(), left: [], warnings: [] };
   const evicted = leaving.filter((pod) => !left.includes(pod));
+  const realUse = judgeRealUse(rehearsal, facts);
   return {
     name,
     verdict: reasons.length === 0 ? 'ready' : 'blocked',
     reasons,
-    warnings: [...warnings, ...warningsOf(rehearsal, drain), ...checked.warnings],
-    unchecked: uncheckedOf(rehearsal, facts),
+    warnings: [...warnings, ...warningsOf(rehearsal, drain), ...checked.warnings, ...realUse.warnings],
+    unchecked: [...uncheckedOf(rehearsal, facts), ...realUse.unchecked],
     remedies,
     staying: [...rehearsal.staying, ...left].map(refOf),
     pdbs: [...new Set(evicted.flatMap((pod) => cluster.budgetsOf(pod).map(nameOf)))].sort(),

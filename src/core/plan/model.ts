@@ -11,6 +11,7 @@ import type {
   Workload,
 } from '../kubernetes/objects.js';
 import type { ObjectRef } from '../kubernetes/pods.js';
+import type { Measurements } from '../memory/summary.js';
 
 /** Everything that the planner knows about a cluster. */
 export interface ClusterState {
@@ -35,6 +36,8 @@ export interface NodeFacts {
   now: number;
   /** The balancers that hold the node, or nothing where no API can tell. */
   balancers?: { name: string; drainTime: Millis; lastHealthy: boolean }[];
+  /** For a Windows node: what the Windows kubelets report, and the threshold to judge it by. */
+  memory?: { availableBelow: string; measurements: Measurements };
   canAddNode: boolean;
   /** Why the provider cannot reboot this node, if so. */
   obstacle?: Reason;

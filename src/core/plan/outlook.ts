@@ -4,6 +4,7 @@ import { isCordoned, isDeleting, isReady, MAINTENANCE_TAINT } from '../kubernete
 import type { Node, Pod } from '../kubernetes/objects.js';
 import { controllerOf } from '../kubernetes/pods.js';
 import { peekMark } from '../mark.js';
+import { MEMORY_TAINT } from '../memory/model.js';
 import type { ClusterState } from './model.js';
 
 /** How long a pod may be unready and still count as starting. */
@@ -27,7 +28,8 @@ export function atBest(state: ClusterState): ClusterState {
 }
 
 export function inService(node: Node): Node {
-  const taints = node.spec.taints?.filter(({ key }) => key !== MAINTENANCE_TAINT && !PASSING_TAINTS.test(key)) ?? [];
+  const passes = (key: string) => key === MAINTENANCE_TAINT || key === MEMORY_TAINT.key || PASSING_TAINTS.test(key);
+  const taints = node.spec.taints?.filter(({ key }) => !passes(key)) ?? [];
   return {
     metadata: node.metadata,
     spec: { ...node.spec, unschedulable: false, taints },

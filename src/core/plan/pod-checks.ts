@@ -27,7 +27,7 @@ const unmanaged: Check = (pod, { policy }) => {
   return { ...finding, remedy: 'Move or delete it yourself, or set policy.drain.allowUnmanagedPods.', permanent: true };
 };
 
-const doNotDisrupt: Check = (pod, { now }) => {
+export const doNotDisrupt = (pod: Pod, { now }: Pick<NodeFacts, 'now'>): Finding | undefined => {
   const { annotations, creationTimestamp } = pod.metadata;
   if (!annotations || isDeleting(pod)) return undefined;
   const protect = (by: string): Finding => ({

@@ -34,6 +34,8 @@ export interface Newcomer {
 export class Simulation {
   readonly layout: Layout;
   readonly node: Node;
+  /** Where each pod's replacement or copy has landed. */
+  readonly moves: { origin: Pod; node: Node }[] = [];
   waiting: Newcomer[];
 
   private readonly health = new Map<Pod, Health>();
@@ -156,6 +158,7 @@ export class Simulation {
     const nodes = this.shortlist(pod, origin ? this.layout.nodes : this.openings(pod));
     const node = this.luck ? this.luck.shuffle(nodes)[0] : favourite(pod, nodes, this.layout);
     if (node) this.layout.place(pod, node);
+    if (node && origin) this.moves.push({ origin, node });
     return node !== undefined;
   }
 

@@ -1,6 +1,7 @@
 import type { Timestamp } from '../duration.js';
 import type { Upcoming } from '../inventory/announcements.js';
 import type { Change } from '../inventory/model.js';
+import type { ActionKind } from '../memory/model.js';
 import type { NodeRecord } from './node.js';
 
 export type EventType =
@@ -19,6 +20,7 @@ export type EventType =
   | 'node.blocked'
   | 'node.quarantined'
   | 'node.finished'
+  | `node.memory-${ActionKind}`
   | 'node.platform-notice';
 
 /** Each of them gets a Kubernetes Event, and a large cluster must not get thousands at once. */
@@ -38,6 +40,8 @@ export interface SlipwayEvent {
   node?: string;
   /** For an event about several nodes: the first `MOST_NODES_NAMED` of them. */
   nodes?: string[];
+  /** `namespace/name` of the pod that the memory guard evicted, or would evict. */
+  pod?: string;
   /** On `node.finished`. */
   record?: NodeRecord;
   /** On `cluster.changed`. */

@@ -16,8 +16,16 @@ export const INVENTORY: StandingKind = {
   describe: ({ inventory }) => inventory && `look for changes every ${formatDuration(inventory.interval)}`,
 };
 
+export const MEMORY_GUARD: StandingKind = {
+  name: 'memory-guard',
+  workflowType: 'memoryGuardWorkflow',
+  describe: ({ memoryGuard: guard }) =>
+    guard &&
+    `${guard.observeOnly ? 'report' : 'relieve'} nodes with less than ${guard.availableBelow} of memory available, every ${formatDuration(guard.interval)}`,
+};
+
 /** `schedule apply` keeps one workflow of each kind for each cluster that asks for it. */
-export const STANDING_KINDS: StandingKind[] = [INVENTORY];
+export const STANDING_KINDS: StandingKind[] = [INVENTORY, MEMORY_GUARD];
 
 /** Names only: the settings are the worker's, and are read again in each round. */
 export interface StandingInput {

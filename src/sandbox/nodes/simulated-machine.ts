@@ -25,7 +25,7 @@ export class SimulatedMachine implements Machine {
   readonly address: string;
   readonly behaviour: MachineBehaviour;
   readonly reboots: number[] = [];
-  summary?: () => object;
+  summary?: () => object | Promise<object>;
   up = true;
   boots = 1;
   bootId: string;

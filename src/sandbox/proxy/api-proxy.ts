@@ -100,7 +100,7 @@ export class ApiProxy {
     if (!(await this.#mayProxy(node, request))) {
       this.#refuse(response, 403, `nodes "${node}" is forbidden: cannot get resource "nodes/proxy"`);
     } else if (path !== 'stats/summary') this.#refuse(response, 404, 'A simulated kubelet serves only stats/summary');
-    else if (machine?.up && machine.summary) this.#send(response, 200, machine.summary());
+    else if (machine?.up && machine.summary) this.#send(response, 200, await machine.summary());
     else this.#refuse(response, 503, `error trying to reach service: the kubelet of ${node} does not answer`);
   }
 

@@ -4,6 +4,7 @@ import { fleetPath, loadScope } from '../fleet.js';
 import type { FleetOptions, OutputOptions } from '../options.js';
 import { note, show } from '../output.js';
 import { renderHistory, renderRecord } from '../render/history.js';
+import { renderGuardActions } from '../render/memory.js';
 import { hasTemporal, withSession } from '../session.js';
 import { parseSince } from '../since.js';
 
@@ -18,14 +19,17 @@ export async function history(node: string | undefined, options: Options): Promi
   const scope = (fleetPath(options) ?? options.context ?? options.cluster) ? loadScope(options) : undefined;
   const query = { fleet: scope?.fleet.name, clusters: scope?.isNarrowed ? scope.clusters : undefined, node, since };
 
-  const found = hasTemporal()
-    ? await withSession(({ slipway }) => slipway.history({ ...query, limit: limit + 1 }))
-    : [];
+  const oneMore = { ...query, limit: limit + 1 };
+  const [found, actions] = hasTemporal()
+    ? await withSession(({ slipway }) => Promise.all([slipway.history(oneMore), slipway.memoryActions(oneMore)]))
+    : [[], []];
   const records = found.slice(0, limit);
-  const truncated = found.length > limit;
-  show(options, { records, truncated }, () => {
-    if (records.length > 0)
-      return node === undefined ? renderHistory(records) : records.flatMap((it) => ['', ...renderRecord(it)]).slice(1);
+  const memoryActions = actions.slice(0, limit);
+  const truncated = Math.max(found.length, actions.length) > limit;
+  show(options, { records, memoryActions, truncated }, () => {
+    const sections = node === undefined && records.length > 0 ? [renderHistory(records)] : records.map(renderRecord);
+    if (memoryActions.length > 0) sections.push(renderGuardActions(memoryActions));
+    if (sections.length > 0) return sections.flatMap((lines) => ['', ...lines]).slice(1);
     const what = `No maintenance${node === undefined ? '' : ` of ${node}`} is on record${since ? ' for that time' : ''}.`;
     return [`${what} Temporal keeps records for its namespace's retention period.`];
   });

@@ -3,6 +3,7 @@ import { createLogUpdate } from 'log-update';
 import { SECOND } from '../../../core/duration.js';
 import { fleetQueue } from '../../../core/run/names.js';
 import { describeRequest } from '../../../core/run/request.js';
+import type { GuardStatus } from '../../memory.js';
 import type { RunSummary, Runs } from '../../runs.js';
 import { isOver } from '../../status.js';
 import { EXIT, type ExitCode } from '../exit.js';
@@ -10,6 +11,7 @@ import { fleetNameOf, withRun } from '../find-run.js';
 import { followRun } from '../follow.js';
 import type { FleetOptions, OutputOptions } from '../options.js';
 import { format, show, table } from '../output.js';
+import { renderGuard } from '../render/memory.js';
 import { renderStatus } from '../render/status.js';
 import { clock } from '../render/time.js';
 import { hasTemporal, isAttended, withSession } from '../session.js';
@@ -31,28 +33,34 @@ export async function status(typed: string | undefined, options: Options): Promi
 async function listRuns(options: Options): Promise<ExitCode> {
   const fleet = fleetNameOf(options);
   if (!hasTemporal()) {
-    show(options, { runs: [] }, () => ['No runs yet.']);
+    show(options, { runs: [], memoryGuards: [] }, () => ['No runs yet.']);
     return EXIT.done;
   }
-  return withSession(async ({ slipway: { runs } }) => {
+  return withSession(async ({ slipway }) => {
+    const { runs } = slipway;
+    const read = () => Promise.all([runs.list(fleet), slipway.memoryGuards(fleet)]);
     const draw = createLogUpdate(process.stdout, { showCursor: true });
     let shown = '';
     while (options.watch && options.output !== 'json') {
-      const screen = format(await overview(runs, await runs.list(fleet)), process.stdout);
+      const screen = format(await overview(runs, ...(await read())), process.stdout);
       if (process.stdout.isTTY) draw(screen);
       else if (screen !== shown) process.stdout.write(screen);
       shown = screen;
       await sleep(2 * SECOND);
     }
-    const all = await runs.list(fleet);
-    const lines = options.output === 'json' ? [] : await overview(runs, all);
-    show(options, { runs: all }, () => lines);
+    const [all, memoryGuards] = await read();
+    const lines = options.output === 'json' ? [] : await overview(runs, all, memoryGuards);
+    show(options, { runs: all, memoryGuards }, () => lines);
     return EXIT.done;
   });
 }
 
+async function overview(runs: Runs, all: RunSummary[], guards: GuardStatus[]): Promise<string[]> {
+  return [...(await renderRuns(runs, all)), ...guards.flatMap((guard) => ['', ...renderGuard(guard)])];
+}
+
 /** The list, and in full each run that somebody may have been woken for. */
-async function overview(runs: Runs, all: RunSummary[]): Promise<string[]> {
+async function renderRuns(runs: Runs, all: RunSummary[]): Promise<string[]> {
   if (all.length === 0) return ['No runs yet.'];
   const rows = all.map(({ id, state, startedAt, request }) => [id, state, clock(startedAt), describeRequest(request)]);
   const details = await Promise.all(

@@ -4,7 +4,7 @@ import { CLUSTERS, declare, flag, OUTPUT } from './declare.js';
 export function addSettingUp(program: Command): void {
   declare(program, 'demo', 'maintain a sandbox fleet under traffic, on this machine', {
     flags: [
-      flag('--scenario <name>', 'rollout, deadlock or crash', 'rollout'),
+      flag('--scenario <name>', 'rollout, deadlock, crash or windows-memory', 'rollout'),
       flag('--keep', 'stay up afterwards, and say how to point the CLI at the sandbox'),
     ],
     load: async () => (await import('../commands/demo.js')).demo,

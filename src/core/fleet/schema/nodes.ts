@@ -1,6 +1,7 @@
 // The settings that pick out nodes: a schedule's selection, and the memory guard.
 import { parseQuantity } from '../../kubernetes/quantity.js';
 import { parseSelector } from '../../kubernetes/selectors.js';
+import { DEFAULT_AVAILABLE_BELOW } from '../../memory/threshold.js';
 import type { MemoryGuard, Selection } from '../model.js';
 import { quote } from '../problems.js';
 import { flag, integer, matching, period, refuse, type Schema, scalar, section, someOf, text } from './values.js';
@@ -41,7 +42,9 @@ function liftsHigher({ availableBelow, liftAbove }: MemoryGuard): boolean {
 export const memoryGuard: Schema<MemoryGuard> = section({
   interval: period.prefault('30s').describe('How often memory is read.'),
   selector: selector.prefault('kubernetes.io/os=windows').describe('A label selector for the nodes to guard.'),
-  availableBelow: memory.prefault('10%').describe('Act when less memory is available: a quantity or a percentage.'),
+  availableBelow: memory
+    .prefault(DEFAULT_AVAILABLE_BELOW)
+    .describe('Act when less memory is available: a quantity or a percentage.'),
   liftAbove: memory.optional().describe('Stand down when more is available. By default, 1.5 times availableBelow.'),
   samples: integer(1).default(3).describe('How many readings in a row must agree.'),
   maxEvictionsPerHour: integer(0).default(6).describe('The most pods that the guard evicts in an hour.'),

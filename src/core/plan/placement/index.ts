@@ -7,7 +7,7 @@ import { filterFor } from './scheduler.js';
 
 /** Answers where a pod could move, by the scheduler's filters and with the cluster as it is now. */
 export class Placement {
-  private readonly cluster: Cluster;
+  readonly cluster: Cluster;
 
   constructor(state: ClusterState) {
     this.cluster = new Cluster(state);

@@ -5,4 +5,5 @@ export const SCENARIOS: Record<string, () => Promise<Scenario>> = {
   rollout: async () => (await import('./rollout.js')).rollout,
   deadlock: async () => (await import('./deadlock.js')).deadlock,
   crash: async () => (await import('./crash.js')).crash,
+  'windows-memory': async () => (await import('./windows-memory.js')).windowsMemory,
 };

@@ -1,0 +1,31 @@
+// The one pod to evict from a node that is short, or the reason why there is none.
+import type { Node } from '../kubernetes/objects.js';
+import { nameOf } from '../kubernetes/pods.js';
+import { listSome } from '../text.js';
+import type { Candidate, Candidates } from './candidates.js';
+import type { Reading } from './summary.js';
+import { type Shortage, totalOf } from './threshold.js';
+
+/** `why` is one or two whole sentences: the cause and the next move. */
+export type Relief = { victim: Candidate } | { victim?: undefined; code: string; why: string };
+
+export function findRelief(candidates: Candidates, node: Node, reading: Reading, shortage: Shortage): Relief {
+  const unmeasured = candidates.unmeasuredOn(node, reading).map(nameOf);
+  if (unmeasured.length > 0) {
+    return { code: 'no-figures', why: `Its kubelet has no fresh figures for ${listSome(unmeasured, 3)}. Check it.` };
+  }
+  const { signal, threshold, available } = shortage;
+  const ranked = candidates.on(node, reading, signal);
+  const movable = ranked.filter(({ obstacle }) => !obstacle);
+  const uses = movable.map(({ use }) => use);
+  // Evicting bystanders is no use if the node would still be short without all of them.
+  if (movable[0] && totalOf(uses, signal) >= threshold - available) return { victim: movable[0] };
+
+  const held = ranked.flatMap(({ pod, obstacle }) => (obstacle ? `${nameOf(pod)} ${obstacle.why}` : []));
+  const code = ranked.find(({ obstacle }) => obstacle)?.obstacle?.code;
+  if (code) return { code, why: `${listSome(held, 3)}. Add a node, or free memory by hand.` };
+  return {
+    code: 'nothing-to-move',
+    why: 'The pods that the guard may take use too little to help. Look at its other pods and its own processes.',
+  };
+}

@@ -12,7 +12,7 @@ import {
 } from '../../src/sandbox/workloads.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { addNodes, appearance, changesMade, podsOn, rebootCounts } from '../support/records.js';
+import { addNodes, appearance, changesMade, ledgerOf, podsOn, rebootCounts } from '../support/records.js';
 import { createScene, nodeIn, statesOf } from '../support/scene.js';
 import { useTemporal } from '../support/temporal.js';
 
@@ -122,6 +122,14 @@ it('fails at once without the right to evict, and puts the node back', async () 
   });
   expect((await evictions()).map(({ code }) => code)).toEqual([403]);
   expect(await appearance(cluster, 'a')).toEqual(before);
+});
+
+it('keeps no place in the budget when it may not patch nodes at all', async () => {
+  const scene = await twoNodes();
+  cluster.faults.answer({ method: 'PATCH', path: '/nodes/' }, 403, 'cannot patch resource "nodes"');
+
+  expect(nodeIn(await scene.maintain('a'), 'a')?.message).toMatch(/cannot patch.*as it was found/);
+  expect((await ledgerOf(cluster)).places).toEqual({});
 });
 
 it('names the finalizer that keeps a pod, never removes it, and does not reboot', async () => {

@@ -28,7 +28,8 @@ it('gives every opening of a shared PDB to the drain that waited first, though t
     let left = 0;
     for (const { node, evictor } of order) {
       const pods = await listPodsOn(api, node);
-      await evictor.advance(pods, pdbs);
+      evictor.advance(pods, pdbs);
+      await evictor.settled();
       left += pods.length;
     }
     return left === 0;

@@ -144,6 +144,18 @@ it('reports a node that is deleted under it as gone, frees its place and goes on
   expect((await ledgerOf(cluster)).places).toEqual({});
 });
 
+it('frees the place of a quarantined node that an operator deletes', async () => {
+  const scene = await sceneOf(['a'], { reboot: { timeout: '500ms' } });
+  cluster.machines.get('a').behaviour.neverReturns = true;
+  const { id } = await scene.maintain('a');
+  await cluster.machines.remove('a');
+
+  await scene.slipway.steer.retry(id, BY);
+
+  expect((await scene.result(id)).counts).toEqual({ gone: 1 });
+  expect((await ledgerOf(cluster)).places).toEqual({});
+});
+
 it('reboots a named node whose kubelet is dead, though its pods can never finish leaving', async () => {
   const scene = await sceneOf(['a', 'b']);
   await createDeployment(cluster, 'web', { prefer: 'a', spec: { terminationGracePeriodSeconds: 1 } });

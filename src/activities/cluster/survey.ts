@@ -50,7 +50,8 @@ export async function survey(link: ClusterLink, step: Step, request: RunRequest,
   return { ...settings, waves, unknown, baseline: await healthBaseline(link), youngest: youngestOf(nodes) };
 }
 
-export async function aftermath(link: ClusterLink, _step: Step, youngest: Youngest): Promise<Aftermath> {
+export async function aftermath(link: ClusterLink, step: Step, youngest: Youngest): Promise<Aftermath> {
+  await sweep(link, step);
   const nodes = (await link.view.nodes.items()).filter((node) => !isTemporary(node));
   const isNew = ({ metadata }: Node) =>
     metadata.creationTimestamp >= youngest.createdAt && !youngest.names.includes(metadata.name);

@@ -7,6 +7,7 @@ import { isFinished, nameOf } from '../../core/kubernetes/pods.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import type { ClusterLink } from '../cluster-link.js';
+import type { Mirror } from '../kubernetes/api/mirror.js';
 import { editOwned, identify, type Owned, owned } from '../kubernetes/marks.js';
 import { followNode } from '../kubernetes/view.js';
 import { type Step, waitFor } from '../step.js';
@@ -17,46 +18,60 @@ export interface Evicted {
   deleted: string[];
 }
 
+interface Drain {
+  nodes: Mirror<Node>;
+  pods: Mirror<Pod>;
+  evictor: Evictor;
+  /** The names of the pods that had to leave when the drain began. */
+  firstPods: string[];
+}
+
 /** Time to complete a lifecycle hook and write the record before the machine goes. */
 const TERMINATION_MARGIN = 5 * SECOND;
 
 /** Empties the node through the Eviction API, then waits for its pods' volumes and direct balancer targets to let go. */
 export function evict(link: ClusterLink, step: Step, job: NodeJob): Promise<Evicted> {
   return followNode(link.api, job.node, async (nodes, pods) => {
-    const { timeout } = job.policy.drain;
     const atStart = await pods.items();
-    let ours = await editOwned(link.api, job, (draft) => recordPods(draft, atStart, job));
+    const ours = await editOwned(link.api, job, (draft) => recordPods(draft, atStart, job));
+    const { pods: all = [], deleted = [] } = ours.mark.drain ?? {};
     const evictor = new Evictor(link.api.until(step.signal), job, async (pod) => {
-      ours = await editOwned(link.api, job, ({ mark }) => mark.drain?.deleted.push(nameOf(pod)));
+      await editOwned(link.api, job, ({ mark }) => mark.drain?.deleted.push(nameOf(pod)));
+      deleted.push(nameOf(pod));
     });
 
-    let deadline = job.terminatesAt ? lastMoment(job) : Date.now() + timeout;
-    const next = job.terminatesAt
-      ? 'They go with the machine.'
-      : 'Run slipway plan to see what holds them, or raise policy.drain.timeout.';
-    await waitFor(step, { deadline: () => deadline, sources: [pods, nodes, link.view.pdbs], next }, async () => {
-      const node = requireCordoned(owned(identify((await nodes.items())[0], job), job).node);
-      const isFromTheStart = (pod: Pod) => ours.mark.drain?.pods.includes(nameOf(pod)) ?? false;
-      const current = await pods.items();
-      // A pod that a finalizer keeps may have stopped, but it has not left, and a StatefulSet cannot replace it.
-      const lingering = current.filter((pod) => isFromTheStart(pod) && isFinished(pod) && isHeldByFinalizer(pod));
-      const left = [...podsInTheWay(node, current, job.staying, Date.now()), ...lingering];
-      if (left.length === 0) return undefined;
-      // A pod that takes its full grace period is not a stall. Latecomers get no such patience, or it might never end.
-      const isStopping = (pod: Pod) => isInGracePeriod(pod, Date.now()) && isFromTheStart(pod);
-      if (!job.terminatesAt && left.some(isStopping))
-        deadline = Math.max(deadline, Date.now() + Math.min(timeout, MINUTE));
-      // With the machine going anyway, one stuck pod must not cost the later tiers their orderly exit.
-      const tier =
-        deadline - Date.now() < MINUTE && job.terminatesAt ? left : nextTier(left, job.remedies?.acceptDowntime);
-      await evictor.advance(tier, await link.view.pdbs.items());
-      return `pods to leave: ${listSome(tier.map((pod) => evictor.describe(pod)))}`;
-    });
-
+    await empty(link, step, job, { nodes, pods, evictor, firstPods: all }).finally(() => evictor.settled());
     await waitForVolumes(link, step, job, ours.node, await pods.items());
     await waitForPodTargets(link, step, job, ours);
-    const { pods: all = [], deleted = [] } = ours.mark.drain ?? {};
     return { evicted: all.filter((pod) => !deleted.includes(pod)), deleted: [...new Set(deleted)] };
+  });
+}
+
+function empty(link: ClusterLink, step: Step, job: NodeJob, { nodes, pods, evictor, firstPods }: Drain): Promise<void> {
+  const { timeout } = job.policy.drain;
+  const isTermination = job.terminatesAt !== undefined;
+  const wasHereFirst = (pod: Pod) => firstPods.includes(nameOf(pod));
+  let deadline = isTermination ? lastMoment(job) : Date.now() + timeout;
+  const next = isTermination
+    ? 'They go with the machine.'
+    : 'Run slipway plan to see what holds them, or raise policy.drain.timeout.';
+
+  return waitFor(step, { deadline: () => deadline, sources: [pods, nodes, link.view.pdbs], next }, async () => {
+    const node = requireCordoned(owned(identify((await nodes.items())[0], job), job).node);
+    const current = await pods.items();
+    const now = Date.now();
+    // A pod that a finalizer keeps may have stopped, but it has not left, and a StatefulSet cannot replace it.
+    const lingering = current.filter((pod) => wasHereFirst(pod) && isFinished(pod) && isHeldByFinalizer(pod));
+    const left = [...podsInTheWay(node, current, job.staying, now), ...lingering];
+    if (left.length === 0) return undefined;
+
+    // A pod that takes its full grace period is not a stall. Latecomers get no such patience, or it might never end.
+    const isStopping = left.some((pod) => wasHereFirst(pod) && isInGracePeriod(pod, now));
+    if (isStopping && !isTermination) deadline = Math.max(deadline, now + Math.min(timeout, MINUTE));
+    // With the machine going anyway, one stuck pod must not cost the later tiers their orderly exit.
+    const tier = isTermination && deadline - now < MINUTE ? left : nextTier(left, job.remedies?.acceptDowntime);
+    evictor.advance(tier, await link.view.pdbs.items());
+    return `pods to leave: ${listSome(tier.map((pod) => evictor.describe(pod)))}`;
   });
 }
 

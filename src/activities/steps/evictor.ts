@@ -8,6 +8,7 @@ import { nameOf } from '../../core/kubernetes/pods.js';
 import type { NodeJob } from '../../core/run/node.js';
 import type { KubeApi } from '../kubernetes/api/client.js';
 import { deletePod, pdbsCovering, type Refusal, requestEviction } from '../kubernetes/eviction.js';
+import { isPermanent } from '../step.js';
 import { PdbQueue } from './pdb-queue.js';
 
 /** For a refusal whose end nothing announces, such as a webhook's. */
@@ -22,6 +23,9 @@ export class Evictor {
   readonly #api: KubeApi;
   readonly #job: NodeJob;
   readonly #beforeDeleting: (pod: Pod) => Promise<unknown>;
+  readonly #limit = pLimit(REQUESTS_AT_ONCE);
+  readonly #busy = new Map<string, Promise<void>>();
+  readonly #failures: unknown[] = [];
   readonly #accepted = new Set<string>();
   readonly #refused = new Map<string, Refusal & { at: number; pdbVersion?: string }>();
 
@@ -31,19 +35,28 @@ export class Evictor {
     this.#beforeDeleting = beforeDeleting;
   }
 
-  async advance(pods: Pod[], pdbs: PodDisruptionBudget[]): Promise<void> {
+  /** Sends what can be sent now, and does not wait: one slow answer must not keep another PDB's opening unused. */
+  advance(pods: Pod[], pdbs: PodDisruptionBudget[]): void {
+    const failures = this.#failures.splice(0);
+    if (failures.length > 0) throw failures.find(isPermanent) ?? failures[0];
     // Evictions under one PDB go in turn: side by side they conflict, and the API server then sleeps half a second.
     const lines = new Map<string, Pod[]>();
     for (const pod of pods) {
       const key = (pdbsCovering(pod, pdbs)[0] ?? pod).metadata.uid;
       lines.set(key, [...(lines.get(key) ?? []), pod]);
     }
-    const limit = pLimit(REQUESTS_AT_ONCE);
-    const results = await Promise.allSettled(
-      [...lines].map(([key, line]) => limit(() => this.#serve(key, line, pdbs))),
-    );
-    // Only now, so that no request is still under way when the undo begins.
-    for (const result of results) if (result.status === 'rejected') throw result.reason;
+    for (const [key, line] of lines) {
+      if (this.#busy.has(key)) continue;
+      const serving = this.#limit(() => this.#serve(key, line, pdbs))
+        .catch((error) => void this.#failures.push(error))
+        .finally(() => this.#busy.delete(key));
+      this.#busy.set(key, serving);
+    }
+  }
+
+  /** No request may be under way when the undo begins. */
+  async settled(): Promise<void> {
+    await Promise.all(this.#busy.values());
   }
 
   describe(pod: Pod): string {

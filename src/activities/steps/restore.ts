@@ -1,13 +1,14 @@
 import { timestamp } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
-import { isReady } from '../../core/kubernetes/nodes.js';
+import { isMarked, isReady } from '../../core/kubernetes/nodes.js';
 import type { Node } from '../../core/kubernetes/objects.js';
 import { ownPlace, type Place } from '../../core/ledger.js';
 import { isRebootPending, type Mark, newMark } from '../../core/mark.js';
 import { NodeGoneError, type NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import type { ClusterLink } from '../cluster-link.js';
-import { editNode, type Owned, resetFlags } from '../kubernetes/marks.js';
+import { hasCode } from '../kubernetes/api/errors.js';
+import { editNode, type Owned, readNode, resetFlags } from '../kubernetes/marks.js';
 import { findUnrecovered } from '../kubernetes/workloads.js';
 import { type Step, waitFor } from '../step.js';
 import { lowerReplicas } from './add-replica.js';
@@ -33,7 +34,7 @@ export interface Restored {
 export async function restore(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind): Promise<Restored> {
   const place = ownPlace(await link.ledger.read(), job);
   try {
-    const ours = kind === 'untouched' ? undefined : await reopen(link, job, place);
+    const ours = kind === 'untouched' ? undefined : await reopen(link, job, place).catch(unlessNeverMarked(link, job));
     const warnings = await settle(link, step, job, { kind, ours, place });
     await freePlace(link, job);
     if (ours) await removeMark(link, job);
@@ -71,6 +72,14 @@ async function reopen(link: ClusterLink, job: NodeJob, place: Place | undefined)
     resetFlags({ node, mark }, 'labels');
   });
   return mark?.owner.id === job.owner.id ? { node, mark } : undefined;
+}
+
+/** Without the right to patch nodes, no step can have changed this one either, and its place must not stay taken. */
+function unlessNeverMarked(link: ClusterLink, job: NodeJob): (error: unknown) => Promise<undefined> {
+  return async (error) => {
+    if (!hasCode(error, 403) || isMarked(await readNode(link.api, job))) throw error;
+    return undefined;
+  };
 }
 
 async function settle(

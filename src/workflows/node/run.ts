@@ -196,9 +196,9 @@ export class NodeRun {
     return from;
   }
 
-  async claim(how: 'seize'): Promise<void> {
+  async seize(): Promise<void> {
     this.enter('check');
-    this.job.uid = await activity(how)(this.job);
+    this.job.uid = await activity('seize')(this.job);
   }
 
   warn(error: unknown): void {

@@ -65,7 +65,7 @@ async function drain(node: NodeRun, deadline: number): Promise<{ failures: strin
   for (const [name, share] of steps) {
     try {
       await CancellationScope.withTimeout<unknown>(Math.max(SHORTEST_ATTEMPT, (deadline - Date.now()) * share), () =>
-        name === 'check' ? node.claim('seize') : node.step(name),
+        name === 'check' ? node.seize() : node.step(name),
       );
     } catch (error) {
       if (CancellationScope.current().consideredCancelled) throw error;

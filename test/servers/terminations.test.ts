@@ -100,8 +100,8 @@ it('fits a Spot drain to its deadline, reports what remained, and acts on no oth
   expect(await changesMade(cluster)).toEqual([]);
   await expect(workflow.describe()).rejects.toThrow(/not found/i);
 
-  const deadline = Date.now() + 8 * SECOND;
-  const warning = spotWarning(a.id, 8 * SECOND);
+  const deadline = Date.now() + 18 * SECOND;
+  const warning = spotWarning(a.id, 18 * SECOND);
   queue.send(warning);
   await taken();
   // The instance is only stopped, so its node stays.

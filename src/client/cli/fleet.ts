@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { ClusterLink, type LinkOptions } from '../../activities/cluster-link.js';
 import { listContexts } from '../../activities/kubernetes/api/kubeconfig.js';
-import { UsageError } from '../../core/errors.js';
+import { messageOf, UsageError } from '../../core/errors.js';
 import type { Fleet } from '../../core/fleet/model.js';
 import { defaultFleet } from '../../core/fleet/parse.js';
 import { provider as providerSchema } from '../../core/fleet/schema/provider.js';
@@ -10,6 +10,7 @@ import { clusterNamed, stagesFor } from '../../core/run/stages.js';
 import { listSome } from '../../core/text.js';
 import { readFleetFile } from '../../worker/fleet-file.js';
 import type { FleetOptions } from './options.js';
+import { note } from './output.js';
 
 export interface Scope {
   fleet: Fleet;
@@ -71,6 +72,21 @@ export function eachCluster<T>(
       link.close();
     }
   });
+}
+
+/** In an incident, one cluster that is down must not keep a command from the others. It is left out, with a warning. */
+export async function eachReachable<T>(
+  scope: Scope,
+  use: (link: ClusterLink) => Promise<T>,
+  consequence: string,
+): Promise<Map<string, T>> {
+  const results = new Map<string, T>();
+  for (const [index, result] of (await Promise.allSettled(eachCluster(scope, use))).entries()) {
+    const name = scope.clusters[index] ?? '';
+    if (result.status === 'fulfilled') results.set(name, result.value);
+    else note(`warning  ${name}: ${consequence}. ${messageOf(result.reason)}`);
+  }
+  return results;
 }
 
 function scopeWithoutFile({ context = listContexts().current, cluster, provider: type }: FleetOptions): Scope {

@@ -2,14 +2,16 @@
 import { type ClusterPlan, digestOf, planCluster } from '../../activities/cluster/plan.js';
 import { plainStep } from '../../activities/step.js';
 import type { RunRequest } from '../../core/run/request.js';
+import { stagesFor } from '../../core/run/stages.js';
 import { count } from '../../core/text.js';
-import { isOver } from '../status.js';
 import type { ExitCode } from './exit.js';
 import { eachCluster, type Scope } from './fleet.js';
 import { followRun } from './follow.js';
 import type { RunOptions } from './options.js';
+import { warnOfOtherRuns } from './other-runs.js';
 import { confirm, narrator, note } from './output.js';
 import { renderPlans } from './render/plan.js';
+import { renderStages } from './render/stages.js';
 import { requireMatches } from './request.js';
 import { hasTemporal, isDurable, requireDurable, requireFileForOutside, type Session, withSession } from './session.js';
 
@@ -22,7 +24,7 @@ export async function startRun(request: RunRequest, scope: Scope, options: RunOp
   const planAndAsk = async (session?: Session) => {
     const plans = await (session && durable ? askWorkers(session, scope, request) : planHere(scope, request));
     requireMatches(plans, request.selection);
-    say(...renderPlans(plans, { brief: true }), '');
+    say(...renderPlans(plans, { brief: true }), '', ...renderStages(stagesFor(scope.fleet, request)));
     await confirm('Go ahead?', options);
   };
   // With no earlier run to rejoin, a mistake is found before any server is installed or started.
@@ -32,7 +34,7 @@ export async function startRun(request: RunRequest, scope: Scope, options: RunOp
   return withSession(async (session) => {
     const { runs } = session.slipway;
     const same = await runs.findSame(request);
-    if (!durable) await warnOfOthers(session, scope, same);
+    if (!durable) await warnOfOtherRuns(session, scope, same);
     if (same) {
       say(`${same} was started for the same work and has not ended.`);
       await confirm('Go on with it?', options);
@@ -65,13 +67,4 @@ async function askWorkers(
     if (omitted > 0) plan.warnings.push(`${count(omitted, 'more node')} not shown; slipway plan shows them all.`);
   }
   return previews.map(({ plan }) => plan);
-}
-
-/** A worker serves whatever waits on its queues, last week's run included. */
-async function warnOfOthers({ slipway }: Session, { fleet, clusters }: Scope, own: string | undefined): Promise<void> {
-  for (const run of await slipway.runs.list(fleet.name, 0)) {
-    const overlaps = run.request.clusters?.some((cluster) => clusters.includes(cluster)) ?? true;
-    if (run.id === own || isOver(run) || !overlaps) continue;
-    note(`warning  ${run.id} has not ended, and goes on while this command runs. To end it: slipway abort ${run.id}`);
-  }
 }

@@ -3,6 +3,7 @@ import { EXIT, type ExitCode } from '../exit.js';
 import { clustersOf, scopeOf, withRun } from '../find-run.js';
 import { followRun } from '../follow.js';
 import type { OrderOptions } from '../options.js';
+import { warnOfOtherRuns } from '../other-runs.js';
 import { orderFor } from '../request.js';
 import { isAttended, requireDurable } from '../session.js';
 
@@ -15,6 +16,7 @@ export function abort(typed: string, options: OrderOptions): Promise<ExitCode> {
     if (needsWorker) {
       const scope = scopeOf(run, options);
       if (options.detach) requireDurable('--detach', scope);
+      await warnOfOtherRuns(session, scope, run.id);
       // Told before there is a worker, or they would take their next step first.
       await steer.stopNodes(run, `Aborted by ${order.by.name}.`);
       await session.serve(scope);

@@ -24,7 +24,8 @@ export async function calendar(
   const adHoc = await readAdHocFreezes(scope);
   const clusters = scope.clusters.map((name) => {
     const open = openings(calendarOf(clusterNamed(scope.fleet, name), adHoc.get(name) ?? []), from, from + days * DAY);
-    return { name, openings: open.map(({ start, end }) => ({ start: timestamp(start), end: timestamp(end) })) };
+    const times = open.map(({ start, end }) => ({ start: timestamp(start), end: timestamp(end) }));
+    return { name, openings: times, adHocFreezesRead: adHoc.has(name) };
   });
   show(options, { clusters }, () =>
     clusters.flatMap(({ name, openings }) => render(clusterNamed(scope.fleet, name), openings, days)),

@@ -1,15 +1,16 @@
 // Ad-hoc freezes live in each cluster's ledger, so they reach every run there, on any Temporal server.
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ClusterLink } from '../../../activities/cluster-link.js';
 import { closuresOf, parseMoment } from '../../../core/calendar/index.js';
 import { SECOND, timestamp } from '../../../core/duration.js';
-import { messageOf, UnreachableError, UsageError } from '../../../core/errors.js';
+import { UnreachableError, UsageError } from '../../../core/errors.js';
 import type { AdHocFreeze, Ledger } from '../../../core/ledger.js';
 import { clusterNamed } from '../../../core/run/stages.js';
 import { EXIT, type ExitCode } from '../exit.js';
-import { eachCluster, loadScope, type Scope } from '../fleet.js';
+import { eachReachable, loadScope, type Scope } from '../fleet.js';
 import type { FleetOptions, OutputOptions } from '../options.js';
-import { note, show, table } from '../output.js';
+import { show, table } from '../output.js';
 import { clock } from '../render/time.js';
 import { orderFor } from '../request.js';
 
@@ -34,7 +35,8 @@ export async function add(options: Options & { reason: string; from: string; unt
     ledger.freezes = [...ledger.freezes.filter((other) => other.id !== freeze.id && isAhead(other)), freeze];
     return true;
   });
-  const span = `${freeze.until ? `until ${clock(freeze.until)}` : 'until it is removed'}. To lift it: slipway freeze remove ${freeze.id}`;
+  const start = from > now ? `from ${clock(freeze.from)} ` : '';
+  const span = `${start}${freeze.until ? `until ${clock(freeze.until)}` : 'until it is removed'}. To lift it: slipway freeze remove ${freeze.id}`;
   show(options, { ...freeze, clusters: changed }, () => [
     changed.length > 0 ? `${changed.join(', ')} frozen ${span}` : 'Nothing was frozen.',
   ]);
@@ -89,31 +91,16 @@ export async function list(options: Options): Promise<ExitCode> {
 export async function readAdHocFreezes(scope: Scope): Promise<Map<string, AdHocFreeze[]>> {
   const tooSlow = () =>
     sleep(READ_TIMEOUT, undefined, { ref: false }).then(() => Promise.reject(new UnreachableError('No answer in 5s.')));
-  const reads = eachCluster(scope, async (link) => (await Promise.race([link.ledger.read(), tooSlow()])).freezes);
-  return gather(scope, reads, 'its ad-hoc freezes are not known');
+  const read = async (link: ClusterLink) => (await Promise.race([link.ledger.read(), tooSlow()])).freezes;
+  return eachReachable(scope, read, 'its ad-hoc freezes are not known');
 }
 
 async function changeLedgers(scope: Scope, change: (ledger: Ledger) => boolean) {
-  const results = await gather(
-    scope,
-    eachCluster(scope, (link) => link.ledger.update(change)),
-    'it was NOT changed',
-  );
+  const results = await eachReachable(scope, (link) => link.ledger.update(change), 'it was NOT changed');
   return {
     changed: scope.clusters.filter((name) => results.get(name)),
     isWhole: results.size === scope.clusters.length,
   };
-}
-
-/** In an incident, one cluster that is down must not keep the others from being frozen. */
-async function gather<T>({ clusters }: Scope, results: Promise<T>[], consequence: string): Promise<Map<string, T>> {
-  const gathered = new Map<string, T>();
-  for (const [index, result] of (await Promise.allSettled(results)).entries()) {
-    const name = clusters[index] ?? '';
-    if (result.status === 'fulfilled') gathered.set(name, result.value);
-    else note(`warning  ${name}: ${consequence}. ${messageOf(result.reason)}`);
-  }
-  return gathered;
 }
 
 function isAhead({ until }: AdHocFreeze): boolean {

@@ -1,7 +1,8 @@
 import { EXIT, type ExitCode } from '../exit.js';
 import { loadScope, onlyCluster } from '../fleet.js';
 import type { OrderOptions } from '../options.js';
-import { narrator, show } from '../output.js';
+import { warnOfOtherRuns } from '../other-runs.js';
+import { confirm, narrator, show } from '../output.js';
 import { orderFor, requestFor, requireMatches } from '../request.js';
 import { isDurable, requireFileForOutside, withSession } from '../session.js';
 
@@ -10,8 +11,10 @@ export function release(node: string, options: OrderOptions): Promise<ExitCode> 
   const subject = { fleet: scope.fleet.name, cluster: onlyCluster(scope), node };
   requireFileForOutside(scope);
   const durable = isDurable(subject.fleet, scope.clusters);
-  return withSession(async ({ slipway, serve }) => {
-    if (!durable) await serve(scope);
+  return withSession(async (session) => {
+    const { slipway } = session;
+    if (await warnOfOtherRuns(session, scope)) await confirm('Go ahead?', options);
+    if (!durable) await session.serve(scope);
     // The preview proves that a worker answers and that the node exists.
     const request = requestFor('maintain', scope, { node: [node] });
     const { plan } = await slipway.runs.preview(subject.fleet, subject.cluster, request, { justStarted: !durable });

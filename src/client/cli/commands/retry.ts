@@ -1,10 +1,12 @@
 import { fleetQueue } from '../../../core/run/names.js';
+import { describeCounts } from '../../../core/run/state.js';
 import { requireWorker } from '../../failures.js';
 import { isOver, nodesOf } from '../../status.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { clustersOf, requireAttended, scopeOf, withRun } from '../find-run.js';
 import { followRun } from '../follow.js';
 import type { OrderOptions } from '../options.js';
+import { warnOfOtherRuns } from '../other-runs.js';
 import { confirm, narrator, show } from '../output.js';
 import { orderFor } from '../request.js';
 import { isDurable, requireDurable } from '../session.js';
@@ -24,6 +26,8 @@ export function retry(typed: string, node: string | undefined, options: OrderOpt
     const scope = durable ? undefined : scopeOf(run, options);
     if (!scope) await requireWorker(client, fleetQueue(run.request.fleet));
     else if (options.detach) requireDurable('--detach', scope);
+    if (scope) await warnOfOtherRuns(session, scope);
+    narrator(options)(`${run.id} stands at ${describeCounts(run.counts)}. Finished nodes are not done again.`);
     for (const { name, state } of nodesOf(run)) {
       if (state !== 'quarantined' || name !== (node ?? name)) continue;
       narrator(options)(

@@ -31,6 +31,8 @@ export function repeatable(usage: string, description: string): Flags {
 
 export const OUTPUT: Flags = () => [new Option('-o, --output <format>', 'how to print').choices(['text', 'json'])];
 export const YES: Flags = flag('-y, --yes', 'do not ask');
+/** For a command that never asks, so that a script may pass it everywhere. */
+export const SILENT_YES: Flags = () => [new Option('-y, --yes').hideHelp()];
 export const REASON: Flags = flag('--reason <text>', 'why, for the record');
 export const DETACH: Flags = flag('--detach', 'do not follow the run');
 

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
-import { CLUSTERS, DETACH, declare, flag, OUTPUT, REASON, YES } from './declare.js';
+import { CLUSTERS, DETACH, declare, flag, OUTPUT, REASON, SILENT_YES, YES } from './declare.js';
 
-const ORDER = [CLUSTERS, OUTPUT, YES, REASON];
+const ORDER = [CLUSTERS, OUTPUT, SILENT_YES, REASON];
+const ASKING_ORDER = [CLUSTERS, OUTPUT, YES, REASON];
 const steer = () => import('../commands/steer.js');
 
 export function addSteering(program: Command): void {
@@ -22,7 +23,7 @@ export function addSteering(program: Command): void {
     load: async () => (await steer()).skip,
   });
   declare(program, 'retry <run> [node]', 'go on with an ended run, without redoing finished nodes', {
-    flags: [...ORDER, DETACH],
+    flags: [...ASKING_ORDER, DETACH],
     load: async () => (await import('../commands/retry.js')).retry,
   });
   declare(program, 'abort <run>', 'stop, and restore the nodes that have not been rebooted', {
@@ -30,7 +31,7 @@ export function addSteering(program: Command): void {
     load: async () => (await import('../commands/abort.js')).abort,
   });
   declare(program, 'release <node>', 'return a held or quarantined node to service', {
-    flags: ORDER,
+    flags: ASKING_ORDER,
     load: async () => (await import('../commands/release.js')).release,
   });
   declare(program, 'recover [nodes...]', 'undo what Slipway left in a cluster, without Temporal', {

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { CLUSTERS, declare, flag, OUTPUT, YES } from './declare.js';
+import { CLUSTERS, declare, flag, OUTPUT, SILENT_YES, YES } from './declare.js';
 
 const FROM = flag('--from <time>', 'ISO 8601, a date, or a duration from now', 'now');
 
@@ -16,7 +16,14 @@ function addFreeze(parent: Command): void {
   const freeze = () => import('../commands/freeze.js');
   const reason = () => [new Option('--reason <text>', 'why, for the record').makeOptionMandatory()];
   declare(parent, 'add', 'freeze these clusters, or all; reaches runs under way', {
-    flags: [CLUSTERS, OUTPUT, YES, reason, FROM, flag('--until <time>', 'the same; with none, until it is removed')],
+    flags: [
+      CLUSTERS,
+      OUTPUT,
+      SILENT_YES,
+      reason,
+      FROM,
+      flag('--until <time>', 'the same; with none, until it is removed'),
+    ],
     load: async () => (await freeze()).add,
   });
   declare(parent, 'list', 'list the freezes in force or ahead', {
@@ -24,7 +31,7 @@ function addFreeze(parent: Command): void {
     load: async () => (await freeze()).list,
   });
   declare(parent, 'remove <id>', 'lift a freeze', {
-    flags: [CLUSTERS, OUTPUT, YES],
+    flags: [CLUSTERS, OUTPUT, SILENT_YES],
     load: async () => (await freeze()).remove,
   });
 }
@@ -32,7 +39,7 @@ function addFreeze(parent: Command): void {
 function addSchedule(parent: Command): void {
   const schedule = () => import('../commands/schedule.js');
   declare(parent, 'apply', 'make everything recurring in Temporal match the file', {
-    flags: [OUTPUT, YES, flag('--dry-run', 'only show what would change')],
+    flags: [OUTPUT, SILENT_YES, flag('--dry-run', 'only show what would change')],
     load: async () => (await schedule()).apply,
   });
   declare(parent, 'list', 'list what recurs', { flags: [OUTPUT], load: async () => (await schedule()).list });
@@ -44,7 +51,7 @@ function addSchedule(parent: Command): void {
   ] as const;
   for (const [action, description] of actions) {
     declare(parent, `${action} <name>`, description, {
-      flags: [OUTPUT, YES],
+      flags: [OUTPUT, action === 'trigger' ? YES : SILENT_YES],
       load: async () => (await schedule()).act(action),
     });
   }

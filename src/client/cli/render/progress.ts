@@ -6,7 +6,7 @@ import { describeCounts } from '../../../core/run/state.js';
 import { listSome } from '../../../core/text.js';
 import { noWorker } from '../../failures.js';
 import { type ClusterReport, isOver, type RunStatus } from '../../status.js';
-import type { OutputOptions } from '../options.js';
+import type { FleetOptions, OutputOptions } from '../options.js';
 import { format } from '../output.js';
 import { describeNode, renderNext, renderStatus } from './status.js';
 import { hasLasted, renderStepWait, renderWait } from './time.js';
@@ -24,19 +24,19 @@ type Fact = { key: string; text: string; at?: string };
 /** A shorter wait is just a step taking its time. */
 const WAIT_WORTH_A_LINE = 3 * SECOND;
 
-export function progressView({ output }: OutputOptions): ProgressView {
-  const stream = output === 'json' ? process.stderr : process.stdout;
-  return stream.isTTY ? liveScreen(stream) : plainLines(stream);
+export function progressView(options: FleetOptions & OutputOptions): ProgressView {
+  const stream = options.output === 'json' ? process.stderr : process.stdout;
+  return stream.isTTY ? liveScreen(stream, options) : plainLines(stream, options);
 }
 
-function liveScreen(stream: NodeJS.WriteStream): ProgressView {
+function liveScreen(stream: NodeJS.WriteStream, options: FleetOptions): ProgressView {
   const draw = createLogUpdate(stream, { showCursor: true });
   return {
     update(status) {
-      if (!isOver(status)) return draw(format(renderStatus(status), stream));
+      if (!isOver(status)) return draw(format(renderStatus(status, options), stream));
       // The live screen is cut to the terminal's height; the last word must be whole.
       draw.clear();
-      stream.write(format(renderStatus(status), stream));
+      stream.write(format(renderStatus(status, options), stream));
     },
     say(line) {
       draw.clear();
@@ -46,7 +46,7 @@ function liveScreen(stream: NodeJS.WriteStream): ProgressView {
   };
 }
 
-function plainLines(stream: NodeJS.WriteStream): ProgressView {
+function plainLines(stream: NodeJS.WriteStream, options: FleetOptions): ProgressView {
   const seen = new Set<string>();
   const write = (text: string, at = timestamp()) => stream.write(format([`${at.slice(0, 19)}Z  ${text}`], stream));
   return {
@@ -55,7 +55,7 @@ function plainLines(stream: NodeJS.WriteStream): ProgressView {
         if (!seen.has(key)) write(text, at);
         seen.add(key);
       }
-      if (isOver(status)) stream.write(format(renderNext(status), stream));
+      if (isOver(status)) stream.write(format(renderNext(status, options), stream));
     },
     say: write,
     end() {},

@@ -4,6 +4,7 @@ import { describeCounts } from '../../../core/run/state.js';
 import { listSome } from '../../../core/text.js';
 import { noWorker } from '../../failures.js';
 import { type ClusterReport, isOver, type NodeStatus, nodesOf, type RunStatus } from '../../status.js';
+import type { FleetOptions } from '../options.js';
 import { table } from '../output.js';
 import { clock, elapsed, hasLasted, renderStepWait, renderWait } from './time.js';
 
@@ -13,7 +14,7 @@ const ADVISE_AFTER = 30 * SECOND;
 const REBOOT = { no: 'not rebooted', requested: 'reboot sent', confirmed: 'rebooted' } as const;
 
 /** One screen: stages, clusters and nodes, what each waits for, and the next command to type. */
-export function renderStatus(status: RunStatus): string[] {
+export function renderStatus(status: RunStatus, options: FleetOptions = {}): string[] {
   const { id, state, request, startedAt, finishedAt, message, pause, approvals } = status;
   const ignoring = request.overrides.map((rule) => `, ignoring the ${rule}`).join('');
   const labels = status.stages.flatMap(({ name, clusters }) => [
@@ -41,12 +42,13 @@ export function renderStatus(status: RunStatus): string[] {
     ...(pause ? [`paused  ${renderWait(pause)}`] : []),
     '',
     ...stages,
-    ...renderNext(status),
+    ...renderNext(status, options),
   ];
 }
 
-export function renderNext(status: RunStatus): string[] {
-  const moves = nextMoves(status);
+export function renderNext(status: RunStatus, { file }: FleetOptions): string[] {
+  // Pasted without it, a command might find another fleet file in this folder.
+  const moves = nextMoves(status).map(([command, purpose]) => [file ? `${command} -f ${file}` : command, purpose]);
   return [
     ...status.unattended.map((queue) => `warning  ${noWorker(queue).message}`),
     ...(moves.length > 0 ? ['', 'Next:', ...table(moves, '  ')] : []),

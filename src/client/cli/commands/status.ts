@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createLogUpdate } from 'log-update';
 import { SECOND } from '../../../core/duration.js';
+import { UsageError } from '../../../core/errors.js';
 import { fleetQueue } from '../../../core/run/names.js';
 import { describeRequest } from '../../../core/run/request.js';
+import { describeCounts } from '../../../core/run/state.js';
 import type { GuardStatus } from '../../memory.js';
 import type { RunSummary, Runs } from '../../runs.js';
-import { isOver } from '../../status.js';
+import { isOver, type RunStatus } from '../../status.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { fleetNameOf, withRun } from '../find-run.js';
 import { followRun } from '../follow.js';
@@ -23,14 +25,14 @@ export async function status(typed: string | undefined, options: Options): Promi
   if (typed === undefined) return listRuns(options);
   return withRun(typed, options, async (session, run) => {
     if (options.watch) return followRun(session, run.id, { ...options, onInterrupt: 'detach' });
-    const isStalled = !isOver(run) && run.unattended.length === 0 && !isAttended(run.request.fleet, []);
-    if (isStalled) run.unattended.push(fleetQueue(run.request.fleet));
-    show(options, run, () => renderStatus(run));
+    const shown = withMissingWorker(run);
+    show(options, shown, () => renderStatus(shown, options));
     return EXIT.done;
   });
 }
 
 async function listRuns(options: Options): Promise<ExitCode> {
+  if (options.watch && options.output === 'json') throw new UsageError('--watch with -o json needs a run. Name one.');
   const fleet = fleetNameOf(options);
   if (!hasTemporal()) {
     show(options, { runs: [], memoryGuards: [] }, () => ['No runs yet.']);
@@ -38,36 +40,52 @@ async function listRuns(options: Options): Promise<ExitCode> {
   }
   return withSession(async ({ slipway }) => {
     const { runs } = slipway;
-    const read = () => Promise.all([runs.list(fleet), slipway.memoryGuards(fleet)]);
+    const isChosen = ({ request }: RunSummary) =>
+      options.cluster?.some((name) => request.clusters?.includes(name) ?? true) ?? true;
+    const read = async () => {
+      const [all, memoryGuards] = await Promise.all([runs.list(fleet), slipway.memoryGuards(fleet)]);
+      return { runs: all.filter(isChosen), memoryGuards };
+    };
     const draw = createLogUpdate(process.stdout, { showCursor: true });
     let shown = '';
-    while (options.watch && options.output !== 'json') {
-      const screen = format(await overview(runs, ...(await read())), process.stdout);
+    while (options.watch) {
+      const screen = format(await overview(runs, await read(), options), process.stdout);
       if (process.stdout.isTTY) draw(screen);
       else if (screen !== shown) process.stdout.write(screen);
       shown = screen;
       await sleep(2 * SECOND);
     }
-    const [all, memoryGuards] = await read();
-    const lines = options.output === 'json' ? [] : await overview(runs, all, memoryGuards);
-    show(options, { runs: all, memoryGuards }, () => lines);
+    const found = await read();
+    const lines = options.output === 'json' ? [] : await overview(runs, found, options);
+    show(options, found, () => lines);
     return EXIT.done;
   });
 }
 
-async function overview(runs: Runs, all: RunSummary[], guards: GuardStatus[]): Promise<string[]> {
-  return [...(await renderRuns(runs, all)), ...guards.flatMap((guard) => ['', ...renderGuard(guard)])];
+/** The list, and in full whatever somebody may have been woken for. */
+async function overview(
+  runs: Runs,
+  found: { runs: RunSummary[]; memoryGuards: GuardStatus[] },
+  options: Options,
+): Promise<string[]> {
+  const lastHalted = found.runs.find(({ state }) => state === 'halted' || state === 'terminated');
+  const urgent = found.runs.filter((run) => !isOver(run) || run === lastHalted);
+  const details = new Map(
+    await Promise.all(urgent.map(async ({ id }) => [id, withMissingWorker(await runs.status(id))] as const)),
+  );
+  const rows = found.runs.map(({ id, state, startedAt, request, counts }) => [
+    ...[id, state, clock(startedAt)],
+    ...[describeCounts(details.get(id)?.counts ?? counts), describeRequest(request)],
+  ]);
+  return [
+    ...(rows.length > 0 ? table([['RUN', 'STATE', 'STARTED', 'NODES', 'WHAT'], ...rows]) : ['No runs yet.']),
+    ...[...details.values()].flatMap((run) => ['', ...renderStatus(run, options)]),
+    ...found.memoryGuards.flatMap((guard) => ['', ...renderGuard(guard)]),
+  ];
 }
 
-/** The list, and in full each run that somebody may have been woken for. */
-async function renderRuns(runs: Runs, all: RunSummary[]): Promise<string[]> {
-  if (all.length === 0) return ['No runs yet.'];
-  const rows = all.map(({ id, state, startedAt, request }) => [id, state, clock(startedAt), describeRequest(request)]);
-  const details = await Promise.all(
-    all.filter((run, index) => !isOver(run) || (index === 0 && run.state !== 'done')).map(({ id }) => runs.status(id)),
-  );
-  return [
-    ...table([['RUN', 'STATE', 'STARTED', 'WHAT'], ...rows]),
-    ...details.flatMap((run) => ['', ...renderStatus(run)]),
-  ];
+/** On the embedded server it is known at once that nobody serves a run. Elsewhere that shows when a task lies untaken. */
+function withMissingWorker(run: RunStatus): RunStatus {
+  const isStalled = !isOver(run) && run.unattended.length === 0 && !isAttended(run.request.fleet, []);
+  return isStalled ? { ...run, unattended: [fleetQueue(run.request.fleet)] } : run;
 }

@@ -11,16 +11,20 @@ import { isPermanent, type Step } from './step.js';
 /** Cancellation reaches an activity only in the answer to a heartbeat. */
 const HEARTBEAT_EVERY = SECOND;
 
+const waits = new WeakMap<Context, Wait | undefined>();
+
+/** What a running activity last said that it waits for. */
+export function waitOf(context: Context): Wait | undefined {
+  return waits.get(context);
+}
+
 export async function asActivity<T>(work: (step: Step) => Promise<T>): Promise<T> {
   const context = Context.current();
-  let wait: Wait | undefined;
-  const heartbeats = setInterval(() => context.heartbeat(wait), HEARTBEAT_EVERY);
+  const heartbeats = setInterval(() => context.heartbeat(waitOf(context)), HEARTBEAT_EVERY);
   try {
     return await work({
       signal: context.cancellationSignal,
-      report: (latest) => {
-        wait = latest;
-      },
+      report: (wait) => void waits.set(context, wait),
       findEnded: async ({ workflowId, id }) => {
         // One that this server does not know may be running on another.
         const execution = await context.client.workflow
@@ -42,10 +46,15 @@ export async function asActivity<T>(work: (step: Step) => Promise<T>): Promise<T
 /** Only the message crosses into the history. A cause may hold a request, and with it a credential. */
 function toFailure(error: unknown): ApplicationFailure {
   const message = messageOf(error);
-  if (error instanceof StandDownError) return ApplicationFailure.nonRetryable(message, 'StandDown', [error.reason]);
-  if (error instanceof NodeGoneError) return ApplicationFailure.nonRetryable(message, 'NodeGone');
+  if (error instanceof StandDownError) return expected(message, 'StandDown', [error.reason]);
+  if (error instanceof NodeGoneError) return expected(message, 'NodeGone');
   if (error instanceof UnreachableError) return ApplicationFailure.retryable(message, 'Unreachable');
   if (error instanceof UsageError) return ApplicationFailure.nonRetryable(message, 'Usage');
   const nonRetryable = isPermanent(error) || (error instanceof RefusedError && !error.transient);
   return ApplicationFailure.create({ message, nonRetryable, type: nonRetryable ? 'Permanent' : 'Transient' });
+}
+
+/** An ending that the workflow plans for, which Temporal neither logs nor counts as a failure. */
+function expected(message: string, type: string, ...details: unknown[]): ApplicationFailure {
+  return ApplicationFailure.create({ message, type, details, nonRetryable: true, category: 'BENIGN' });
 }

@@ -1,6 +1,7 @@
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import type { NativeConnectionOptions } from '@temporalio/worker';
+import { SECOND } from '../core/duration.js';
 import { messageOf, UnreachableError, UsageError } from '../core/errors.js';
 
 export interface TemporalSettings {
@@ -45,6 +46,15 @@ export async function connectClient(settings: TemporalSettings): Promise<Client>
       `Cannot reach Temporal at ${options.address} (${messageOf(error)}). Check TEMPORAL_ADDRESS, and the TLS or API key settings.`,
     );
   }
+}
+
+/** Whether Temporal answers just now, and accepts these credentials. */
+export function answers(client: Client): Promise<boolean> {
+  const ask = () => client.workflowService.describeNamespace({ namespace: client.options.namespace });
+  return client.withDeadline(Date.now() + 3 * SECOND, ask).then(
+    () => true,
+    () => false,
+  );
 }
 
 /** Whether Temporal is away or will not have us, as opposed to refusing one request. */

@@ -1,6 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import type { Client } from '@temporalio/client';
 import {
+  type ActivityInterceptorsFactory,
   DefaultLogger,
   makeTelemetryFilterString,
   NativeConnection,
@@ -15,8 +16,10 @@ import { messageOf } from '../core/errors.js';
 import type { Fleet } from '../core/fleet/model.js';
 import { clusterQueue, fleetQueue } from '../core/run/names.js';
 import { clusterNamed } from '../core/run/stages.js';
-import type { TemporalSettings } from './connection.js';
+import { answers, type TemporalSettings } from './connection.js';
+import type { Observed } from './endpoints.js';
 import { ensureSearchAttributes } from './search-attributes.js';
+import { logSteps } from './step-log.js';
 import { readTerminationQueues } from './terminations.js';
 
 export interface WorkerOptions extends Omit<LinkOptions, 'once'> {
@@ -27,11 +30,11 @@ export interface WorkerOptions extends Omit<LinkOptions, 'once'> {
   /** With none, every cluster. */
   clusters?: string[];
   log: Log;
-  /** A worker that stays also reads termination queues. One that serves a single run would leave them half handled. */
+  /** A worker that stays keeps metrics, and reads termination queues, which a passing one would leave half handled. */
   standing?: boolean;
 }
 
-export interface Workers {
+export interface Workers extends Observed {
   /** Settles when they have stopped, and rejects if one has failed. */
   finished: Promise<void>;
   /** Hands unfinished activities back to Temporal. A reboot call that is under way is completed first. */
@@ -64,18 +67,26 @@ export async function startWorkers(options: WorkerOptions): Promise<Workers> {
   installRuntime(log);
 
   const connection = await NativeConnection.connect(temporal.connection);
-  const create = (taskQueue: string, activities: object) =>
+  const metrics = options.standing ? new (await import('./metrics.js')).Metrics(name, links) : undefined;
+  const observersOf = (cluster: string) => [
+    logSteps(log, cluster),
+    ...(metrics ? [metrics.interceptorFor(cluster)] : []),
+  ];
+  const create = (taskQueue: string, activities: object, observers: ActivityInterceptorsFactory[] = []) =>
     Worker.create({
       connection,
       namespace: temporal.namespace,
       taskQueue,
       activities,
+      interceptors: { activity: observers },
       workflowBundle: { codePath: WORKFLOW_BUNDLE },
       ...WORKER_TUNING,
     });
   const workers = await Promise.all([
     create(fleetQueue(name), createFleetActivities(fleet, log)),
-    ...links.map((link) => create(clusterQueue(name, link.name), createClusterActivities(link, log))),
+    ...links.map((link) =>
+      create(clusterQueue(name, link.name), createClusterActivities(link, log), observersOf(link.name)),
+    ),
   ]);
 
   const stopping = new AbortController();
@@ -86,6 +97,7 @@ export async function startWorkers(options: WorkerOptions): Promise<Workers> {
   const runs = workers.map((worker) => worker.run().finally(shutDown));
   if (options.standing) runs.push(readTerminationQueues({ links, client, log, signal: stopping.signal }));
   const finished = Promise.allSettled(runs).then(async () => {
+    metrics?.close();
     for (const link of links) link.close();
     await connection.close().catch((error) => log.warn({}, messageOf(error)));
     await Promise.all(runs);
@@ -98,6 +110,11 @@ export async function startWorkers(options: WorkerOptions): Promise<Workers> {
       shutDown();
       return finished;
     },
+    obstacle: async () => {
+      if (stopping.signal.aborted) return 'stopping';
+      return (await answers(client)) ? undefined : 'Temporal does not answer';
+    },
+    metrics: async () => (await metrics?.scrape()) ?? '',
   };
 }
 
@@ -109,8 +126,12 @@ function installRuntime(log: Log): void {
   Runtime.install({
     shutdownSignals: [],
     logger: new DefaultLogger('WARN', ({ message, meta }) => {
-      const { error, workflowId, activityType } = meta ?? {};
-      runtimeLog?.warn({ source: 'temporal', workflowId, activityType, error: error && messageOf(error) }, message);
+      // Only these fields: the rest may hold a task token or a request.
+      const { error, workflowId, activityType: activity, attempt } = meta ?? {};
+      runtimeLog?.warn(
+        { source: 'temporal', workflowId, activity, attempt, error: error && messageOf(error) },
+        message,
+      );
     }),
     telemetryOptions: { logging: { filter: makeTelemetryFilterString({ core: 'ERROR' }), forward: {} } },
   });

@@ -1,23 +1,32 @@
 import { once } from 'node:events';
+import { serveEndpoints } from '../../../worker/endpoints.js';
+import type { Workers } from '../../../worker/workers.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { loadScope, requireFleetFile } from '../fleet.js';
 import type { FleetOptions } from '../options.js';
 import { requireFileForOutside, withSession } from '../session.js';
 
-export function worker(options: FleetOptions): Promise<ExitCode> {
+export async function worker(options: FleetOptions): Promise<ExitCode> {
   const scope = loadScope(options);
   if (scope.path === undefined && options.context === undefined) requireFleetFile(options);
   requireFileForOutside(scope);
+
+  // Before any work is taken, so that a bad address interrupts none.
+  let started: Workers | undefined;
+  const { SLIPWAY_LISTEN: address } = process.env;
+  const endpoints = address ? await serveEndpoints(address, () => started) : undefined;
+
   return withSession(async ({ serve, temporal, uiUrl }) => {
     const signalled = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
-    const { log, finished, stop } = await serve(scope, { standing: true });
-    log.info(
-      { fleet: scope.fleet.name, clusters: scope.clusters, temporal: temporal.connection.address, uiUrl },
-      'Worker started',
-    );
-    await Promise.race([signalled, finished]);
-    await stop();
+    const workers = await serve(scope, { standing: true });
+    started = workers;
+    const { log } = workers;
+    const where = { temporal: temporal.connection.address, uiUrl, port: endpoints?.port };
+    log.info({ fleet: scope.fleet.name, clusters: scope.clusters, ...where }, 'Worker started');
+    await Promise.race([signalled, workers.finished]);
+    log.info({}, 'Worker stopping; a reboot call that is under way is completed first');
+    await workers.stop();
     log.info({}, 'Worker stopped; its runs go on when a worker returns');
     return EXIT.done;
-  });
+  }).finally(endpoints?.close);
 }

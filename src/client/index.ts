@@ -1,9 +1,20 @@
-export type { ClusterPlan } from '../activities/cluster/plan.js';
-export type { Call, LoadBalancers, Machines, NodeSupply, Provider, TargetState } from '../activities/provider.js';
+// The public API. Whatever is named here is a promise, so nothing is named that a program can do without.
+export type { Log } from '../activities/log.js';
+export type {
+  Call,
+  Finding,
+  LoadBalancers,
+  Machines,
+  NodeSupply,
+  Provider,
+  TargetState,
+} from '../activities/provider.js';
 export { PermanentError, RefusedError, UnreachableError, UsageError } from '../core/errors.js';
-export type { Fleet, Selection } from '../core/fleet/model.js';
+export type { Node } from '../core/kubernetes/objects.js';
+export type { Target } from '../core/mark.js';
 export type { NodeRecord, Outcome } from '../core/run/node.js';
-export type { Order, RunRequest } from '../core/run/request.js';
-export { readFleetFile } from '../worker/fleet-file.js';
-export { Slipway } from './slipway.js';
+export { type ConnectOptions, connect, type FleetClient } from './library/connect.js';
+export type { MaintainOptions, RolloutOptions } from './library/requests.js';
+export type { Run } from './library/run.js';
+export { startWorker, type Worker, type WorkerOptions } from './library/worker.js';
 export type { NodeStatus, RunStatus } from './status.js';

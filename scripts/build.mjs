@@ -1,13 +1,33 @@
 // Compiles the source, and bundles the workflows ahead of time so that a worker starts without webpack.
 import { execSync } from 'node:child_process';
-import { chmodSync, rmSync, writeFileSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { createHash } from 'node:crypto';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 
-rmSync('dist', { recursive: true, force: true });
-execSync('tsc', { stdio: 'inherit' });
-chmodSync('dist/client/cli/main.js', 0o755);
+const STAMP = 'dist/.built-from';
 
-const workflowsPath = resolve('dist/workflows/index.js');
-const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
-writeFileSync('dist/workflow-bundle.js', code);
+function digestOfInputs() {
+  const sources = readdirSync('src', { recursive: true }).filter((path) => path.endsWith('.ts'));
+  const inputs = ['package-lock.json', 'tsconfig.json', 'scripts/build.mjs', ...sources.map((it) => join('src', it))];
+  const hash = createHash('sha256');
+  for (const path of inputs.sort()) hash.update(path).update(readFileSync(path));
+  return hash.digest('hex');
+}
+
+async function build() {
+  rmSync('dist', { recursive: true, force: true });
+  execSync('tsc', { stdio: 'inherit' });
+  chmodSync('dist/client/cli/main.js', 0o755);
+
+  const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
+  const workflowsPath = resolve('dist/workflows/index.js');
+  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
+  writeFileSync('dist/workflow-bundle.js', code);
+}
+
+// npm install, start, test and pack each ask for a build, and an install from git asks twice.
+const digest = digestOfInputs();
+if (!existsSync(STAMP) || readFileSync(STAMP, 'utf8') !== digest) {
+  await build();
+  writeFileSync(STAMP, digest);
+}

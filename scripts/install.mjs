@@ -1,6 +1,6 @@
 // Installs the locked dependencies when they are missing or stale, so that `npm start` and `npm test` need nothing first.
-import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
+import { npm } from './npm.mjs';
 
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 
@@ -9,10 +9,4 @@ function isInstalled([path, locked]) {
   return existsSync(`${path}/package.json`) && readJson(`${path}/package.json`).version === locked.version;
 }
 
-if (!Object.entries(readJson('package-lock.json').packages).every(isInstalled)) {
-  const install = spawnSync('npm ci --include=dev --ignore-scripts --no-audit --no-fund', {
-    shell: true,
-    stdio: 'inherit',
-  });
-  process.exit(install.status ?? 1);
-}
+if (!Object.entries(readJson('package-lock.json').packages).every(isInstalled)) npm('ci --include=dev');

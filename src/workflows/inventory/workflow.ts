@@ -35,7 +35,8 @@ export async function changesWorkflow(): Promise<void> {}
 async function round(input: StandingInput, watch: Watch): Promise<Round> {
   const glance = await activity('glance')();
   if (!glance) return {};
-  if (watch.known?.digest === glance.digest) watch.known.at = glance.at;
+  // What the last comparison could not do is tried again, even if nothing has changed since.
+  if (watch.known?.digest === glance.digest && !watch.problem) watch.known.at = glance.at;
   else await catchUp(input, watch);
   const problem = [glance.problem, watch.problem].filter(Boolean).join(' ') || undefined;
   return { interval: watch.known?.digest ? glance.interval : 0, problem };

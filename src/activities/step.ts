@@ -6,6 +6,7 @@ import type { NodeRecord } from '../core/run/node.js';
 import type { Wait } from '../core/run/request.js';
 import { hasCode } from './kubernetes/api/errors.js';
 import type { ChangeSource } from './kubernetes/api/mirror.js';
+import { neverAborted } from './signals.js';
 
 /** What a step gets from whoever runs it: an activity, or `slipway recover` with no Temporal at all. */
 export interface Step {
@@ -37,7 +38,7 @@ export class TimedOutError extends PermanentError {
 
 /** A step outside any workflow. */
 export function plainStep(report: Step['report'] = () => {}): Step {
-  return { signal: new AbortController().signal, report, findEnded: async () => undefined };
+  return { signal: neverAborted(), report, findEnded: async () => undefined };
 }
 
 export function isPermanent(error: unknown): boolean {
@@ -109,7 +110,7 @@ export async function insist<T>(step: Step, write: () => Promise<T>): Promise<T>
 }
 
 function uncancellable(step: Step): Step {
-  return { ...step, signal: new AbortController().signal };
+  return { ...step, signal: neverAborted() };
 }
 
 function describeSetback(error: unknown, signal: AbortSignal): string {

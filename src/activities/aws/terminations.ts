@@ -3,6 +3,7 @@ import { MINUTE, type Millis, SECOND, timestamp } from '../../core/duration.js';
 import { PermanentError, UsageError } from '../../core/errors.js';
 import type { AwsSettings } from '../../core/fleet/model.js';
 import type { TerminationHook, TerminationNotice } from '../../core/termination.js';
+import { neverAborted } from '../signals.js';
 import { Account } from './api/account.js';
 import type { AwsApi, Tuning } from './api/api.js';
 import { hasCode, ignoring } from './api/errors.js';
@@ -49,7 +50,8 @@ export function terminationQueue(
       notice,
       async acknowledge() {
         unacknowledged.delete(notice);
-        if (unacknowledged.size === 0) await sqs.write('sqs', 'deleteMessage', { QueueUrl, ReceiptHandle }, never());
+        if (unacknowledged.size === 0)
+          await sqs.write('sqs', 'deleteMessage', { QueueUrl, ReceiptHandle }, neverAborted());
       },
     }));
   }
@@ -60,14 +62,14 @@ export function terminationQueue(
       return (await Promise.all(messages.map((message) => deliver(message, signal)))).flat();
     },
 
-    async heartbeat(hook, signal = never()) {
+    async heartbeat(hook, signal = neverAborted()) {
       const answer = await autoScaling
         .write('autoscaling', 'recordLifecycleActionHeartbeat', toAction(hook), signal)
         .catch(ignoring(HOOK_OVER));
       return answer ? 'waiting' : 'over';
     },
 
-    async complete(hook, signal = never()) {
+    async complete(hook, signal = neverAborted()) {
       // ABANDON would terminate too, but without running the group's other hooks.
       const request = { ...toAction(hook), LifecycleActionResult: 'CONTINUE' };
       await autoScaling.write('autoscaling', 'completeLifecycleAction', request, signal).catch(ignoring(HOOK_OVER));
@@ -118,8 +120,4 @@ async function withHookTimes(
 
 function toAction({ group, name, instanceId }: TerminationHook) {
   return { AutoScalingGroupName: group, LifecycleHookName: name, InstanceId: instanceId };
-}
-
-function never(): AbortSignal {
-  return new AbortController().signal;
 }

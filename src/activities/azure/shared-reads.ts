@@ -1,5 +1,5 @@
-import { setMaxListeners } from 'node:events';
 import { MINUTE, type Millis } from '../../core/duration.js';
+import { untilAborted } from '../signals.js';
 
 export interface Freshness {
   /** How long ago a read may have ended and still serve. With 0, the read begins after the call. */
@@ -17,14 +17,7 @@ export class SharedReads<T> {
     signal.throwIfAborted();
     const known = this.#reads.get(key);
     const usable = known && maxAge > 0 && Date.now() - known.endedAt < maxAge;
-    const result = usable ? known.result : this.#begin(key, load);
-    // A plan asks for hundreds of nodes at once with one signal, which Node would take for a leak.
-    setMaxListeners(0, signal);
-    return new Promise((resolve, reject) => {
-      const abort = () => reject(signal.reason);
-      signal.addEventListener('abort', abort);
-      void result.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-    });
+    return untilAborted(usable ? known.result : this.#begin(key, load), signal);
   }
 
   #begin(key: string, load: (signal: AbortSignal) => Promise<T>): Promise<T> {

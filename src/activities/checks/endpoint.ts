@@ -7,7 +7,7 @@ import { getProxyForUrl } from 'proxy-from-env';
 import { formatDuration, type Millis } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import type { Endpoint } from '../../core/fleet/model.js';
-import { within } from '../command/deadline.js';
+import { within } from '../signals.js';
 
 export interface EndpointRequest {
   /** With a body the request is a POST of JSON, and otherwise a GET. */

@@ -4,7 +4,7 @@ import type { Readable } from 'node:stream';
 import { execa } from 'execa';
 import { formatDuration, type Millis, SECOND } from '../../core/duration.js';
 import { fillPlaceholders } from '../../core/fleet/placeholders.js';
-import { within } from './deadline.js';
+import { within } from '../signals.js';
 import { endTree } from './tree.js';
 
 export interface Invocation {

@@ -1,4 +1,5 @@
 // Reads kubelets' summaries through the API server.
+
 import pLimit from 'p-limit';
 import { formatDuration, SECOND } from '../../core/duration.js';
 import { messageOf } from '../../core/errors.js';
@@ -6,10 +7,10 @@ import { isReady, isWindows } from '../../core/kubernetes/nodes.js';
 import { nameOf } from '../../core/kubernetes/pods.js';
 import { type Measurement, type Measurements, readSummary } from '../../core/memory/summary.js';
 import type { ClusterLink } from '../cluster-link.js';
-import { within } from '../command/deadline.js';
 import type { KubeApi } from '../kubernetes/api/client.js';
 import { hasCode } from '../kubernetes/api/errors.js';
 import { nodePath } from '../kubernetes/paths.js';
+import { neverAborted, within } from '../signals.js';
 
 const AT_ONCE = 20;
 const TIME_LIMIT = 15 * SECOND;
@@ -33,7 +34,7 @@ export function measureWindowsNodes(link: ClusterLink): Promise<Measurements> {
     const nodes = (await link.view.nodes.items()).filter((node) => isWindows(node) && isReady(node));
     return measure(link.api, nodes.map(nameOf), signal);
   };
-  const entry = { until: Infinity, measurements: within(TIME_LIMIT, new AbortController().signal, read) };
+  const entry = { until: Infinity, measurements: within(TIME_LIMIT, neverAborted(), read) };
   entry.measurements = entry.measurements
     .catch((): Measurements => new Map())
     .finally(() => {

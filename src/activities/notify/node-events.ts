@@ -3,10 +3,10 @@ import pLimit from 'p-limit';
 import { SECOND } from '../../core/duration.js';
 import { MOST_NODES_NAMED, type SlipwayEvent } from '../../core/run/events.js';
 import { plainText } from '../../core/text.js';
-import { within } from '../command/deadline.js';
 import type { KubeApi } from '../kubernetes/api/client.js';
 import { hasCode } from '../kubernetes/api/errors.js';
 import { pathOf } from '../kubernetes/paths.js';
+import { neverAborted, within } from '../signals.js';
 
 const MESSAGE_LENGTH = 1024;
 const AT_ONCE = 10;
@@ -16,7 +16,7 @@ const TIME_LIMIT = 5 * SECOND;
 /** Makes a Kubernetes Event on each node that the event is about. */
 export async function recordOnNodes(api: KubeApi, event: SlipwayEvent): Promise<void> {
   const nodes = event.node ? [event.node] : (event.nodes ?? []).slice(0, MOST_NODES_NAMED);
-  await within(TIME_LIMIT, new AbortController().signal, (signal) =>
+  await within(TIME_LIMIT, neverAborted(), (signal) =>
     pLimit(AT_ONCE).map(nodes, (node) => recordOnNode(api.until(signal), event, node)),
   );
 }

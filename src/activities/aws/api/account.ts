@@ -1,5 +1,6 @@
 import type { AwsSettings } from '../../../core/fleet/model.js';
 import type { Node } from '../../../core/kubernetes/objects.js';
+import { neverAborted } from '../../signals.js';
 import { regionOf } from '../placement.js';
 import { AwsApi, DEFAULT_TUNING, type Tuning } from './api.js';
 import type { Credentials } from './clients.js';
@@ -41,12 +42,10 @@ export class Account {
 /** Each SDK client keeps the result, and asks again shortly before it expires. */
 async function assume(roleArn: string, own: AwsApi): Promise<Credentials> {
   const request = { RoleArn: roleArn, RoleSessionName: 'slipway' };
-  const { Credentials: role } = await own
-    .read('sts', 'assumeRole', request, new AbortController().signal)
-    .catch((error) => {
-      if (!(error instanceof AccessError)) throw error;
-      throw new AccessError(`Cannot assume ${roleArn}. ${error.message} Check the role's trust policy too.`);
-    });
+  const { Credentials: role } = await own.read('sts', 'assumeRole', request, neverAborted()).catch((error) => {
+    if (!(error instanceof AccessError)) throw error;
+    throw new AccessError(`Cannot assume ${roleArn}. ${error.message} Check the role's trust policy too.`);
+  });
   if (!role?.AccessKeyId || !role.SecretAccessKey) throw new Error('STS sent no credentials.');
   return {
     accessKeyId: role.AccessKeyId,

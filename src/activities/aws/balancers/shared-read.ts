@@ -1,5 +1,5 @@
-import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { untilAborted } from '../../signals.js';
 
 interface Round<K, T> {
   keys: Set<K>;
@@ -27,15 +27,8 @@ export class SharedRead<K, T> {
     const round = this.#gathering;
     for (const key of keys) round.keys.add(key);
     round.callers++;
-    // A plan asks about all its nodes under one signal, which Node would take for a leak.
-    setMaxListeners(0, signal);
-    return new Promise((resolve, reject) => {
-      const leave = () => {
-        if (--round.callers === 0) round.abandon.abort();
-        reject(signal.reason);
-      };
-      signal.addEventListener('abort', leave);
-      void round.result.then(resolve, reject).finally(() => signal.removeEventListener('abort', leave));
+    return untilAborted(round.result, signal, () => {
+      if (--round.callers === 0) round.abandon.abort();
     });
   }
 

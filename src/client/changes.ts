@@ -1,10 +1,12 @@
 // What the watchers have found, from their memos. It needs a Temporal server, and no worker.
+
 import type { Client } from '@temporalio/client';
 import { type Timestamp, timestamp } from '../core/duration.js';
 import type { Upcoming } from '../core/inventory/announcements.js';
 import type { Change } from '../core/inventory/model.js';
 import { CHANGES_MEMO, UPCOMING_MEMO } from '../core/inventory/watch.js';
-import { SEARCH_ATTRIBUTES, STATUS_MEMO } from '../core/run/names.js';
+import { STATUS_MEMO } from '../core/run/names.js';
+import { queryFor } from '../core/run/query.js';
 import { INVENTORY, type StandingStatus } from '../core/run/standing.js';
 import { findStanding } from './standing.js';
 
@@ -42,12 +44,7 @@ async function readCluster(client: Client, cluster: string, query: ChangeQuery):
   if (!watcher) return { changes: [], upcoming: [], watchers: [{ cluster, watching: false }] };
 
   const memos = [];
-  const filter = [
-    "WorkflowType = 'changesWorkflow'",
-    `${SEARCH_ATTRIBUTES.fleet} = ${JSON.stringify(fleet)}`,
-    `${SEARCH_ATTRIBUTES.cluster} = ${JSON.stringify(cluster)}`,
-    `StartTime >= '${since}'`,
-  ].join(' AND ');
+  const filter = queryFor('changesWorkflow', { fleet, clusters: [cluster], since });
   // A page may be large, and an answer has a limit.
   for await (const { memo } of client.workflow.list({ query: filter, pageSize: 20 })) memos.push(memo);
   const changes = new Map<string, Change>();

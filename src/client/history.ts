@@ -1,8 +1,10 @@
 // What Slipway has done to nodes, from their workflows' memos. It needs neither a worker nor the cluster.
+
 import { type Client, isGrpcServiceError, type WorkflowExecutionInfo } from '@temporalio/client';
 import type { Timestamp } from '../core/duration.js';
-import { SEARCH_ATTRIBUTES, STATUS_MEMO } from '../core/run/names.js';
+import { STATUS_MEMO } from '../core/run/names.js';
 import type { NodeRecord } from '../core/run/node.js';
+import { queryFor } from '../core/run/query.js';
 import type { Actor } from '../core/run/request.js';
 import { hasSearchAttributes } from '../worker/search-attributes.js';
 
@@ -29,7 +31,7 @@ export async function readHistory(client: Client, query: HistoryQuery): Promise<
   if (!(await hasSearchAttributes(client))) return [];
   const principals = new Map<string, string | undefined>();
   const entries: HistoryEntry[] = [];
-  for await (const execution of client.workflow.list({ query: filterOf('nodeWorkflow', query), pageSize: 100 })) {
+  for await (const execution of client.workflow.list({ query: queryFor('nodeWorkflow', query), pageSize: 100 })) {
     const record = execution.memo?.[STATUS_MEMO] as NodeRecord | undefined;
     if (!record) continue;
     const start = startOf(execution, record);
@@ -39,19 +41,6 @@ export async function readHistory(client: Client, query: HistoryQuery): Promise<
     if (entries.length === query.limit) break;
   }
   return entries.sort((a, b) => Date.parse(b.startedAt) - Date.parse(a.startedAt));
-}
-
-export function filterOf(workflowType: string, { fleet, clusters, node, since }: HistoryQuery): string {
-  const quote = (text: string) => JSON.stringify(text);
-  return [
-    `WorkflowType = '${workflowType}'`,
-    fleet && `${SEARCH_ATTRIBUTES.fleet} = ${quote(fleet)}`,
-    clusters && `${SEARCH_ATTRIBUTES.cluster} IN (${clusters.map(quote).join(', ')})`,
-    node && `${SEARCH_ATTRIBUTES.node} = ${quote(node)}`,
-    since && `StartTime >= ${quote(since)}`,
-  ]
-    .filter(Boolean)
-    .join(' AND ');
 }
 
 /** Any caller can write `authenticated: true` into a request, so only the server's own word counts. */

@@ -1,39 +1,34 @@
 // What the memory guards see and have done, from their memos. It needs neither a worker nor the cluster.
+
 import type { Client } from '@temporalio/client';
 import { ACTION_MEMO, GUARD_MEMO, type GuardAction, type GuardView } from '../core/memory/model.js';
 import { STATUS_MEMO } from '../core/run/names.js';
+import { queryFor } from '../core/run/query.js';
 import { MEMORY_GUARD, type StandingInput, type StandingStatus } from '../core/run/standing.js';
 import { hasSearchAttributes } from '../worker/search-attributes.js';
-import { filterOf, type HistoryQuery } from './history.js';
-import { findStanding } from './standing.js';
+import type { HistoryQuery } from './history.js';
+import { findStanding, listStanding } from './standing.js';
 
 /** Before a guard's first round, it has only its names. */
 export type GuardStatus = StandingInput & StandingStatus & Partial<GuardView>;
 
 /** The guards that are running, of one fleet or of all. */
 export async function readGuards(client: Client, fleet?: string): Promise<GuardStatus[]> {
-  if (!(await hasSearchAttributes(client))) return [];
-  const query = `${filterOf(MEMORY_GUARD.workflowType, { fleet })} AND ExecutionStatus = 'Running'`;
-  const guards = new Map<string, GuardStatus>();
-  for await (const { workflowId } of client.workflow.list({ query })) {
-    const [name = '', ...middle] = workflowId.split('/').slice(0, -1);
-    const input = { fleet: name, cluster: middle.join('/') };
-    // The list lags, and may show both executions around a continue-as-new.
+  const guards: GuardStatus[] = [];
+  for (const input of await listStanding(client, MEMORY_GUARD, fleet)) {
     const { status, memo = {} } = (await findStanding(client, input, MEMORY_GUARD)) ?? {};
     if (status?.name !== 'RUNNING') continue;
-    guards.set(workflowId, { ...input, ...(memo[STATUS_MEMO] as StandingStatus), ...(memo[GUARD_MEMO] as GuardView) });
+    guards.push({ ...input, ...(memo[STATUS_MEMO] as StandingStatus), ...(memo[GUARD_MEMO] as GuardView) });
   }
-  return [...guards.values()].sort((a, b) => a.cluster.localeCompare(b.cluster));
+  return guards.sort((a, b) => a.cluster.localeCompare(b.cluster));
 }
 
 /** The latest first. */
 export async function readGuardActions(client: Client, query: HistoryQuery): Promise<GuardAction[]> {
   if (!(await hasSearchAttributes(client))) return [];
   const actions: GuardAction[] = [];
-  for await (const { memo } of client.workflow.list({
-    query: filterOf('memoryActionWorkflow', query),
-    pageSize: 100,
-  })) {
+  const filter = queryFor('memoryActionWorkflow', query);
+  for await (const { memo } of client.workflow.list({ query: filter, pageSize: 100 })) {
     if (memo?.[ACTION_MEMO]) actions.push(memo[ACTION_MEMO] as GuardAction);
     if (actions.length === query.limit) break;
   }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { MINUTE, type Millis, SECOND, timestamp } from '../core/duration.js';
-import { SEARCH_ATTRIBUTES } from '../core/run/names.js';
+import { queryFor } from '../core/run/query.js';
 
 const LOOK_EVERY = 250;
 
@@ -18,11 +18,7 @@ export async function awaitNotices(client: Client, fleet: string, limit: Millis 
 }
 
 async function hasUntried(client: Client, fleet: string): Promise<boolean> {
-  const query = [
-    "WorkflowType = 'noticeWorkflow' AND ExecutionStatus = 'Running'",
-    `${SEARCH_ATTRIBUTES.fleet} = ${JSON.stringify(fleet)}`,
-    `StartTime > '${timestamp(Date.now() - MINUTE)}'`,
-  ].join(' AND ');
+  const query = queryFor('noticeWorkflow', { fleet, running: true, since: timestamp(Date.now() - MINUTE) });
   for await (const { workflowId } of client.workflow.list({ query })) {
     const { closeTime, raw } = await client.workflow.getHandle(workflowId).describe();
     const pending = raw.pendingActivities ?? [];

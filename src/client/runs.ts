@@ -5,7 +5,8 @@ import { type Client, WorkflowFailedError } from '@temporalio/client';
 import type { PlanRequest, Preview } from '../activities/cluster/plan.js';
 import { type Millis, SECOND, timestamp } from '../core/duration.js';
 import { UsageError } from '../core/errors.js';
-import { clusterQueue, fleetQueue, SEARCH_ATTRIBUTES, STATUS_MEMO, searchAttributesOf } from '../core/run/names.js';
+import { clusterQueue, fleetQueue, STATUS_MEMO, searchAttributesOf } from '../core/run/names.js';
+import { queryFor } from '../core/run/query.js';
 import { describeRequest, type RunRequest } from '../core/run/request.js';
 import { requireReason } from '../core/run/stages.js';
 import { countsOf, initialState, type Retry } from '../core/run/state.js';
@@ -73,15 +74,11 @@ export class Runs {
   /** Every run that is under way, then the latest that have ended. */
   async list(fleet?: string, most: number = RUNS_LISTED): Promise<RunSummary[]> {
     if (!(await hasSearchAttributes(this.#client))) return [];
-    const ofFleet = fleet === undefined ? '' : ` AND ${SEARCH_ATTRIBUTES.fleet} = ${JSON.stringify(fleet)}`;
     const runs = new Map<string, RunSummary>();
-    for (const [condition, limit] of [
-      ['=', Infinity],
-      ['!=', most],
-    ] as const) {
-      const query = `WorkflowType = 'rolloutWorkflow' AND ExecutionStatus ${condition} 'Running'${ofFleet}`;
+    for (const running of [true, false]) {
+      const query = queryFor('rolloutWorkflow', { fleet, running });
       for await (const execution of this.#client.workflow.list({ query, pageSize: 100 })) {
-        if (runs.size >= limit) break;
+        if (!running && runs.size >= most) break;
         const { id, request, state, startedAt, finishedAt, stages, pause } = runStateOf(execution);
         const wait = finishedAt ? undefined : (pause ?? stages.find((stage) => stage.wait)?.wait);
         // A retried run has several executions, and the latest comes first.

@@ -1,8 +1,11 @@
 // Starts, lists and cancels the workflows that stand beside each cluster.
-import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+
+import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import { findExecution } from '../activities/executions.js';
 import { UsageError } from '../core/errors.js';
 import type { Fleet } from '../core/fleet/model.js';
-import { clusterQueue, SEARCH_ATTRIBUTES, STATUS_MEMO, searchAttributesOf } from '../core/run/names.js';
+import { clusterQueue, STATUS_MEMO, searchAttributesOf } from '../core/run/names.js';
+import { queryFor } from '../core/run/query.js';
 import {
   STANDING_KINDS,
   type StandingInput,
@@ -42,7 +45,8 @@ export class Standing {
     const posts: Post[] = [];
     for (const kind of STANDING_KINDS) {
       // The list lags behind a start, so the file's own clusters are asked for directly.
-      const clusters = new Set([...Object.keys(this.#fleet.clusters), ...(await this.#listedClusters(kind))]);
+      const listed = await listStanding(this.#client, kind, this.#fleet.name);
+      const clusters = new Set([...Object.keys(this.#fleet.clusters), ...listed.map(({ cluster }) => cluster)]);
       posts.push(...(await Promise.all([...clusters].map((cluster) => this.#post(kind, cluster)))));
     }
     return posts.filter(({ wanted, status }) => wanted ?? status);
@@ -80,27 +84,25 @@ export class Standing {
     if (execution.raw.workflowExtendedInfo?.cancelRequested) return { ...post, isStopping: true };
     return { ...post, status: (execution.memo[STATUS_MEMO] as StandingStatus | undefined) ?? {} };
   }
-
-  async #listedClusters({ workflowType }: StandingKind): Promise<string[]> {
-    if (!(await hasSearchAttributes(this.#client))) return [];
-    const ofFleet = `${SEARCH_ATTRIBUTES.fleet} = ${JSON.stringify(this.#fleet.name)}`;
-    const query = `WorkflowType = '${workflowType}' AND ExecutionStatus = 'Running' AND ${ofFleet}`;
-    const clusters: string[] = [];
-    for await (const { workflowId } of this.#client.workflow.list({ query })) {
-      clusters.push(workflowId.slice(this.#fleet.name.length + 1, workflowId.lastIndexOf('/')));
-    }
-    return clusters;
-  }
 }
 
-/** The latest execution, running or not. Its memo can be read with no worker. */
+/** Those that Temporal lists as running, of one fleet or of all. The list lags. */
+export async function listStanding(client: Client, kind: StandingKind, fleet?: string): Promise<StandingInput[]> {
+  if (!(await hasSearchAttributes(client))) return [];
+  // Both executions around a continue-as-new may be listed.
+  const ids = new Set<string>();
+  const query = queryFor(kind.workflowType, { fleet, running: true });
+  for await (const { workflowId } of client.workflow.list({ query })) ids.add(workflowId);
+  return [...ids].map((id) => {
+    const [name = '', ...cluster] = id.split('/').slice(0, -1);
+    return { fleet: name, cluster: cluster.join('/') };
+  });
+}
+
 export function findStanding(
   client: Client,
   input: StandingInput,
   kind: StandingKind,
 ): Promise<WorkflowExecutionDescription | undefined> {
-  return client.workflow
-    .getHandle(standingWorkflowId(input, kind))
-    .describe()
-    .catch((error) => (error instanceof WorkflowNotFoundError ? undefined : Promise.reject(error)));
+  return findExecution(client, standingWorkflowId(input, kind));
 }

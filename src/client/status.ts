@@ -1,6 +1,8 @@
 // Where a run stands, from its workflows' memos and heartbeats. It needs a Temporal server, and no worker.
-import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+
+import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
+import { findExecution } from '../activities/executions.js';
 import { SECOND, type Timestamp, timestamp } from '../core/duration.js';
 import { UsageError } from '../core/errors.js';
 import { clusterWorkflowId, nodeWorkflowId, STATUS_MEMO } from '../core/run/names.js';
@@ -63,7 +65,7 @@ export class StatusReader {
   }
 
   async read(run: string): Promise<RunStatus> {
-    const execution = await this.#describe(run);
+    const execution = await findExecution(this.#client, run);
     if (execution?.type !== 'rolloutWorkflow')
       throw new UsageError(`There is no run ${run}. slipway status lists them.`);
     const unattended = new Set(untakenQueues(execution));
@@ -87,7 +89,9 @@ export class StatusReader {
     unattended: Set<string>,
   ): Promise<ClusterReport> {
     const outcome = stage.outcomes[name];
-    const execution = stage.started.includes(name) ? await this.#describe(clusterWorkflowId(run.id, name)) : undefined;
+    const execution = stage.started.includes(name)
+      ? await findExecution(this.#client, clusterWorkflowId(run.id, name))
+      : undefined;
     for (const queue of untakenQueues(execution)) unattended.add(queue);
     const status = execution?.memo?.[STATUS_MEMO] as ClusterStatus | undefined;
     if (!status) {
@@ -120,7 +124,7 @@ export class StatusReader {
     unattended: Set<string>,
   ): Promise<NodeStatus> {
     const known = this.#finishedNodes.get(entry.id ?? '');
-    const execution = entry.id && !known ? await this.#describe(workflowId, entry.id) : undefined;
+    const execution = entry.id && !known ? await findExecution(this.#client, workflowId, entry.id) : undefined;
     for (const queue of untakenQueues(execution)) unattended.add(queue);
     const record = known ?? (execution?.memo?.[STATUS_MEMO] as NodeRecord | undefined);
     if (record?.outcome) this.#finishedNodes.set(record.id, record);
@@ -142,15 +146,6 @@ export class StatusReader {
       since: step?.startedAt,
       wait: execution && waitOf(execution),
     };
-  }
-
-  async #describe(workflowId: string, runId?: string): Promise<WorkflowExecutionDescription | undefined> {
-    try {
-      return await this.#client.workflow.getHandle(workflowId, runId).describe();
-    } catch (error) {
-      if (error instanceof WorkflowNotFoundError) return undefined;
-      throw error;
-    }
   }
 }
 

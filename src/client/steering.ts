@@ -1,9 +1,9 @@
 import {
   type Client,
   WorkflowExecutionAlreadyStartedError,
-  WorkflowNotFoundError,
   WorkflowUpdateRPCTimeoutOrCancelledError,
 } from '@temporalio/client';
+import { ignoreMissingWorkflow } from '../activities/executions.js';
 import { SECOND } from '../core/duration.js';
 import { UsageError } from '../core/errors.js';
 import {
@@ -173,12 +173,8 @@ export class Steering {
   }
 
   async #lastProgress(run: string, cluster: string): Promise<ClusterProgress | undefined> {
-    try {
-      const result: ClusterResult = await this.#client.workflow.result(clusterWorkflowId(run, cluster));
-      return result.progress;
-    } catch (error) {
-      if (error instanceof WorkflowNotFoundError) return undefined;
-      throw error;
-    }
+    const id = clusterWorkflowId(run, cluster);
+    const result: ClusterResult | undefined = await this.#client.workflow.result(id).catch(ignoreMissingWorkflow);
+    return result?.progress;
   }
 }

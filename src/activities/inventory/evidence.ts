@@ -1,4 +1,4 @@
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { MINUTE, type Timestamp, timestamp } from '../../core/duration.js';
 import type { Evidence } from '../../core/inventory/attribution.js';
@@ -7,6 +7,7 @@ import { peekMark } from '../../core/mark.js';
 import { nodeWorkflowId, STATUS_MEMO } from '../../core/run/names.js';
 import type { NodeRecord } from '../../core/run/node.js';
 import type { ClusterLink } from '../cluster-link.js';
+import { findExecution } from '../executions.js';
 
 const AT_ONCE = 5;
 /** How long a platform's announcement of our own reboot may outlast the maintenance. */
@@ -29,10 +30,7 @@ export async function gatherEvidence(
 
 async function recordsOf(client: Client, workflowId: string, since: Timestamp): Promise<NodeRecord[]> {
   // The list lags, so the latest execution is asked for directly.
-  const latest = await client.workflow
-    .getHandle(workflowId)
-    .describe()
-    .catch((error) => (error instanceof WorkflowNotFoundError ? undefined : Promise.reject(error)));
+  const latest = await findExecution(client, workflowId);
   if (!latest) return [];
   const memos = [latest.memo];
   const from = Date.parse(since) - LOOK_BACK;

@@ -1,6 +1,6 @@
 // The watcher's activities.
+
 import { Context } from '@temporalio/activity';
-import { WorkflowNotFoundError } from '@temporalio/client';
 import { calendarOf } from '../../core/admission.js';
 import { openings } from '../../core/calendar/index.js';
 import { type Timestamp, timestamp } from '../../core/duration.js';
@@ -11,8 +11,9 @@ import type { Snapshot } from '../../core/inventory/model.js';
 import type { Findings, Glance, Known } from '../../core/inventory/watch.js';
 import type { Node } from '../../core/kubernetes/objects.js';
 import { slimNode } from '../../core/kubernetes/slim.js';
-import { SEARCH_ATTRIBUTES } from '../../core/run/names.js';
+import { queryFor } from '../../core/run/query.js';
 import type { ClusterLink } from '../cluster-link.js';
+import { ignoreMissingWorkflow } from '../executions.js';
 import { pathOf } from '../kubernetes/paths.js';
 import type { Step } from '../step.js';
 import { gatherEvidence } from './evidence.js';
@@ -59,15 +60,12 @@ export async function findChanges(link: ClusterLink, step: Step, known?: Known):
 /** Tells every rollout under way. Each knows whether the cluster is in a stage that it relies on. */
 export async function restartSoaks(link: ClusterLink, _step: Step, what: string): Promise<void> {
   const { workflow } = Context.current().client;
-  const ofFleet = `${SEARCH_ATTRIBUTES.fleet} = ${JSON.stringify(link.fleet().name)}`;
-  const query = `WorkflowType = 'rolloutWorkflow' AND ExecutionStatus = 'Running' AND ${ofFleet}`;
+  const query = queryFor('rolloutWorkflow', { fleet: link.fleet().name, running: true });
   for await (const { workflowId } of workflow.list({ query })) {
     await workflow
       .getHandle(workflowId)
       .signal('outsideChange', { cluster: link.name, what })
-      .catch((error) => {
-        if (!(error instanceof WorkflowNotFoundError)) throw error;
-      });
+      .catch(ignoreMissingWorkflow);
   }
 }
 

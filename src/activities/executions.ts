@@ -1,0 +1,16 @@
+// Looking up workflows that may never have run, or that Temporal no longer keeps.
+import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+
+/** The latest execution, running or not, unless `runId` names another. Its memo can be read with no worker. */
+export function findExecution(
+  client: Client,
+  workflowId: string,
+  runId?: string,
+): Promise<WorkflowExecutionDescription | undefined> {
+  return client.workflow.getHandle(workflowId, runId).describe().catch(ignoreMissingWorkflow);
+}
+
+export function ignoreMissingWorkflow(error: unknown): undefined {
+  if (error instanceof WorkflowNotFoundError) return undefined;
+  throw error;
+}

@@ -1,0 +1,27 @@
+// Filters for Temporal's list of workflows.
+import type { Timestamp } from '../duration.js';
+import { SEARCH_ATTRIBUTES } from './names.js';
+
+/** What is left out does not narrow the list. */
+export interface WorkflowFilter {
+  fleet?: string;
+  clusters?: string[];
+  node?: string;
+  /** The earliest start. */
+  since?: Timestamp;
+  running?: boolean;
+}
+
+export function queryFor(workflowType: string, { fleet, clusters, node, since, running }: WorkflowFilter): string {
+  const quote = (text: string) => JSON.stringify(text);
+  return [
+    `WorkflowType = '${workflowType}'`,
+    running !== undefined && `ExecutionStatus ${running ? '=' : '!='} 'Running'`,
+    fleet && `${SEARCH_ATTRIBUTES.fleet} = ${quote(fleet)}`,
+    clusters && `${SEARCH_ATTRIBUTES.cluster} IN (${clusters.map(quote).join(', ')})`,
+    node && `${SEARCH_ATTRIBUTES.node} = ${quote(node)}`,
+    since && `StartTime >= ${quote(since)}`,
+  ]
+    .filter(Boolean)
+    .join(' AND ');
+}

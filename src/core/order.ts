@@ -1,5 +1,6 @@
 import { isControlPlane, isCordoned, isReady, isWindows, zoneOf } from './kubernetes/nodes.js';
 import type { Node } from './kubernetes/objects.js';
+import { nameOf } from './kubernetes/pods.js';
 
 /** A wave starts only when the one before it has finished. */
 export interface Wave {
@@ -97,8 +98,4 @@ function groupBy(nodes: Node[], keyOf: (node: Node) => string | boolean | undefi
 function takeTurns<T>(lists: T[][]): T[] {
   const turns = lists.flatMap((list) => list.map((item, turn) => ({ item, turn })));
   return turns.sort((a, b) => a.turn - b.turn).map(({ item }) => item);
-}
-
-function nameOf(node: Node): string {
-  return node.metadata.name;
 }

@@ -29,3 +29,8 @@ export function plainText(text: string): string {
 export function markdownText(text: string): string {
   return plainText(text).replace(/[\\`*_[\]<>|~&!#:@]/g, '\\$&');
 }
+
+/** A Markdown list of the lines that are given, each as plain text. */
+export function markdownList(lines: (string | undefined)[]): string {
+  return lines.flatMap((line) => (line ? `- ${markdownText(line)}` : [])).join('\n');
+}

@@ -1,10 +1,11 @@
 // How a workflow makes itself known: search attributes, a memo for `slipway status`, details for the UI, and events.
+
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import { timestamp } from '../core/duration.js';
 import type { EventType, SlipwayEvent } from '../core/run/events.js';
 import { STATUS_MEMO, searchAttributesOf } from '../core/run/names.js';
 import type { Wait } from '../core/run/request.js';
-import { markdownText } from '../core/text.js';
+import { markdownList } from '../core/text.js';
 import { activity } from './activities.js';
 import { Errands } from './scopes.js';
 
@@ -32,7 +33,7 @@ export class Publisher {
     if (json !== this.#status) upsertMemo({ [STATUS_MEMO]: status });
     this.#step = step;
     this.#status = json;
-    setCurrentDetails(lines.flatMap((line) => (line ? `- ${markdownText(line)}` : [])).join('\n'));
+    setCurrentDetails(markdownList(lines));
   }
 
   emit(

@@ -1,4 +1,5 @@
 // The life of a standing workflow: a round, a pause, and again, for years.
+
 import {
   CancellationScope,
   isCancellation,
@@ -11,7 +12,7 @@ import {
 import { MINUTE, type Millis, SECOND, timestamp } from '../core/duration.js';
 import { STATUS_MEMO } from '../core/run/names.js';
 import type { StandingInput, StandingStatus } from '../core/run/standing.js';
-import { markdownText } from '../core/text.js';
+import { markdownList } from '../core/text.js';
 import { causeOf } from './scopes.js';
 
 export interface Round {
@@ -78,7 +79,7 @@ function publish(status: StandingStatus): void {
   upsertMemo({ [STATUS_MEMO]: status });
   const { checkedAt = 'never', problem } = status;
   const lines = [`Last good round: ${checkedAt}`, problem && `Since ${problem.since}: ${problem.message}`];
-  setCurrentDetails(lines.flatMap((line) => (line ? `- ${markdownText(line)}` : [])).join('\n'));
+  setCurrentDetails(markdownList(lines));
 }
 
 function isHistoryFull(): boolean {

@@ -6,7 +6,7 @@ import type { ComputeManagementClientOptionalParams } from '@azure/arm-compute';
 import { HttpsProxyAgent } from 'hpagent';
 import { SECOND } from '../../core/duration.js';
 import { UsageError } from '../../core/errors.js';
-import { isExempt, proxyOf } from '../https-proxy.js';
+import { isExempt, proxyOf } from '../proxy.js';
 
 export type PolicyEntry = NonNullable<ComputeManagementClientOptionalParams['additionalPolicies']>[number];
 export type Policy = PolicyEntry['policy'];

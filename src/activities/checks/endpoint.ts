@@ -1,12 +1,13 @@
 // The one way from an `Endpoint` to a request. It uses node:http because Node's `fetch` ignores HTTPS_PROXY, and gives
 // up on an answer after five minutes, which is less than a hook may take.
+
 import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
-import { getProxyForUrl } from 'proxy-from-env';
 import { formatDuration, type Millis } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import type { Endpoint } from '../../core/fleet/model.js';
+import { proxyForUrl } from '../proxy.js';
 import { within } from '../signals.js';
 
 export interface EndpointRequest {
@@ -102,14 +103,14 @@ function send(
     // A request that still waits for its proxy does not notice the signal.
     signal.addEventListener('abort', reject, { once: true });
     client
-      .request(url, { method, headers, signal, agent: proxyFor(url) }, resolve)
+      .request(url, { method, headers, signal, agent: agentFor(url) }, resolve)
       .on('error', reject)
       .end(body);
   });
 }
 
-function proxyFor(url: URL): http.Agent | false {
-  const proxy = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname) ? '' : getProxyForUrl(url.href);
+function agentFor(url: URL): http.Agent | false {
+  const proxy = proxyForUrl(url);
   if (!proxy) return false;
   return url.protocol === 'https:' ? new HttpsProxyAgent({ proxy }) : new HttpProxyAgent({ proxy });
 }

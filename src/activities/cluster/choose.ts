@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import type { Selection } from '../../core/fleet/model.js';
-import { isReady } from '../../core/kubernetes/nodes.js';
+import { isReady, readinessChangedAt } from '../../core/kubernetes/nodes.js';
 import type { Node } from '../../core/kubernetes/objects.js';
 import { nameOf } from '../../core/kubernetes/pods.js';
 import { selectNodes } from '../../core/selection.js';
@@ -41,6 +41,6 @@ async function reportedBootTime(link: ClusterLink, node: Node): Promise<number |
 }
 
 function readySince(node: Node): number | undefined {
-  const since = node.status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime;
+  const since = readinessChangedAt(node);
   return isReady(node) && since ? Date.parse(since) : undefined;
 }

@@ -1,4 +1,4 @@
-import type { KubeObject, Node } from './objects.js';
+import type { KubeObject, Node, Pod } from './objects.js';
 
 export const MAINTENANCE_TAINT = 'slipway/maintenance';
 export const MARK_ANNOTATION = 'slipway/maintenance';
@@ -11,6 +11,11 @@ export const DO_NOT_DISRUPT_ANNOTATION = 'karpenter.sh/do-not-disrupt';
 /** Whether a node or a pod reports Ready. */
 export function isReady(object: { status?: { conditions?: { type: string; status: string }[] } }): boolean {
   return object.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
+}
+
+/** When a node or a pod last became Ready, or stopped being so. */
+export function readinessChangedAt({ status }: Node | Pod): string | undefined {
+  return status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime;
 }
 
 export function isCordoned(node: Node): boolean {

@@ -1,6 +1,7 @@
 // The planner looks at a cluster as it will be, not only as it is: a budget that opens in a moment blocks nothing.
+
 import { MINUTE } from '../duration.js';
-import { isCordoned, isDeleting, isReady, MAINTENANCE_TAINT } from '../kubernetes/nodes.js';
+import { isCordoned, isDeleting, isReady, MAINTENANCE_TAINT, readinessChangedAt } from '../kubernetes/nodes.js';
 import type { Node, Pod } from '../kubernetes/objects.js';
 import { controllerOf } from '../kubernetes/pods.js';
 import { peekMark } from '../mark.js';
@@ -69,7 +70,6 @@ export function failureOf({ status }: Pod): string | undefined {
   return containers.some(({ restartCount = 0 }) => restartCount >= RESTARTS_OF_A_LOOP) ? 'restarting' : undefined;
 }
 
-function unreadySince({ metadata, status }: Pod): number {
-  const changed = status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime;
-  return Date.parse(changed ?? status?.startTime ?? metadata.creationTimestamp);
+function unreadySince(pod: Pod): number {
+  return Date.parse(readinessChangedAt(pod) ?? pod.status?.startTime ?? pod.metadata.creationTimestamp);
 }

@@ -1,3 +1,4 @@
+import { deferred } from '../deferred.js';
 import { type AwsCall, ServiceError } from './wire.js';
 
 export interface FaultOptions {
@@ -98,12 +99,4 @@ export class Faults {
 
 function matches({ action, times, about }: Rule, call: AwsCall): boolean {
   return times > 0 && [call.action, '*'].includes(action) && (!about || Object.values(call.params).includes(about));
-}
-
-function deferred<T>(): { promise: Promise<T>; resolve(value: T): void } {
-  let resolve = (_: T) => {};
-  const promise = new Promise<T>((settle) => {
-    resolve = settle;
-  });
-  return { promise, resolve };
 }

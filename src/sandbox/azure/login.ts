@@ -14,7 +14,7 @@ export const CLIENT_SECRET = 'sandbox-client-secret';
 export const ROAMING_TENANT = 'sandbox.example';
 
 /** A tenant that only this cloud knows. */
-export function tenantOf(cloud: AzureCloud): string {
+function tenantOf(cloud: AzureCloud): string {
   return `sandbox.${new URL(cloud.authority).host}`;
 }
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Millis } from '../../core/duration.js';
+import { deferred } from '../deferred.js';
 
 export interface SeenRequest {
   method: string;
@@ -144,12 +145,4 @@ function matches({ method, path = '', body = '', when }: Match, request: SeenReq
     typeof part === 'string' ? text.includes(part) : text.search(part) >= 0;
   const sameMethod = !method || method.toUpperCase() === request.method;
   return sameMethod && has(request.path, path) && has(request.body, body) && (when?.(request) ?? true);
-}
-
-function deferred<T>(): { promise: Promise<T>; resolve(value: T): void } {
-  let resolve: (value: T) => void = () => {};
-  const promise = new Promise<T>((settle) => {
-    resolve = settle;
-  });
-  return { promise, resolve };
 }

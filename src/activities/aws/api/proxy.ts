@@ -1,6 +1,6 @@
 import { Agent } from 'node:https';
 import { HttpsProxyAgent } from 'hpagent';
-import { isExempt, proxyOf } from '../../https-proxy.js';
+import { isExempt, proxyOf } from '../../proxy.js';
 
 /** The SDK takes one agent for all hosts, so this one applies `NO_PROXY` as it connects. */
 export function proxyAgentFor(env: NodeJS.ProcessEnv): Agent | undefined {

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
-import { getProxyForUrl } from 'proxy-from-env';
 import { SocksProxyAgent } from 'socks-proxy-agent';
+import { proxyForUrl } from '../../proxy.js';
 import { type Credential, Credentials } from './credentials.js';
 import type { ClusterAccess } from './kubeconfig.js';
 
@@ -75,11 +75,9 @@ export class Transport {
 }
 
 function agentFor(server: string, proxyUrl: string | undefined): http.Agent {
-  const { hostname, protocol } = new URL(server);
-  const secure = protocol === 'https:';
-  // Like kubectl, leave loopback out of a proxy that only the environment names.
-  const loopback = /^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname);
-  const proxy = proxyUrl ?? (loopback ? '' : getProxyForUrl(server));
+  const url = new URL(server);
+  const secure = url.protocol === 'https:';
+  const proxy = proxyUrl ?? proxyForUrl(url);
   const options = { keepAlive: true };
   if (!proxy) return secure ? new https.Agent(options) : new http.Agent(options);
   // kubectl has a SOCKS proxy resolve the name, which this library calls socks5h.

@@ -1,6 +1,15 @@
-// The proxy settings of a worker's environment, which the clouds' SDKs do not read from anywhere but the process's.
+// The proxy settings of a worker's environment.
+import { getProxyForUrl } from 'proxy-from-env';
 import { UsageError } from '../core/errors.js';
 
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+/** Like kubectl, this leaves loopback out of a proxy that only the environment names. */
+export function proxyForUrl(url: URL): string | undefined {
+  return LOOPBACK.test(url.hostname) ? undefined : getProxyForUrl(url.href) || undefined;
+}
+
+/** For the clouds' SDKs, which read no environment but the process's own. */
 export function proxyOf(env: NodeJS.ProcessEnv): string | undefined {
   const proxy = env.HTTPS_PROXY || env.https_proxy;
   if (!proxy) return undefined;

@@ -121,7 +121,9 @@ export class Schedules {
     for (const { workflow } of stored.info.runningActions) {
       const { closeTime } = await this.#client.workflow.getHandle(workflow.workflowId).describe();
       if (!closeTime)
-        throw new UsageError(`${workflow.workflowId} is still going, and runs of one schedule never overlap.`);
+        throw new UsageError(
+          `${workflow.workflowId} is still going, and runs of one schedule never overlap. Wait for it, or abort it.`,
+        );
     }
     // Unless it is told, a trigger ignores the schedule's own overlap policy.
     return handle.trigger('SKIP');

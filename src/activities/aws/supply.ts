@@ -129,7 +129,10 @@ async function remove(api: AwsApi, order: Order, added: { providerId?: string },
 
 async function groupWithRoom(api: AwsApi, name: string, signal: AbortSignal): Promise<AutoScalingGroup> {
   const group = await describeGroup(api, name, signal);
-  if (!group) throw new PermanentError(`Auto Scaling group ${name} no longer exists, so it cannot grow.`);
+  if (!group)
+    throw new PermanentError(
+      `Auto Scaling group ${name} no longer exists, so it cannot grow. Add a node yourself, or allow another remedy.`,
+    );
   if ((group.DesiredCapacity ?? 0) >= (group.MaxSize ?? 0)) {
     throw new PermanentError(
       `Auto Scaling group ${name} is at its maximum size of ${group.MaxSize}. ` +

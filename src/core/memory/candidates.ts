@@ -13,6 +13,8 @@ import { type Eviction, type GuardState, hasMemoryTaint, MEMORY_TAINT } from './
 import type { Measurements, Reading, Signal, Use } from './summary.js';
 import { shortageOf } from './threshold.js';
 
+export type ObstacleCode = 'pdb' | 'refused' | 'tolerates' | 'no-room';
+
 export interface Candidate {
   pod: Pod;
   use: Use;
@@ -20,7 +22,7 @@ export interface Candidate {
   /** The nodes that have real room for it. */
   room: string[];
   /** Why it cannot go now. `why` goes on from the pod's name. */
-  obstacle?: { code: string; why: string };
+  obstacle?: { code: ObstacleCode; why: string };
 }
 
 export interface Surroundings {

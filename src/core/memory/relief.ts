@@ -2,12 +2,19 @@
 import type { Node } from '../kubernetes/objects.js';
 import { nameOf } from '../kubernetes/pods.js';
 import { listSome } from '../text.js';
-import type { Candidate, Candidates } from './candidates.js';
+import type { Candidate, Candidates, ObstacleCode } from './candidates.js';
 import type { Reading } from './summary.js';
 import { type Shortage, totalOf } from './threshold.js';
 
 /** `why` is one or two whole sentences: the cause and the next move. */
 export type Relief = { victim: Candidate } | { victim?: undefined; code: string; why: string };
+
+const NEXT_MOVES: Record<ObstacleCode, string> = {
+  pdb: 'Add a replica or loosen the PDB',
+  refused: 'Mend what refuses the eviction',
+  tolerates: "Narrow the pod's tolerations",
+  'no-room': 'Add a node',
+};
 
 export function findRelief(candidates: Candidates, node: Node, reading: Reading, shortage: Shortage): Relief {
   const unmeasured = candidates.unmeasuredOn(node, reading).map(nameOf);
@@ -23,7 +30,7 @@ export function findRelief(candidates: Candidates, node: Node, reading: Reading,
 
   const held = ranked.flatMap(({ pod, obstacle }) => (obstacle ? `${nameOf(pod)} ${obstacle.why}` : []));
   const code = ranked.find(({ obstacle }) => obstacle)?.obstacle?.code;
-  if (code) return { code, why: `${listSome(held, 3)}. Add a node, or free memory by hand.` };
+  if (code) return { code, why: `${listSome(held, 3)}. ${NEXT_MOVES[code]}, or free memory by hand.` };
   return {
     code: 'nothing-to-move',
     why: 'The pods that the guard may take use too little to help. Look at its other pods and its own processes.',

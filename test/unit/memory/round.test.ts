@@ -41,6 +41,16 @@ describe('the choice of a pod', () => {
     expect(withHog(options).rounds(10)).toEqual(UNRELIEVED);
   });
 
+  it.each<[string, PodOptions]>([
+    ['loosen the PDB', { pdb: { minAvailable: 1 } }],
+    ["Narrow the pod's tolerations", { spec: { tolerations: [{ operator: 'Exists' }] } }],
+    ['Add a node', { request: 17 }],
+  ])('advises "%s" where that is what holds the pod', (advice, options) => {
+    const guard = withHog(options);
+    guard.rounds(3);
+    expect(guard.round().reports[0]?.message).toContain(`${advice}, or free memory by hand.`);
+  });
+
   it('passes over a held pod, but only for pods that can end the shortage', () => {
     const held = () => withHog({ pdb: { minAvailable: 1 } });
     expect(held().pod('next', 1).rounds()).toEqual(['taint a', 'evict next-0']);

@@ -49,7 +49,7 @@ function entryOf({ closeTime }: WorkflowExecutionInfo, record: NodeRecord, princ
   return {
     ...record,
     requestedBy: principal ? { name: principal, authenticated: true, claimed: name } : { name, authenticated: false },
-    // An approval is an update, which enters the history in the worker's request, and so under the worker's name.
+    // Only the start's principal is read, so an approver's name is the caller's own word.
     approvals: record.approvals.map((approval) => ({ ...approval, by: { ...approval.by, authenticated: false } })),
     ...(!record.outcome && { unfinished: closeTime ? 'left-behind' : 'working' }),
   };

@@ -1,0 +1,80 @@
+// No harm under faults. For another size or seed: npx tsx bench/faults.ts [--size 500] [--seed 1]
+import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
+import { startCluster } from '../src/sandbox/cluster.js';
+import { type Findings, runWithFaults } from './faults/trial.js';
+import { type Figure, progress, report, seconds } from './support/report.js';
+import { scoped } from './support/scope.js';
+
+const PROGRESS_EVERY = 20_000;
+
+/** `size` is the number of maintenances that get as far as their reboot. */
+export async function run({ size = 500, seed = 1 } = {}): Promise<void> {
+  const findings = await scoped(async (defer) => {
+    const cluster = await startCluster({ name: 'faults' });
+    defer(cluster.stop);
+    const rebooted = () => cluster.machines.list().flatMap(({ reboots }) => reboots).length;
+    const ticker = setInterval(() => progress(`${rebooted()} of ${size} rebooted`), PROGRESS_EVERY);
+    defer(() => clearInterval(ticker));
+    return runWithFaults(cluster, { size, seed });
+  });
+  const faults = Object.entries(findings.faults).map(([what, count]) => ({ what, value: `${count}` }));
+  report(`Faults, seed ${seed}, in ${seconds(findings.took)}`, [...work(findings), ...faults, ...harm(findings)]);
+  for (const line of particulars(findings)) console.log(`  - ${line}`);
+}
+
+function work({ maintenances, reboots, runs, overlapping, retries, releases }: Findings): Figure[] {
+  const outcomes = maintenances.map(({ outcome = 'unfinished' }) => outcome);
+  const count = (outcome: string) => outcomes.filter((other) => other === outcome).length;
+  const share = count('done') / (outcomes.length - count('aborted'));
+  const byOutcome = [...new Set(outcomes)].sort().map((outcome) => `${count(outcome)} ${outcome}`);
+  return [
+    { what: 'maintenances', value: `${outcomes.length} (${byOutcome.join(', ')}), with ${reboots} reboots` },
+    {
+      what: 'done, of those not aborted',
+      value: `${(100 * share).toFixed(1)}%`,
+      target: { text: 'at least 95%', isMet: share >= 0.95 },
+    },
+    { what: 'runs', value: `${runs}, of which ${overlapping} began beside another` },
+    { what: 'nodes retried, released', value: `${retries.length}, ${releases}` },
+  ];
+}
+
+function harm({ violations, traffic, unended, crashes }: Findings): Figure[] {
+  const none = (what: string, count: number, of = '') => ({
+    what,
+    value: `${count}${of}`,
+    target: { text: 'none', isMet: count === 0 },
+  });
+  return [
+    none('violations', violations.length),
+    none('second reboots', violations.filter(({ promise }) => promise === 'at most one reboot').length),
+    none('failed requests', traffic.counts.failed, ` of ${traffic.counts.sent}`),
+    none('runs that did not end', unended.length),
+    none('workers that crashed', crashes.length),
+  ];
+}
+
+function particulars({ violations, traffic, maintenances, pauses, unended, crashes }: Findings): string[] {
+  const time = (at?: number) => (at ? `${new Date(at).toISOString()} ` : '');
+  return [
+    ...violations.map(({ promise, node, what, at }) => `${time(at)}${promise}: ${node} ${what}`),
+    ...traffic.failures.map(({ at, cause }) => `${time(at)}a request failed: ${cause}`),
+    ...maintenances
+      .filter(({ outcome }) => outcome !== 'done' && outcome !== 'aborted')
+      .map(
+        ({ run, node, outcome, message, steps }) =>
+          `${run} ${node}: ${outcome ?? steps.at(-1)?.name}. ${message ?? ''}`,
+      ),
+    ...pauses.map((why) => `a run waited for ${why}`),
+    ...unended.map((run) => `${run} did not end`),
+    ...crashes.map((words) => `a worker ended with ${words}`),
+  ];
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  const options = { size: { type: 'string', default: '500' }, seed: { type: 'string', default: '1' } } as const;
+  const { size, seed } = parseArgs({ options }).values;
+  if (!/^[1-9]\d*$/.test(size) || !/^\d+$/.test(seed)) throw new Error('--size and --seed take whole numbers.');
+  await run({ size: Number(size), seed: Number(seed) });
+}

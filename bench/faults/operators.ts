@@ -1,0 +1,150 @@
+// Two operators who start runs on nodes of their own choosing, and deal with what those runs leave behind.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { startRollout } from '../../src/client/runs.js';
+import { isOver, nodesOf, type RunStatus, runStateOf } from '../../src/client/status.js';
+import { MINUTE, SECOND } from '../../src/core/duration.js';
+import { UsageError } from '../../src/core/errors.js';
+import type { RunRequest } from '../../src/core/run/request.js';
+import { Dice } from './dice.js';
+import { BLOCKED_NODE, CLUSTER, FLEET, rebootsSoFar, type Site } from './site.js';
+
+export interface Logbook {
+  runs: number;
+  /** Runs that started while another was going. */
+  overlapping: number;
+  unended: string[];
+  /** One entry for each quarantined or failed node that a retry took up. */
+  retries: { run: string; node: string }[];
+  releases: number;
+  /** Why runs paused by themselves. */
+  pauses: string[];
+}
+
+const ORDER = { by: { name: 'operator', authenticated: false } };
+const LONGEST_RUN = 5 * MINUTE;
+const LONGEST_OUTAGE = 2 * MINUTE;
+const LOOK_EVERY = 300;
+
+export class Operators {
+  readonly logbook: Logbook = { runs: 0, overlapping: 0, unended: [], retries: [], releases: 0, pauses: [] };
+  readonly #site: Site;
+  readonly #going = new Map<string, string[]>();
+  /** The reboots that no run has been asked for yet. */
+  #wanted = 0;
+  #fruitless = 0;
+
+  constructor(site: Site) {
+    this.#site = site;
+  }
+
+  /** Until machines have been rebooted this often. The second operator rests between runs, so some go alone. */
+  async work(reboots: number, seed: number): Promise<void> {
+    this.#wanted = reboots;
+    await Promise.all([this.#shift(new Dice(seed, 'first'), 0), this.#shift(new Dice(seed, 'second'), 6 * SECOND)]);
+  }
+
+  /** Whether there was a run that took the order. */
+  async abortOne(dice: Dice): Promise<boolean> {
+    if (this.#going.size === 0) return false;
+    return this.#site.slipway.steer.abort(dice.pick([...this.#going.keys()]), ORDER).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  /** One run from its start to its end, with a retry or releases if it halts. */
+  async maintain(nodes: string[], wouldRetry: boolean): Promise<void> {
+    const run = `${FLEET}/run-${++this.logbook.runs}`;
+    if (this.#going.size > 0) this.logbook.overlapping++;
+    this.#going.set(run, nodes);
+    await this.#start(run, nodes);
+    let status = await this.#follow(run);
+    if (status?.state === 'halted' && wouldRetry) {
+      this.logbook.retries.push(...troubled(status).map((node) => ({ run, node })));
+      await patiently(() => this.#site.slipway.steer.retry(run, ORDER).catch(unlessRefused));
+      status = await this.#follow(run);
+    }
+    if (status) await Promise.all(troubled(status).map((node) => this.#release(node)));
+    else this.logbook.unended.push(run);
+    this.#going.delete(run);
+  }
+
+  get #isFinished(): boolean {
+    if (this.#fruitless > 10) throw new Error('Ten runs in a row have rebooted nothing.');
+    return this.logbook.unended.length > 0 || (this.#wanted <= 0 && this.#going.size === 0);
+  }
+
+  async #shift(dice: Dice, longestRest: number): Promise<void> {
+    const site = this.#site;
+    while (!this.#isFinished) {
+      if (this.#wanted <= 0) {
+        await sleep(LOOK_EVERY);
+        continue;
+      }
+      const taken = [...this.#going.values()].flat();
+      const free = site.nodes.filter((node) => !taken.includes(node));
+      const nodes = dice.take(Math.min(this.#wanted, Math.floor(site.nodes.length / 2)), free);
+      const blocked = !taken.includes(BLOCKED_NODE) && this.logbook.runs % 3 === 0 ? [BLOCKED_NODE] : [];
+      const before = rebootsSoFar(site, nodes);
+      this.#wanted -= nodes.length;
+      await this.maintain([...nodes, ...blocked], dice.below(3) > 0);
+      const rebooted = rebootsSoFar(site, nodes) - before;
+      this.#wanted += nodes.length - rebooted;
+      this.#fruitless = rebooted > 0 ? 0 : this.#fruitless + 1;
+      if (this.#wanted > 0) await sleep(dice.below(longestRest));
+    }
+  }
+
+  #start(run: string, nodes: string[]): Promise<void> {
+    const request: RunRequest = {
+      ...{ kind: 'maintain', fleet: FLEET, clusters: [CLUSTER] },
+      ...{ selection: { nodes }, overrides: [], requestedBy: ORDER.by },
+    };
+    return patiently(() =>
+      startRollout(this.#site.slipway.client, run, request).catch((error) => {
+        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+      }),
+    );
+  }
+
+  /** The run's last status, or nothing if it does not end. */
+  async #follow(run: string): Promise<RunStatus | undefined> {
+    const { client, runs, steer } = this.#site.slipway;
+    for (const deadline = Date.now() + LONGEST_RUN; Date.now() < deadline; await sleep(LOOK_EVERY)) {
+      const execution = await patiently(() => client.workflow.getHandle(run).describe());
+      const state = runStateOf(execution);
+      if (execution.closeTime && isOver(state)) return patiently(() => runs.status(run));
+      if (!state.pause) continue;
+      this.logbook.pauses.push(state.pause.on);
+      await patiently(() => steer.resume(run, ORDER).catch(unlessRefused));
+    }
+    return undefined;
+  }
+
+  async #release(node: string): Promise<void> {
+    // A node that failed and was undone has nothing to release. Any other refusal shows in the final state.
+    const release = () => this.#site.slipway.steer.release({ fleet: FLEET, cluster: CLUSTER, node }, ORDER);
+    if (await patiently(() => release().catch(unlessRefused))) this.logbook.releases++;
+  }
+}
+
+/** Rides out a restart of Temporal. */
+export async function patiently<T>(ask: () => Promise<T>): Promise<T> {
+  for (const deadline = Date.now() + LONGEST_OUTAGE; ; await sleep(SECOND)) {
+    try {
+      return await ask();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
+function troubled(status: RunStatus): string[] {
+  return nodesOf(status).flatMap(({ name, state }) => (state === 'quarantined' || state === 'failed' ? name : []));
+}
+
+function unlessRefused(error: unknown): undefined {
+  if (error instanceof UsageError) return undefined;
+  throw error;
+}

@@ -1,0 +1,106 @@
+// What a fault run works on: nodes on simulated EC2 behind one target group, with an app that takes real requests.
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import { Slipway } from '../../src/client/slipway.js';
+import { SEARCH_ATTRIBUTES } from '../../src/core/run/names.js';
+import { type Aws, type Pool, startAws } from '../../src/sandbox/aws/index.js';
+import type { SandboxCluster } from '../../src/sandbox/cluster.js';
+import type { MachineSpec } from '../../src/sandbox/machine.js';
+import { scratchFolder } from '../../src/sandbox/scratch.js';
+import { waitFor } from '../../src/sandbox/wait.js';
+import { createDaemonSet, createDeployment, createPdb, createPod } from '../../src/sandbox/workloads.js';
+import { startTemporalServer, type TemporalServer } from '../../src/worker/temporal-server.js';
+import type { Surroundings } from '../support/programs.js';
+import type { Defer } from '../support/scope.js';
+
+export const FLEET = 'faults';
+export const CLUSTER = 'prod';
+/** It runs a pod that no controller would bring back, so it must never be touched. */
+export const BLOCKED_NODE = 'blocked';
+export const DAEMON_SET = 'agent';
+
+export interface Layout {
+  nodes: number;
+  budget: number;
+}
+
+export interface Site {
+  cluster: SandboxCluster;
+  aws: Aws;
+  group: Pool;
+  temporal: TemporalServer;
+  slipway: Slipway;
+  /** The nodes that can be maintained. */
+  nodes: string[];
+  budget: number;
+  /** Where a worker finds its fleet file and its servers. */
+  around: Surroundings;
+}
+
+const BALANCER = { checkInterval: 400, failedChecks: 10, registrationDelay: 0, drainTime: 1500 };
+const POLICY = {
+  budgetTimeout: '1m',
+  drain: { timeout: '2m' },
+  loadBalancers: { timeout: '1m' },
+  reboot: { timeout: '30s' },
+  restore: { timeout: '2m' },
+};
+
+export async function buildSite(defer: Defer, cluster: SandboxCluster, layout: Layout): Promise<Site> {
+  const folder = await scratchFolder();
+  defer(folder.remove);
+  const aws = await startAws({ timing: BALANCER });
+  defer(() => aws.close());
+  const nodes = Array.from({ length: layout.nodes }, (_, index) => `node-${index + 1}`);
+  const [temporal, group] = await Promise.all([
+    startTemporalServer({
+      databaseFile: join(folder.path, 'temporal.db'),
+      searchAttributes: Object.values(SEARCH_ATTRIBUTES),
+    }),
+    populate(cluster, aws, nodes),
+  ]);
+  defer(temporal.stop);
+  const connection = await Connection.connect({ address: temporal.address });
+  defer(() => connection.close());
+
+  const { budget } = layout;
+  const clusters = { [CLUSTER]: { kubeconfig: cluster.kubeconfig, context: cluster.context } };
+  const fleet = { version: 1, name: FLEET, clusters, policy: { ...POLICY, maxUnavailable: budget } };
+  await writeFile(join(folder.path, 'slipway.yaml'), JSON.stringify(fleet));
+  const around = { folder: folder.path, env: { ...aws.env, TEMPORAL_ADDRESS: temporal.address } };
+  return { cluster, aws, group, temporal, slipway: new Slipway(new Client({ connection })), nodes, budget, around };
+}
+
+export function rebootsSoFar({ cluster }: Site, nodes: string[]): number {
+  return nodes.reduce((sum, name) => sum + cluster.machines.get(name).reboots.length, 0);
+}
+
+async function populate(cluster: SandboxCluster, aws: Aws, nodes: string[]): Promise<Pool> {
+  const { group } = await aws.scene(cluster.machines, {
+    nodes: [...nodes, BLOCKED_NODE].map(specOf),
+    service: 'shop/web',
+  });
+  await cluster.api.patch(`/api/v1/nodes/${nodes.at(-1)}`, { spec: { unschedulable: true } });
+  await createPod(cluster, 'shop/unmanaged', { spec: { nodeName: BLOCKED_NODE } });
+  await Promise.all([
+    createDaemonSet(cluster, `shop/${DAEMON_SET}`),
+    createDeployment(cluster, 'shop/web', { replicas: nodes.length }),
+  ]);
+  await createPdb(cluster, 'shop/web', { maxUnavailable: '25%' });
+  await waitFor(
+    'every target to be healthy',
+    async () => ({ status: group.members() }),
+    ({ status }) => status.every(({ state }) => state === 'healthy'),
+  );
+  return group;
+}
+
+/** Every third node carries what somebody else has put there, and that must stay. So must the last node's cordon. */
+function specOf(name: string, index: number): MachineSpec {
+  const theirs: Partial<MachineSpec> = {
+    taints: [{ key: 'example.com/theirs', effect: 'PreferNoSchedule' }],
+    annotations: { 'cluster-autoscaler.kubernetes.io/scale-down-disabled': index % 2 === 0 ? 'true' : 'false' },
+  };
+  return { name, behaviour: { rebootDelay: 200 }, ...(index % 3 === 0 && theirs) };
+}

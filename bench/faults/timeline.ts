@@ -1,0 +1,151 @@
+// Reads the audit log as what happened to nodes and pods. It imports none of the product's code, not even its names.
+import type { AuditEntry } from '../../src/sandbox/plane/audit.js';
+import type { Evidence } from './evidence.js';
+
+const MARK = 'slipway/maintenance';
+const EXCLUDE_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
+
+interface NodePatch {
+  metadata?: { labels?: Record<string, string | null>; annotations?: Record<string, string | null> };
+  spec?: { unschedulable?: boolean; taints?: { key: string }[] };
+  status?: { conditions?: { type: string; status: string }[] };
+}
+
+/** One of Slipway's writes to a node. */
+export interface NodeWrite {
+  node: string;
+  at: number;
+  /** Taints, excludes or cordons. */
+  takesOut: boolean;
+  cordons: boolean;
+  putsBack: boolean;
+  /** `null` removes it. */
+  mark?: { since: string; owner: { run: string }; reboot?: object } | null;
+}
+
+/** A node's time under one mark. */
+export interface Visit {
+  node: string;
+  run: string;
+  writes: NodeWrite[];
+  from: number;
+  /** When it was put back into service. */
+  until: number;
+}
+
+/** A pod's time on a node. */
+export interface Stay {
+  pod: string;
+  node: string;
+  from: number;
+  until: number;
+  evictedAt?: number;
+}
+
+export class Timeline {
+  /** Slipway's successful writes to anything. */
+  readonly writes: AuditEntry[];
+  readonly nodeWrites: NodeWrite[];
+  readonly visits: Visit[];
+  readonly stays: Stay[];
+  readonly #evidence: Evidence;
+  readonly #stored: AuditEntry[];
+
+  constructor(evidence: Evidence) {
+    this.#evidence = evidence;
+    this.#stored = evidence.audit.filter(({ code, dryRun }) => code >= 200 && code < 300 && !dryRun);
+    this.writes = this.#stored.filter(({ user }) => user === evidence.user);
+    this.nodeWrites = this.writes.filter(({ resource }) => resource === 'nodes').map(toNodeWrite);
+    this.visits = Object.keys(evidence.before).flatMap((node) => this.#visitsTo(node));
+    this.stays = this.#findStays();
+  }
+
+  /** The first moment in this span at which a write may have gone unlogged. */
+  gapBetween(from: number, until: number): number | undefined {
+    // The signal takes a moment to arrive, so a request may still be logged just after it was sent.
+    return this.#evidence.apiServerKills.find((at) => at + 1000 >= from && at <= until);
+  }
+
+  visitAt(node: string, at: number): Visit | undefined {
+    return this.visits.find((visit) => visit.node === node && visit.from <= at && at <= visit.until);
+  }
+
+  balancerStateAt(node: string, at: number): string {
+    return this.#evidence.balancer.findLast((change) => change.name === node && change.at <= at)?.state ?? 'absent';
+  }
+
+  /** Whether its kubelet reported Ready in this span. A simulated one does so only when it has booted. */
+  cameUpBetween(node: string, from: number, until: number): boolean {
+    return this.#stored.some(
+      ({ name, user, subresource, time, body }) =>
+        name === node &&
+        subresource === 'status' &&
+        user.endsWith('kubelet') &&
+        from <= time &&
+        time <= until &&
+        (body as NodePatch).status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True'),
+    );
+  }
+
+  #visitsTo(node: string): Visit[] {
+    const groups: NodeWrite[][] = [];
+    let since: string | undefined;
+    for (const write of this.nodeWrites.filter((write) => write.node === node)) {
+      if (write.mark && write.mark.since !== since) groups.push([]);
+      since = write.mark?.since ?? since;
+      groups.at(-1)?.push(write);
+    }
+    return groups.flatMap((writes) => {
+      const [first, last] = [writes.find(({ takesOut }) => takesOut), writes.findLast(({ mark }) => mark)];
+      if (!first?.mark || !last) return [];
+      const removal = writes.find(({ mark }) => mark === null)?.at ?? Infinity;
+      const until = writes.findLast(({ putsBack }) => putsBack)?.at ?? this.gapBetween(last.at, removal) ?? removal;
+      return { node, run: first.mark.owner.run, writes, from: first.at, until };
+    });
+  }
+
+  #findStays(): Stay[] {
+    const stays: Stay[] = [];
+    const latest = new Map<string, Stay>();
+    for (const { resource, subresource, verb, name = '', time, user, body } of this.#stored) {
+      if (resource !== 'pods') continue;
+      const stay = latest.get(name);
+      if (subresource === 'binding') {
+        const arrival = {
+          pod: name,
+          node: (body as { target: { name: string } }).target.name,
+          from: time,
+          until: Infinity,
+        };
+        stays.push(arrival);
+        latest.set(name, arrival);
+      } else if (stay && subresource === 'eviction') stay.evictedAt ??= time;
+      else if (stay && verb === 'delete' && user.endsWith('kubelet')) stay.until = Math.min(stay.until, time);
+    }
+    for (const stay of stays) {
+      if (stay.until === Infinity && stay.evictedAt) stay.until = this.gapBetween(stay.evictedAt, Infinity) ?? Infinity;
+    }
+    return stays;
+  }
+}
+
+function toNodeWrite({ name = '', time, body }: AuditEntry): NodeWrite {
+  const { metadata, spec } = body as NodePatch;
+  const label = metadata?.labels?.[EXCLUDE_LABEL];
+  const mark = metadata?.annotations?.[MARK];
+  const isTainted = spec?.taints?.some(({ key }) => key === MARK);
+  const cordons = spec?.unschedulable === true;
+  return {
+    node: name,
+    at: time,
+    takesOut: cordons || isTainted === true || typeof label === 'string',
+    cordons,
+    putsBack: spec?.unschedulable === false || label === null || (isTainted === false && !cordons && !isExcluded(mark)),
+    mark: mark && JSON.parse(mark),
+  };
+}
+
+/** On a node that somebody else has cordoned, the taint also goes where our cordon would have come. */
+function isExcluded(mark: string | null | undefined): boolean {
+  return mark?.includes(EXCLUDE_LABEL) ?? false;
+}

@@ -1,0 +1,108 @@
+// Puts the site, the workers, the operators and the faults together, and hands the records to the checker.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { MINUTE, type Millis } from '../../src/core/duration.js';
+import { STATUS_MEMO } from '../../src/core/run/names.js';
+import type { NodeRecord } from '../../src/core/run/node.js';
+import type { SandboxCluster } from '../../src/sandbox/cluster.js';
+import { startTraffic, type Traffic } from '../../src/sandbox/traffic.js';
+import { scoped } from '../support/scope.js';
+import { findViolations, type Violation } from './checker.js';
+import { Crew } from './crew.js';
+import { appearances } from './evidence.js';
+import { type FaultCounts, makeMischief } from './mischief.js';
+import { type Logbook, Operators, patiently } from './operators.js';
+import { BLOCKED_NODE, buildSite, DAEMON_SET, type Layout, type Site } from './site.js';
+
+export interface Findings extends Logbook {
+  violations: Violation[];
+  traffic: Pick<Traffic, 'counts' | 'failures'>;
+  reboots: number;
+  /** Slipway's own records, for the outcomes alone. The node that cannot be drained is left out. */
+  maintenances: NodeRecord[];
+  crashes: string[];
+  took: Millis;
+}
+
+export interface Setup extends Layout {
+  workers: number;
+  /** A script to run in place of the sound worker. */
+  worker?: URL;
+}
+
+interface Stage extends Site {
+  crew: Crew;
+  operators: Operators;
+  apiServerKills: number[];
+}
+
+/** Maintains nodes under faults until machines have been rebooted `size` times. */
+export function runWithFaults(
+  cluster: SandboxCluster,
+  { size, seed }: { size: number; seed: number },
+): Promise<Findings & { faults: FaultCounts }> {
+  // A dead worker costs its nodes a heartbeat time-out, so many have to be in flight.
+  const budget = Math.min(20, Math.max(4, Math.round(size / 4)));
+  return observe(cluster, { nodes: 3 * budget, budget, workers: 2 }, async (stage) => {
+    let isOver = false;
+    const work = stage.operators.work(size, seed).finally(() => {
+      isOver = true;
+    });
+    const [faults] = await Promise.all([makeMischief({ ...stage, isOver: () => isOver }, size, seed), work]);
+    return { faults };
+  });
+}
+
+/** Lets `act` loose on a site under traffic, and then judges what it has done. */
+export function observe<T>(
+  cluster: SandboxCluster,
+  setup: Setup,
+  act: (stage: Stage) => Promise<T>,
+): Promise<Findings & T> {
+  return scoped(async (defer) => {
+    const site = await buildSite(defer, cluster, setup);
+    const crew = new Crew(setup.worker ?? new URL('./worker.ts', import.meta.url), site.around);
+    defer(() => crew.stop());
+    await crew.start(setup.workers);
+    const before = await appearances(site);
+    const traffic = startTraffic(site.group.url, 10);
+    defer(traffic.stop);
+
+    const stage: Stage = { ...site, crew, operators: new Operators(site), apiServerKills: [] };
+    const startedAt = Date.now();
+    const result = await act(stage);
+    const took = Date.now() - startedAt;
+    await traffic.stop();
+
+    const { logbook } = stage.operators;
+    const reboots = Object.fromEntries(cluster.machines.list().map(({ name, reboots }) => [name, reboots]));
+    const violations = findViolations({
+      ...{ before, after: await appearances(site), audit: await cluster.audit(), user: cluster.user, reboots },
+      ...{ balancer: site.group.balancer.changes, apiServerKills: stage.apiServerKills, retries: logbook.retries },
+      ...{ budget: site.budget, blockedNode: BLOCKED_NODE, daemonSet: DAEMON_SET },
+    });
+    const maintenances = await patiently(() => readMaintenances(site));
+    const { crashes } = crew;
+    return {
+      ...result,
+      ...logbook,
+      violations,
+      traffic,
+      reboots: Object.values(reboots).flat().length,
+      maintenances,
+      crashes,
+      took,
+    };
+  });
+}
+
+async function readMaintenances({ slipway: { client } }: Site): Promise<NodeRecord[]> {
+  // Temporal's list lags behind its workflows.
+  const isSettled = async () => (await client.workflow.count('ExecutionStatus = "Running"')).count === 0;
+  for (const deadline = Date.now() + MINUTE / 2; Date.now() < deadline && !(await isSettled()); ) await sleep(250);
+  const records: NodeRecord[] = [];
+  for await (const { memo } of client.workflow.list({ query: 'WorkflowType = "nodeWorkflow"' })) {
+    const record = memo?.[STATUS_MEMO] as NodeRecord | undefined;
+    if (record?.mode === 'reboot' && record.node !== BLOCKED_NODE) records.push(record);
+  }
+  return records;
+}

@@ -1,0 +1,17 @@
+// Slipway's worker, with one change. Its pace of AWS reads suits drains of minutes, and would hold up drains of a second.
+import { Client, Connection } from '@temporalio/client';
+import { awsProvider } from '../../src/activities/aws/index.js';
+import { readFleetFile } from '../../src/worker/fleet-file.js';
+import { startWorkers } from '../../src/worker/workers.js';
+
+const fleet = readFleetFile('slipway.yaml');
+const connection = { address: process.env.TEMPORAL_ADDRESS ?? '' };
+const workers = await startWorkers({
+  temporal: { connection, namespace: 'default' },
+  client: new Client({ connection: await Connection.connect(connection) }),
+  fleet: () => fleet,
+  provider: awsProvider({ type: 'aws' }, process.env, { readsPerSecond: 50 }),
+  log: { info() {}, warn: (fields, message) => console.error(message, JSON.stringify(fields)) },
+});
+console.log('Worker started');
+await workers.finished;

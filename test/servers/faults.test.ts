@@ -1,0 +1,51 @@
+import { expect, it } from 'vitest';
+import { observe, runWithFaults } from '../../bench/faults/trial.js';
+import { createDeployment } from '../../src/sandbox/workloads.js';
+import { useCluster } from '../support/cluster.js';
+
+const BROKEN_WORKER = new URL('../support/broken-worker.ts', import.meta.url);
+
+const cluster = useCluster();
+
+it('keeps its promises while workers, servers and replies are lost', { timeout: 240_000 }, async () => {
+  const findings = await runWithFaults(cluster, { size: 12, seed: 1 });
+
+  expect(findings).toMatchObject({ violations: [], unended: [], crashes: [], traffic: { failures: [] } });
+  expect(findings.faults).toMatchObject({
+    'worker killed': 1,
+    'Temporal restarted': 1,
+    'API server restarted': 1,
+    'run aborted': 1,
+  });
+  expect(findings.faults['Kubernetes reply dropped']).toBeGreaterThan(0);
+  expect(findings.overlapping).toBeGreaterThan(0);
+  expect(findings.traffic.counts.sent).toBeGreaterThan(100);
+  // A worker that dies between a reboot's intent and its call rightly leaves that node quarantined.
+  expect(findings.maintenances.filter(({ outcome }) => outcome === 'done').length).toBeGreaterThanOrEqual(10);
+});
+
+it('has a checker that catches each broken step, and blames no sound one', async () => {
+  const setup = { nodes: 6, budget: 2, workers: 1, worker: BROKEN_WORKER };
+  const { violations } = await observe(cluster, setup, async ({ operators, group }) => {
+    // Long enough for the nodes to overlap, and for a hasty cordon to fall within it, on a slow machine too.
+    group.balancer.timing.drainTime = 4000;
+    cluster.machines.get('node-2').behaviour.bootTime = 4000;
+    cluster.machines.get('node-3').behaviour.rebootDelay = 60_000;
+    await createDeployment(cluster, 'shop/local', { prefer: 'node-3' });
+    await operators.maintain(['node-1', 'node-2', 'node-3', 'node-4', 'node-5'], false);
+    return {};
+  });
+
+  const others = violations.filter(({ promise }) => promise !== 'one budget');
+  expect(new Set(others.map(({ node, promise }) => `${node}: ${promise}`))).toEqual(
+    new Set([
+      'node-1: traffic first',
+      'node-2: at most one reboot',
+      'node-3: empty before the reboot',
+      'node-3: undo recorded first',
+      'node-3: reboot proven',
+      'node-4: put back',
+    ]),
+  );
+  expect(violations.length).toBeGreaterThan(others.length);
+});

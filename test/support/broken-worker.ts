@@ -1,0 +1,53 @@
+// A worker process whose steps each break a promise on one node, so that a test can see the fault run's checker object.
+import { NativeConnection, Worker } from '@temporalio/worker';
+import { ClusterLink } from '../../src/activities/cluster-link.js';
+import { type ClusterActivities, createClusterActivities, createFleetActivities } from '../../src/activities/index.js';
+import { readNode } from '../../src/activities/kubernetes/marks.js';
+import { nodePath } from '../../src/activities/kubernetes/paths.js';
+import { plainStep } from '../../src/activities/step.js';
+import { clusterQueue, fleetQueue } from '../../src/core/run/names.js';
+import type { NodeJob } from '../../src/core/run/node.js';
+import { clusterNamed } from '../../src/core/run/stages.js';
+import { readFleetFile } from '../../src/worker/fleet-file.js';
+import { WORKER_TUNING, WORKFLOW_BUNDLE } from '../../src/worker/workers.js';
+
+const fleet = readFleetFile('slipway.yaml');
+const link = new ClusterLink(() => fleet, clusterNamed(fleet, 'prod'));
+const quiet = { info() {}, warn() {} };
+const sound = createClusterActivities(link, quiet);
+
+async function rebootAtOnce(job: NodeJob): Promise<void> {
+  const node = await readNode(link.api, job);
+  await (await link.providerFor(node))?.machines.reboot(node, link.call(plainStep()));
+}
+
+const broken: Partial<ClusterActivities> = {
+  async survey(...args) {
+    const survey = await sound.survey(...args);
+    return { ...survey, budget: 10, policy: { ...survey.policy, maxUnavailable: 10 } };
+  },
+  'wait-for-drain': async (job) => (job.node === 'node-1' ? 'verified' : sound['wait-for-drain'](job)),
+  evict: async (job) => (job.node === 'node-3' ? { evicted: [], deleted: [] } : sound.evict(job)),
+  async reboot(job) {
+    if (job.node !== 'node-3') await sound.reboot(job);
+    if (job.node === 'node-2' || job.node === 'node-3') await rebootAtOnce(job);
+  },
+  verify: async (job) => (job.node === 'node-3' ? (await sound.check(job)).boot : sound.verify(job)),
+  async restore(job, kind) {
+    if (job.node === 'node-4') await link.api.patch(nodePath(job.node), { spec: { taints: null } });
+    return sound.restore(job, kind);
+  },
+};
+
+const connection = await NativeConnection.connect({ address: process.env.TEMPORAL_ADDRESS });
+const create = (taskQueue: string, activities: object) =>
+  Worker.create({ connection, taskQueue, activities, workflowBundle: { codePath: WORKFLOW_BUNDLE }, ...WORKER_TUNING });
+const workers = await Promise.all([
+  create(
+    fleetQueue(fleet.name),
+    createFleetActivities(() => fleet, quiet),
+  ),
+  create(clusterQueue(fleet.name, link.name), { ...sound, ...broken }),
+]);
+console.log('Worker started');
+await Promise.all(workers.map((worker) => worker.run()));

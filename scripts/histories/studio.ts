@@ -1,0 +1,124 @@
+// One sandbox, one Temporal server and one worker, which all scenarios share. Each scenario has nodes of its own.
+import { createServer } from 'node:http';
+import { Client, Connection } from '@temporalio/client';
+import type { History } from '@temporalio/common/proto-utils';
+import type { Defer } from '../../bench/support/scope.js';
+import { Slipway } from '../../src/client/slipway.js';
+import type { Fleet } from '../../src/core/fleet/model.js';
+import { parseFleet } from '../../src/core/fleet/parse.js';
+import { nodeWorkflowId, SEARCH_ATTRIBUTES } from '../../src/core/run/names.js';
+import type { RunRequest } from '../../src/core/run/request.js';
+import { type Aws, type Instance, type Queue, startAws } from '../../src/sandbox/aws/index.js';
+import { type SandboxCluster, startCluster } from '../../src/sandbox/cluster.js';
+import { listen, shut } from '../../src/sandbox/loopback.js';
+import { createDeployment } from '../../src/sandbox/workloads.js';
+import { startTemporalServer } from '../../src/worker/temporal-server.js';
+import { startWorkers } from '../../src/worker/workers.js';
+import { eventually } from '../../test/support/eventually.js';
+
+export const FLEET = 'acme';
+export const ORDER = { by: { name: 'operator', authenticated: false } };
+
+/** Low enough for a cluster workflow of a few nodes to continue as new. */
+const HISTORY_LIMIT = 60;
+
+export interface Studio {
+  cluster: SandboxCluster;
+  aws: Aws;
+  terminations: Queue;
+  slipway: Slipway;
+  /** The worker's own, which it reads again before each node. */
+  fleet: Fleet;
+  instance(node: string): Instance;
+  start(request: Partial<RunRequest>): Promise<string>;
+  maintain(cluster: string, nodes: string[], request?: Partial<RunRequest>): Promise<string>;
+  /** Of the latest execution, unless one is named. */
+  history(workflowId: string, runId?: string): Promise<History>;
+  /** Waits until the latest execution has had such an event, and returns its history. */
+  reached(workflowId: string, event: keyof NonNullable<History['events']>[number]): Promise<History>;
+}
+
+export function nodeId(cluster: string, node: string): string {
+  return nodeWorkflowId(FLEET, cluster, node);
+}
+
+export async function openStudio(defer: Defer, nodes: string[]): Promise<Studio> {
+  const [cluster, temporal, aws] = await Promise.all([
+    startCluster({ name: 'studio' }),
+    startTemporalServer({ searchAttributes: Object.values(SEARCH_ATTRIBUTES) }),
+    startAws({ timing: { checkInterval: 200, registrationDelay: 0, drainTime: 100 } }),
+  ]);
+  for (const stop of [cluster.stop, temporal.stop, () => aws.close()]) defer(stop);
+  const { instances, group } = await aws.scene(cluster.machines, { nodes: [...nodes, 'spare'], service: 'shop/web' });
+  await createDeployment(cluster, 'shop/web', { replicas: nodes.length });
+  await eventually(() => group.members().every(({ state }) => state === 'healthy'));
+  const receiver = createServer((_, response) => response.end());
+  defer(() => shut(receiver));
+  const terminations = aws.addQueue();
+  const fleet = fleetOf(cluster, `http://127.0.0.1:${await listen(receiver)}`, terminations.url);
+
+  const connection = await Connection.connect({ address: temporal.address });
+  defer(() => connection.close());
+  const client = new Client({ connection });
+  const workers = await startWorkers({
+    ...{ client, temporal: { connection: { address: temporal.address }, namespace: 'default' } },
+    ...{ fleet: () => fleet, env: aws.env, log: { info() {}, warn() {} }, standing: true, historyLimit: HISTORY_LIMIT },
+  });
+  defer(workers.stop);
+
+  const slipway = new Slipway(client);
+  const start: Studio['start'] = (request) =>
+    slipway.runs.start({
+      kind: 'rollout',
+      fleet: FLEET,
+      selection: {},
+      overrides: [],
+      requestedBy: ORDER.by,
+      ...request,
+    });
+  const history: Studio['history'] = (workflowId, runId) => client.workflow.getHandle(workflowId, runId).fetchHistory();
+  return {
+    ...{ cluster, aws, terminations, slipway, fleet, start, history },
+    instance: (node) => instances.find(({ name }) => name === node) as Instance,
+    maintain: (name, nodes, request) => start({ kind: 'maintain', clusters: [name], selection: { nodes }, ...request }),
+    reached: (workflowId, event) =>
+      eventually(
+        async () => {
+          const soFar = await history(workflowId);
+          return soFar.events?.some((happened) => happened[event]) && soFar;
+        },
+        { what: `${event} in ${workflowId}`, timeout: 120_000 },
+      ),
+  };
+}
+
+/** Every cluster is the same sandbox, under settings of its own. */
+function fleetOf({ kubeconfig, context }: SandboxCluster, url: string, terminationQueue: string): Fleet {
+  const hourFromNow = (hours: number) => `${(new Date().getUTCHours() + hours) % 24}:00`;
+  const settings = {
+    dev: { provider: { type: 'aws', terminationQueue } },
+    prod: { policy: { notice: '1s', hooks: { beforeReboot: ['tell'], afterReboot: ['tell'] } } },
+    night: { windows: [{ start: hourFromNow(3), end: hourFromNow(6), timezone: 'UTC' }] },
+    hasty: {
+      policy: { reboot: { timeout: '3s' } },
+      inventory: { interval: '2s' },
+      memoryGuard: { interval: '1s', samples: 2 },
+    },
+  };
+  const file = {
+    version: 1,
+    name: FLEET,
+    clusters: Object.fromEntries(
+      Object.entries(settings).map(([name, own]) => [name, { kubeconfig, context, ...own }]),
+    ),
+    policy: { maxUnavailable: 20 },
+    stages: [
+      { name: 'first', clusters: ['dev'], soak: '2s' },
+      { name: 'second', clusters: ['prod'], approval: true },
+      { name: 'third', clusters: ['night', 'hasty'] },
+    ],
+    hooks: { tell: { type: 'http', url } },
+    notifications: [{ type: 'webhook', url }],
+  };
+  return parseFleet(Buffer.from(JSON.stringify(file)), 'slipway.yaml');
+}

@@ -38,7 +38,7 @@ export interface Site {
   around: Surroundings;
 }
 
-const BALANCER = { checkInterval: 400, failedChecks: 10, registrationDelay: 0, drainTime: 1500 };
+const BALANCER = { checkInterval: 600, failedChecks: 10, registrationDelay: 0, drainTime: 1500 };
 const POLICY = {
   budgetTimeout: '1m',
   drain: { timeout: '2m' },

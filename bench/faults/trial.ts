@@ -40,8 +40,8 @@ export function runWithFaults(
   cluster: SandboxCluster,
   { size, seed }: { size: number; seed: number },
 ): Promise<Findings & { faults: FaultCounts }> {
-  // A dead worker costs its nodes a heartbeat time-out, so many have to be in flight.
-  const budget = Math.min(20, Math.max(4, Math.round(size / 4)));
+  // A dead worker costs its nodes a heartbeat time-out, so many have to be in flight. More would only queue.
+  const budget = Math.min(12, Math.max(4, Math.round(size / 4)));
   return observe(cluster, { nodes: 3 * budget, budget, workers: 2 }, async (stage) => {
     let isOver = false;
     const work = stage.operators.work(size, seed).finally(() => {
@@ -64,7 +64,7 @@ export function observe<T>(
     defer(() => crew.stop());
     await crew.start(setup.workers);
     const before = await appearances(site);
-    const traffic = startTraffic(site.group.url, 10);
+    const traffic = startTraffic(site.group.url, 25);
     defer(traffic.stop);
 
     const stage: Stage = { ...site, crew, operators: new Operators(site), apiServerKills: [] };

@@ -50,6 +50,8 @@ export interface NodeStatus {
   reboot: NodeRecord['reboot'];
   message?: string;
   record?: NodeRecord;
+  /** It was left held or quarantined, and a later workflow has returned it to service. */
+  isSuperseded?: boolean;
 }
 
 /** A task that a polling worker would have taken long ago. */
@@ -137,7 +139,8 @@ export class StatusReader {
     }
     if (outcome) {
       const state = entry.again ? 'deferred' : outcome;
-      return { ...common, state, since: record?.finishedAt, message: record?.message ?? entry.message };
+      const isSuperseded = state === 'held' || state === 'quarantined' ? await this.#isBack(workflowId) : undefined;
+      return { ...common, state, since: record?.finishedAt, message: record?.message ?? entry.message, isSuperseded };
     }
     return {
       ...common,
@@ -146,6 +149,11 @@ export class StatusReader {
       since: step?.startedAt,
       wait: execution && waitOf(execution),
     };
+  }
+
+  async #isBack(workflowId: string): Promise<boolean> {
+    const latest = await findExecution(this.#client, workflowId);
+    return (latest?.memo?.[STATUS_MEMO] as NodeRecord | undefined)?.outcome === 'done';
   }
 }
 

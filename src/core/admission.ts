@@ -52,6 +52,7 @@ function frozen(cluster: string, reason: string | undefined): Closed['reason'] {
     code: 'frozen',
     subject: cluster,
     message: `${cluster} is frozen${reason ? ` (${reason})` : ''}.`,
-    remedy: 'See slipway freeze list. For an urgent fix, start a run with --ignore-freeze --reason TEXT.',
+    remedy:
+      'See slipway freeze list and freeze remove. For an urgent fix, use --ignore-freeze --reason TEXT on a new run.',
   };
 }

@@ -47,4 +47,6 @@ export const nodeFinishedSignal: SignalDefinition<[NodeSummary]> = defineSignal(
 export const isQueuedQuery: QueryDefinition<boolean, [string]> = defineQuery('isQueued');
 
 export const stopSignal: SignalDefinition<[Stop]> = defineSignal('stop');
+/** To a node: the run starts no new work, so give up your turn unless you are past your check. */
+export const holdBackSignal: SignalDefinition = defineSignal('holdBack');
 export const terminateSignal: SignalDefinition<[TerminationNotice]> = defineSignal('terminate');

@@ -63,6 +63,25 @@ it('looks at the window again after waiting for a place', async () => {
   expect((await ledgerOf(cluster)).places).toEqual({});
 });
 
+it('does not let a node that waits for a place begin while its run is paused', async () => {
+  const scene = await sceneWith({}, ['a', 'b']);
+  const { steer } = scene.slipway;
+  const reboot = cluster.faults.hold({ method: 'PATCH', path: '/nodes/a', body: 'bootId' });
+  const first = await scene.startMaintaining(['a']);
+  await reboot.reached;
+  const second = await scene.startMaintaining(['b']);
+  await scene.until(second, (status) => nodeIn(status, 'b')?.wait);
+
+  await steer.pause(second, BY);
+  await scene.until(second, (status) => nodeIn(status, 'b')?.state === 'deferred');
+  reboot.release();
+  await scene.result(first);
+  expect((await changesMade(cluster)).filter(({ name }) => name === 'b')).toEqual([]);
+
+  await steer.resume(second, BY);
+  expect((await scene.result(second)).counts).toEqual({ done: 1 });
+});
+
 it('lets a freeze turn back a node that is not yet cordoned, while one that is finishes', async () => {
   const scene = await sceneWith({ policy: { maxUnavailable: 2 } }, ['a', 'b', 'c']);
   const before = await appearance(cluster, 'b');

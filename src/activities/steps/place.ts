@@ -9,7 +9,7 @@ import type { ClusterLink } from '../cluster-link.js';
 import { identify } from '../kubernetes/marks.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
 
-const NEXT = 'Mend, uncordon or release those nodes, or raise policy.maxUnavailable.';
+const NEXT = 'Mend or uncordon those nodes, or slipway release them, or raise policy.maxUnavailable.';
 const OWNER_CHECK_INTERVAL = 5 * SECOND;
 const RETIRED_KEPT = 50;
 

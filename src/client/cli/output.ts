@@ -12,6 +12,9 @@ const COLOURS: [RegExp, Parameters<typeof styleText>[0]][] = [
   [/^(running|soaking)$/, 'cyan'],
 ];
 
+const NARROWEST_TEXT = 36;
+const FALLBACK_INDENT = 8;
+
 export function print(...lines: string[]): void {
   process.stdout.write(format(lines, process.stdout));
 }
@@ -39,15 +42,29 @@ export function format(lines: string[], stream: NodeJS.WriteStream): string {
     return colour ? styleText(colour, cell, { validateStream: false }) : cell;
   };
   return lines
+    .map((line) => plainText(line).trimEnd())
+    .flatMap((line) => (stream.isTTY ? wrap(line, stream.columns) : line))
     .map(
       (line) =>
-        `${plainText(line)
-          .trimEnd()
+        `${line
           .split(/( {2,})/)
           .map(paint)
           .join('')}\n`,
     )
     .join('');
+}
+
+/** Breaks the last column between words, and hangs it under itself where that leaves room to read. */
+export function wrap(line: string, columns: number): string[] {
+  if (!columns || line.length <= columns) return [line];
+  const [, prefix = '', text = ''] = /^(.* {2}|)(\S.*)$/.exec(line) ?? [];
+  const fits = columns - prefix.length >= NARROWEST_TEXT;
+  const indent = ' '.repeat(fits ? prefix.length : FALLBACK_INDENT);
+  const room = Math.max(NARROWEST_TEXT, columns - indent.length);
+  const parts = text.match(new RegExp(`\\S.{0,${room - 1}}(?=\\s|$)|\\S+`, 'g')) ?? [];
+  return fits
+    ? parts.map((part, index) => (index === 0 ? prefix : indent) + part)
+    : [prefix.trimEnd(), ...parts.map((part) => indent + part)];
 }
 
 /** Aligns every column but the last. */

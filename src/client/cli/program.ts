@@ -16,5 +16,6 @@ export function buildProgram(): Command {
   addSteering(program.commandsGroup('Steer:'));
   addTiming(program.commandsGroup('Choose when:'));
   addSettingUp(program.commandsGroup('Set up:'));
+  for (const command of program.commands) command.showHelpAfterError(`See slipway ${command.name()} --help.`);
   return program;
 }

@@ -154,7 +154,7 @@ export function summarize({ id, node, outcome = 'failed', message, reasons, befo
 }
 
 function nextTurn(reasons: Reason[]): NodeSummary['again'] {
-  if (reasons.some(({ code }) => code === 'frozen' || code === 'window-closed')) return 'when-open';
+  if (reasons.some(({ code }) => ['frozen', 'window-closed', 'held-back'].includes(code))) return 'when-open';
   // Only blockers say whether they are permanent, and even those get their second look: an operator may have acted.
   return reasons.some(({ code, permanent }) => permanent !== undefined && code !== 'window-too-short')
     ? 'last'

@@ -52,6 +52,7 @@ export interface InFlight {
   id?: string;
   /** An operator's skip, kept in case the workflow has not started yet, or ends by asking for another turn. */
   skip?: Stop;
+  isHeldBack?: boolean;
 }
 
 export interface ClusterProgress extends Omit<Survey, 'unknown'> {

@@ -48,5 +48,5 @@ export interface Wait {
 export function describeRequest({ kind, clusters, selection, hold, requestedBy }: RunRequest): string {
   const nodes = selection.nodes ? ` ${listSome(selection.nodes, 3)}` : '';
   const where = clusters ? ` in ${listSome(clusters)}` : '';
-  return `${kind}${nodes}${where}${hold ? ' and hold' : ''}, for ${requestedBy.name}`;
+  return `${kind}${nodes}${where}${hold ? ' and hold' : ''}, asked by ${requestedBy.name}`;
 }

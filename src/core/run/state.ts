@@ -110,5 +110,5 @@ export function countsOf(stages: StageState[]): Counts {
 /** `3 done, 1 skipped`. */
 export function describeCounts(counts: Counts): string {
   const parts = Object.entries(counts).flatMap(([outcome, amount]) => (amount ? `${amount} ${outcome}` : []));
-  return parts.join(', ') || 'no nodes';
+  return parts.join(', ') || 'no node finished';
 }

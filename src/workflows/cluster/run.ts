@@ -4,6 +4,7 @@ import {
   condition,
   getExternalWorkflowHandle,
   ParentClosePolicy,
+  type SignalDefinition,
   setHandler,
   sleep,
   startChild,
@@ -32,11 +33,12 @@ import {
   describeCounts,
   type Ending,
 } from '../../core/run/state.js';
-import { count, listSome, markdownText } from '../../core/text.js';
+import { count, listSome } from '../../core/text.js';
 import { describeVersion, isUntested } from '../../core/versions.js';
 import { activity } from '../activities.js';
 import {
   controlSignal,
+  holdBackSignal,
   isQueuedQuery,
   nodeFinishedSignal,
   requeueSignal,
@@ -71,6 +73,7 @@ export class ClusterRun {
     setHandler(controlSignal, ({ rebaseline, ...control }) => {
       obey(progress, control);
       if (control.stop === 'abort') this.abort();
+      this.#holdBack();
       if (rebaseline) progress.stale ??= 'baseline';
     });
     setHandler(skipNodeSignal, ({ node, why }) => {
@@ -93,6 +96,7 @@ export class ClusterRun {
 
   pause(why: string): void {
     this.progress.needsResume = true;
+    this.#holdBack();
     this.#tellRollout('pause', why);
   }
 
@@ -114,6 +118,7 @@ export class ClusterRun {
       this.settle({ node, outcome: 'skipped', code: 'busy', again: 'last', message });
     } else if (progress.control.stop === 'abort') this.#stopNode(entry, ABORT);
     else if (entry.skip) this.#stopNode(entry, entry.skip);
+    this.#holdBack();
     this.showWait(undefined);
   }
 
@@ -134,6 +139,7 @@ export class ClusterRun {
     settle(progress, summary);
     const { node, before, after, outcome, message } = summary;
     if (progress.control.stop && !wasStopping) {
+      this.#holdBack();
       this.#tellRollout(progress.control.stop, `${node} ${outcome}. ${message}`);
     } else if (before && after && isUntested(before, after, progress.tested)) {
       // Accepted from here on, so that one resume is enough.
@@ -181,7 +187,7 @@ export class ClusterRun {
           args: [input],
           parentClosePolicy: ParentClosePolicy.ABANDON,
           cancellationType: ChildWorkflowCancellationType.ABANDON,
-          staticSummary: markdownText(`${policy.action} ${node}`),
+          staticSummary: `${policy.action} ${node}`,
           typedSearchAttributes: searchAttributesOf({ fleet: request.fleet, run: mandate.run, cluster, node }),
         });
         return child.firstExecutionRunId;
@@ -193,9 +199,23 @@ export class ClusterRun {
     return undefined;
   }
 
-  #stopNode({ node, id }: InFlight, stop: Stop): void {
+  /** A node that still waits for its place has not begun, and must not while the run is paused or halting. */
+  #holdBack(): void {
+    const { control, needsResume, inFlight } = this.progress;
+    if (!control.paused && !needsResume && control.stop !== 'halt') return;
+    for (const entry of inFlight.filter(({ id, isHeldBack }) => id && !isHeldBack)) {
+      entry.isHeldBack = true;
+      this.#signal(entry, holdBackSignal);
+    }
+  }
+
+  #stopNode(entry: InFlight, stop: Stop): void {
+    this.#signal(entry, stopSignal, stop);
+  }
+
+  #signal<Args extends unknown[]>({ node, id }: InFlight, signal: SignalDefinition<Args>, ...args: Args): void {
     const workflowId = nodeWorkflowId(this.input.request.fleet, this.input.cluster, node);
-    if (id) this.publisher.errands.add(() => getExternalWorkflowHandle(workflowId, id).signal(stopSignal, stop));
+    if (id) this.publisher.errands.add(() => getExternalWorkflowHandle(workflowId, id).signal(signal, ...args));
   }
 
   #tellRollout(wants: 'halt' | 'abort' | 'pause', why: string): void {

@@ -6,6 +6,21 @@ import { count, listSome } from '../../core/text.js';
 export type ActivityStep = StepName & keyof ClusterActivities;
 export type ResultOf<Name extends ActivityStep> = Awaited<ReturnType<ClusterActivities[Name]>>;
 
+/** Beside each step's name in the Temporal UI. */
+export const PURPOSES: Partial<Record<ActivityStep, string>> = {
+  check: 'rehearse the drain',
+  'add-node': 'make room',
+  taint: 'keep new pods off',
+  'add-replica': 'start a replacement first',
+  deregister: 'leave the load balancers',
+  'wait-for-drain': 'let requests finish',
+  cordon: 'close the node',
+  evict: 'move the pods off',
+  reboot: 'one request',
+  verify: 'a new boot ID, then Ready',
+  restore: 'put back what was changed',
+};
+
 export function newRecord(id: string, { fleet, cluster, node, mode, mandate }: NodeInput): NodeRecord {
   return {
     ...{ id, fleet, cluster, node, mode, ...mandate, startedAt: timestamp(), reboot: 'no' },
@@ -37,21 +52,13 @@ export function noteResult<Name extends ActivityStep>(record: NodeRecord, name: 
 }
 
 /** What was done to the node, in a sentence. */
-export function describeWork({
-  balancers,
-  balancerWait,
-  podsEvicted,
-  podsDeleted,
-  reboot,
-  remedies,
-}: NodeRecord): string {
+export function describeWork({ balancers, balancerWait, podsEvicted, podsDeleted, remedies }: NodeRecord): string {
   const parts = [
     balancerWait === 'verified' && `drained from ${listSome(balancers, 3)}`,
     balancerWait === 'unverified' && 'balancer wait unverified',
     balancerWait === 'skipped' && 'did not wait for its balancers',
     balancerWait && `evicted ${count(podsEvicted.length, 'pod')}`,
     podsDeleted.length > 0 && `deleted ${listSome(podsDeleted)} past a PDB`,
-    reboot === 'confirmed' && 'rebooted',
     remedies.length > 0 && `used ${remedies.join(' and ')}`,
   ];
   const sentence = parts.filter(Boolean).join(', ') || 'back in service';

@@ -26,10 +26,10 @@ import {
 import type { Stop } from '../../core/run/progress.js';
 import type { TerminationNotice } from '../../core/termination.js';
 import { activity } from '../activities.js';
-import { nodeFinishedSignal, stopSignal, terminateSignal } from '../messages.js';
+import { holdBackSignal, nodeFinishedSignal, stopSignal, terminateSignal } from '../messages.js';
 import { Publisher } from '../publish.js';
 import { cancelWhen, causeOf, dropWhen, shielded } from '../scopes.js';
-import { type ActivityStep, describeWork, newRecord, noteResult, type ResultOf } from './record.js';
+import { type ActivityStep, describeWork, newRecord, noteResult, PURPOSES, type ResultOf } from './record.js';
 
 export interface Ending {
   outcome: Outcome;
@@ -49,6 +49,7 @@ export class NodeRun {
   readonly #input: NodeInput;
   readonly #publisher: Publisher;
   #stop?: Stop;
+  #isHeldBack = false;
   #mayHavePlace = false;
 
   constructor(input: NodeInput) {
@@ -60,6 +61,9 @@ export class NodeRun {
     this.notices.push(...(input.notices ?? []));
     setHandler(stopSignal, (stop) => {
       this.#stop ??= stop;
+    });
+    setHandler(holdBackSignal, () => {
+      this.#isHeldBack = true;
     });
     setHandler(terminateSignal, (notice) => {
       if (!this.notices.some(({ id }) => id === notice.id)) this.notices.push(notice);
@@ -108,7 +112,7 @@ export class NodeRun {
   async step<Name extends ActivityStep>(name: Name, ...rest: ArgumentsOf<Name>): Promise<ResultOf<Name>> {
     if (this.#isOvertaken) throw new CancelledFailure('Overtaken by a termination');
     this.enter(name);
-    const summary = [this.job.node, name.endsWith('-reboot') && rest[0]].filter(Boolean).join(': ');
+    const summary = PURPOSES[name] ?? `hook ${rest[0]}`;
     const result = await Reflect.apply(activity(name, { summary }), undefined, [this.job, ...rest]);
     noteResult(this.record, name, result);
     return result;
@@ -124,13 +128,23 @@ export class NodeRun {
 
   /** Plans, waits for a place in the budget, and plans again, since that wait may have been long. */
   async check(): Promise<Remedies> {
-    await this.#plan();
-    this.#mayHavePlace = true;
-    await activity('takePlace', { summary: 'a place in the budget' })(this.job);
-    const { remedies, staying } = await this.#plan();
+    const plan = await dropWhen(
+      () => this.#isHeldBack,
+      async () => {
+        await this.#plan();
+        this.#mayHavePlace = true;
+        await activity('takePlace', { summary: 'a place in the budget' })(this.job);
+        return this.#plan();
+      },
+    );
+    if (!plan || this.#isHeldBack) {
+      const message = `${this.job.node} had not begun when its run stopped starting nodes.`;
+      throw standDown([{ code: 'held-back', subject: this.job.node, message, remedy: '' }]);
+    }
+    const { remedies, staying } = plan;
     Object.assign(this.job, { remedies, staying });
     this.announceStart(
-      `Maintenance of ${this.job.node} begins, for ${this.record.requestedBy.name} in ${this.record.run}.`,
+      `Maintenance of ${this.job.node} begins, asked by ${this.record.requestedBy.name} in ${this.record.run}.`,
     );
     return remedies;
   }
@@ -213,7 +227,7 @@ export class NodeRun {
     const { plan, uid } = await this.step('check');
     this.job.uid = uid;
     if (plan.verdict === 'ready') return plan;
-    throw ApplicationFailure.nonRetryable(plan.reasons.map(describeReason).join(' '), 'StandDown', plan.reasons);
+    throw standDown(plan.reasons);
   }
 
   #endingFor(error: unknown): Ending {
@@ -257,6 +271,10 @@ export class NodeRun {
       ...warnings,
     ]);
   }
+}
+
+function standDown(reasons: Reason[]): ApplicationFailure {
+  return ApplicationFailure.nonRetryable(reasons.map(describeReason).join(' '), 'StandDown', reasons);
 }
 
 function unlessGone(error: unknown): false {

@@ -25,7 +25,6 @@ import {
   type RunState,
   type StageState,
 } from '../../core/run/state.js';
-import { markdownText } from '../../core/text.js';
 import { distinctVersions } from '../../core/versions.js';
 import { activity } from '../activities.js';
 import type { clusterWorkflow } from '../cluster/workflow.js';
@@ -85,7 +84,7 @@ export class Rollout {
     const notes = [reason && `Reason: ${reason}`, ...overrides.map((rule) => `It ignores the ${rule}.`)].filter(
       Boolean,
     );
-    const what = this.#retry ? `is retried by ${this.#retry.by.name}` : `starts, for ${requestedBy.name}`;
+    const what = this.#retry ? `is retried by ${this.#retry.by.name}` : `starts, asked by ${requestedBy.name}`;
     this.publisher.emit('run.started', [`${state.id} ${what}.`, ...notes].join(' '));
     return state.stages;
   }
@@ -191,7 +190,7 @@ export class Rollout {
       // Should this workflow be terminated, its clusters abort, and so put their nodes back.
       parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
       cancellationType: ChildWorkflowCancellationType.ABANDON,
-      staticSummary: markdownText(`${stage.name}: ${cluster}`),
+      staticSummary: `cluster ${cluster}`,
       typedSearchAttributes: searchAttributesOf({ fleet, run: id, cluster }),
     });
     this.#running.set(cluster, stage);

@@ -20,7 +20,7 @@ export function release(node: string, options: OrderOptions): Promise<ExitCode> 
     const { plan } = await slipway.runs.preview(subject.fleet, subject.cluster, request, { justStarted: !durable });
     requireMatches([plan], request.selection);
 
-    narrator(options)(`Returning ${node} to service, and waiting for its balancers.`);
+    narrator(options)(`Releasing ${node}. This waits for its load balancers, if it has any.`);
     const record = await slipway.steer.release(subject, orderFor(options));
     show(options, record, () => [`${node}  ${record.outcome}  ${record.message}`, ...record.warnings]);
     return EXIT.done;

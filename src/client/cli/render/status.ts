@@ -58,6 +58,7 @@ export function renderNext(status: RunStatus, { file }: FleetOptions): string[] 
 export function describeNode(node: NodeStatus): string {
   if (node.state === 'working')
     return node.wait ? renderStepWait(node.wait) : node.since ? `since ${clock(node.since)}` : '';
+  if (node.isSuperseded) return 'It has been released or maintained since; see slipway history.';
   const later = node.state === 'deferred' ? ' It gets another turn.' : '';
   return `${node.message ?? ''}${later}`;
 }
@@ -75,8 +76,8 @@ function renderCluster(cluster: ClusterReport, labelWidth: number): string[] {
         : []),
     ]);
   const finishedCount = Object.values(counts).reduce((sum, amount) => sum + amount, 0);
-  const tally =
-    total === undefined ? '' : `${finishedCount} of ${total}${finishedCount > 0 ? `: ${describeCounts(counts)}` : ''}`;
+  const outcomes = finishedCount === (counts.done ?? 0) ? ' done' : `: ${describeCounts(counts)}`;
+  const tally = total === undefined ? '' : `${finishedCount} of ${total}${outcomes}`;
   return [
     `${`  ${name}`.padEnd(labelWidth)}  ${state}  ${tally}`,
     ...(wait ? [`    ${renderWait(wait)}`, `    ${wait.next ?? ''}`] : []),
@@ -88,7 +89,8 @@ function renderCluster(cluster: ClusterReport, labelWidth: number): string[] {
 function nextMoves(status: RunStatus): [string, string][] {
   const { id, state, counts, request } = status;
   const at = (cluster: string) => (request.fleet === 'default' ? `--context ${cluster}` : `--cluster ${cluster}`);
-  const forNodes = nodesOf(status).flatMap(({ name, cluster, state }): [string, string][] => {
+  const forNodes = nodesOf(status).flatMap(({ name, cluster, state, isSuperseded }): [string, string][] => {
+    if (isSuperseded) return [];
     if (state === 'left-behind') return [[`slipway recover ${name} ${at(cluster)}`, 'undo what was left on it']];
     return state === 'held' || state === 'quarantined'
       ? [[`slipway release ${name} ${at(cluster)}`, 'return it to service as it is']]

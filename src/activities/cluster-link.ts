@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Cluster, Fleet, ProviderSettings } from '../core/fleet/model.js';
 import type { Node } from '../core/kubernetes/objects.js';
 import { emptyLedger, type Ledger } from '../core/ledger.js';
@@ -52,6 +53,17 @@ export class ClusterLink {
 
   get settings(): Cluster {
     return this.fleet().clusters[this.name] ?? this.#atStart;
+  }
+
+  /** Whether the file has changed in what stays as it was at the start. */
+  get needsRestart(): boolean {
+    const fixed = ({ context, kubeconfig, ledgerNamespace, provider }: Cluster) => ({
+      context,
+      kubeconfig,
+      ledgerNamespace,
+      provider,
+    });
+    return !isDeepStrictEqual(fixed(this.settings), fixed(this.#atStart));
   }
 
   /** Like the connection, the provider stays as it was at the start: an undo must go where its change went. */

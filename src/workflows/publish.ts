@@ -12,7 +12,7 @@ import { Errands } from './scopes.js';
 export type Subject = Pick<SlipwayEvent, 'fleet' | 'run' | 'cluster' | 'node'>;
 
 export function describeWait({ on, since, until, next }: Wait): string {
-  return `Waiting for ${on}, since ${since}${until ? `, until ${until}` : ''}. ${next ?? ''}`;
+  return `Waiting for ${on}, since ${since}${until ? `, until ${until}` : ''}. ${next ? `Next: ${next}` : ''}`;
 }
 
 export class Publisher {

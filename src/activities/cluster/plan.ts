@@ -46,6 +46,8 @@ export interface Preview {
   omitted: number;
   /** Of the worker's fleet file. */
   digest: string;
+  /** The worker's file names another provider or connection than the worker is using. */
+  needsRestart?: boolean;
 }
 
 const PREVIEW_NODES = 100;
@@ -96,6 +98,7 @@ export async function preview(link: ClusterLink, step: Step, request: PlanReques
     },
     omitted: plan.nodes.length - kept.size,
     digest: digestOf(link.fleet(), link.name),
+    needsRestart: link.needsRestart,
   };
 }
 

@@ -27,6 +27,13 @@ export function identify(node: Node | undefined, subject: Subject): Node {
   return node;
 }
 
+/** For `catch`, where it does not matter that this node has gone. */
+export function unlessGone(node: string): (error: unknown) => void {
+  return (error) => {
+    if (!(error instanceof NodeGoneError) || error.node !== node) throw error;
+  };
+}
+
 export async function readNode(api: KubeApi, subject: Subject): Promise<Node> {
   return identify(await api.find<Node>(nodePath(subject.node)), subject);
 }

@@ -5,9 +5,9 @@ import type { Node } from '../../core/kubernetes/objects.js';
 import { nameOf } from '../../core/kubernetes/pods.js';
 import type { AddedNode } from '../../core/ledger.js';
 import { newMark } from '../../core/mark.js';
-import { NodeGoneError, type NodeJob } from '../../core/run/node.js';
+import type { NodeJob } from '../../core/run/node.js';
 import type { ClusterLink } from '../cluster-link.js';
-import { editNode } from '../kubernetes/marks.js';
+import { editNode, unlessGone } from '../kubernetes/marks.js';
 import { pathOf } from '../kubernetes/paths.js';
 import { findDisturbed } from '../kubernetes/workloads.js';
 import { atMostOnce, insist, type Step, waitFor } from '../step.js';
@@ -33,7 +33,7 @@ export async function addNode(link: ClusterLink, step: Step, job: NodeJob): Prom
     const added = await findAdded(link, step, job, like);
     if (!added) return `the temporary node to join${doubt ? ` (${doubt})` : ''}`;
     name = nameOf(added);
-    if (!isTemporary(added)) await markTemporary(link, name, job.node).catch(unlessGone);
+    if (!isTemporary(added)) await markTemporary(link, name, job.node).catch(unlessGone(name));
     const isStarting = added.spec.taints?.some(({ key }) => !like.spec.taints?.some((taint) => taint.key === key));
     if (!isReady(added) || isStarting) return `temporary node ${name} to be ready for pods`;
     const alone = (await balancersOf(link, step, like))?.find(({ lastHealthy }) => lastHealthy);
@@ -88,9 +88,4 @@ function requireNew(name: string | undefined, existing: string[]): string | unde
   throw new PermanentError(
     `The provider named ${name} as the new node, but it was there before. Remove any machine that it added, and mend addNode.`,
   );
-}
-
-/** It is the temporary node that went, which must not pass for the end of the one under maintenance. */
-function unlessGone(error: unknown): void {
-  if (!(error instanceof NodeGoneError)) throw error;
 }

@@ -4,10 +4,10 @@ import { bootIdOf, isReady } from '../../core/kubernetes/nodes.js';
 import type { Node } from '../../core/kubernetes/objects.js';
 import { ownPlace, type Place, placeOf } from '../../core/ledger.js';
 import { hasRebooted, isRebootPending, readMark } from '../../core/mark.js';
-import { NodeGoneError, type NodeJob } from '../../core/run/node.js';
+import type { NodeJob } from '../../core/run/node.js';
 import { type Boot, bootOf } from '../../core/versions.js';
 import type { ClusterLink } from '../cluster-link.js';
-import { editNode, readNode } from '../kubernetes/marks.js';
+import { editNode, readNode, unlessGone } from '../kubernetes/marks.js';
 import { nodePath } from '../kubernetes/paths.js';
 import type { Step } from '../step.js';
 import { lowerReplicas } from './add-replica.js';
@@ -30,7 +30,7 @@ export async function park(
 ): Promise<void> {
   await editNode(link.api, job, ({ mark }) => {
     if (mark?.owner.id === job.owner.id && state !== 'failed') mark.phase = state;
-  }).catch(unlessGone);
+  }).catch(unlessGone(job.node));
   const keepsAddedNode = await link.ledger.update((ledger) => {
     const place = ownPlace(ledger, job);
     if (place) place.state = state;
@@ -99,9 +99,5 @@ export async function takeOver(link: ClusterLink, job: NodeJob): Promise<void> {
   });
   await editNode(link.api, job, ({ mark }) => {
     if (mark) Object.assign(mark, { owner: job.owner, phase: mark.phase === 'restoring' ? 'restoring' : 'working' });
-  }).catch(unlessGone);
-}
-
-function unlessGone(error: unknown): void {
-  if (!(error instanceof NodeGoneError)) throw error;
+  }).catch(unlessGone(job.node));
 }

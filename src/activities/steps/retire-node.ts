@@ -5,10 +5,10 @@ import type { Node } from '../../core/kubernetes/objects.js';
 import type { AddedNode } from '../../core/ledger.js';
 import { newMark } from '../../core/mark.js';
 import { Planner } from '../../core/plan/index.js';
-import { NodeGoneError, type NodeJob } from '../../core/run/node.js';
+import type { NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import type { ClusterLink } from '../cluster-link.js';
-import { editNode, identify, readNode, setEntry } from '../kubernetes/marks.js';
+import { editNode, identify, readNode, setEntry, unlessGone } from '../kubernetes/marks.js';
 import { nodePath, pathOf } from '../kubernetes/paths.js';
 import { findDisturbed } from '../kubernetes/workloads.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
@@ -119,10 +119,4 @@ async function planDowntime(link: ClusterLink, job: NodeJob): Promise<Pick<NodeJ
     ...{ named: true, ours: true, now: Date.now(), canAddNode: false },
   });
   return { remedies, staying };
-}
-
-function unlessGone(name: string): (error: unknown) => void {
-  return (error) => {
-    if (!(error instanceof NodeGoneError) || error.node !== name) throw error;
-  };
 }

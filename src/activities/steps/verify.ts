@@ -1,6 +1,6 @@
 import { SECOND, timestamp } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
-import { isReady } from '../../core/kubernetes/nodes.js';
+import { isReady, readinessChangedAt } from '../../core/kubernetes/nodes.js';
 import type { Node, Pod } from '../../core/kubernetes/objects.js';
 import { controllerOf, isDaemon, nameOf } from '../../core/kubernetes/pods.js';
 import { hasRebooted, type RebootIntent } from '../../core/mark.js';
@@ -51,7 +51,7 @@ export function readyDaemons(pods: Pod[]): Record<string, string> {
   const entries = pods
     .filter((pod) => isDaemon(pod) && isReady(pod))
     .map((pod) => {
-      const since = pod.status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime;
+      const since = readinessChangedAt(pod);
       const restarts = pod.status?.containerStatuses?.reduce((sum, { restartCount = 0 }) => sum + restartCount, 0);
       return [`${pod.metadata.namespace}/${controllerOf(pod)?.name}`, `${pod.metadata.name} ${since} ${restarts}`];
     });

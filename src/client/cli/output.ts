@@ -91,5 +91,6 @@ export async function confirm(question: string, { yes }: { yes?: boolean }): Pro
   const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
   const answer = await Promise.race([prompt.question(`${question} [y/N] `).catch(() => ''), closed]);
   prompt.close();
+  if (answer === '') note('');
   if (!/^y(es)?$/i.test(answer.trim())) throw new PermanentError('Nothing was changed.');
 }

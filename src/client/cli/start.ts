@@ -58,7 +58,11 @@ async function askWorkers(
   request: RunRequest,
 ): Promise<ClusterPlan[]> {
   const previews = await Promise.all(clusters.map((cluster) => slipway.runs.preview(fleet.name, cluster, request)));
-  for (const { plan, digest, omitted } of previews) {
+  for (const { plan, digest, omitted, needsRestart } of previews) {
+    if (needsRestart)
+      note(
+        `warning  ${plan.name}: the worker still uses the provider and connection that it started with. Restart it.`,
+      );
     if (digest !== digestOf(fleet, plan.name)) {
       note(
         `warning  ${plan.name}: the worker's fleet file differs from ${path}, and the worker's is the one that counts.`,

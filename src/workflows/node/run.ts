@@ -133,6 +133,7 @@ export class NodeRun {
       async () => {
         await this.#plan();
         this.#mayHavePlace = true;
+        this.#show('check', 'It waits for a place in the budget; the pending activity says behind which nodes.');
         await activity('takePlace', { summary: 'a place in the budget' })(this.job);
         return this.#plan();
       },
@@ -259,11 +260,12 @@ export class NodeRun {
     await this.#publisher.errands.finished();
   }
 
-  #show(step: string): void {
+  #show(step: string, detail?: string): void {
     const { steps, message, warnings, reboot, run } = this.record;
     const story = steps.map(({ name }) => name).join(' → ');
     this.#publisher.show(step, this.record, [
       `Now: ${step}`,
+      detail,
       message,
       `Steps: ${story}`,
       `Reboot: ${reboot}`,

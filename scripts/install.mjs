@@ -1,6 +1,6 @@
 // Installs the locked dependencies when they are missing or stale, so that `npm start` and `npm test` need nothing first.
+import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
-import { npm } from './npm.mjs';
 
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 
@@ -9,4 +9,12 @@ function isInstalled([path, locked]) {
   return existsSync(`${path}/package.json`) && readJson(`${path}/package.json`).version === locked.version;
 }
 
-if (!Object.entries(readJson('package-lock.json').packages).every(isInstalled)) npm('ci --include=dev');
+if (!Object.entries(readJson('package-lock.json').packages).every(isInstalled)) {
+  // The npm that runs this script passes on its own -g or --dry-run, and may want stdout for JSON.
+  const here = '--global=false --location=project --no-dry-run';
+  const { status } = spawnSync(`npm ci ${here} --include=dev --ignore-scripts --no-audit --no-fund`, {
+    shell: true,
+    stdio: ['ignore', 2, 2],
+  });
+  if (status !== 0) process.exit(status ?? 1);
+}

@@ -13,6 +13,8 @@ export { PermanentError, RefusedError, UnreachableError, UsageError } from '../c
 export type { Node } from '../core/kubernetes/objects.js';
 export type { Target } from '../core/mark.js';
 export type { NodeRecord, Outcome } from '../core/run/node.js';
+export type { ChangeReport } from './changes.js';
+export type { HistoryEntry } from './history.js';
 export { type ConnectOptions, connect, type FleetClient } from './library/connect.js';
 export type { MaintainOptions, RolloutOptions } from './library/requests.js';
 export type { Run } from './library/run.js';

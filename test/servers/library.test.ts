@@ -61,4 +61,8 @@ it('a program approves a rollout that holds a node, and releases the node', asyn
   await expect(run.pause()).rejects.toThrow(UsageError);
   await fleet.release({ cluster: 'prod', node: 'a' });
   expect(await appearance(cluster, 'a')).toMatchObject({ cordoned: false });
+  await expect
+    .poll(() => fleet.history({ node: 'a' }), { timeout: 10_000 })
+    .toMatchObject([{ mode: 'release' }, { outcome: 'held' }]);
+  expect(await fleet.changes({ clusters: ['prod'] })).toMatchObject({ changes: [] });
 });

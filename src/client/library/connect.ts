@@ -1,7 +1,9 @@
 import type { NodeRecord } from '../../core/run/node.js';
 import type { RunRequest } from '../../core/run/request.js';
 import { ensureSearchAttributes } from '../../worker/search-attributes.js';
+import type { ChangeReport } from '../changes.js';
 import { orderFor } from '../cli/request.js';
+import type { HistoryEntry } from '../history.js';
 import { Slipway } from '../slipway.js';
 import { type MaintainOptions, maintenanceOf, type RolloutOptions, rolloutOf } from './requests.js';
 import { handleFor, type Run, type Why } from './run.js';
@@ -25,6 +27,10 @@ export interface FleetClient {
   run(id: string): Run;
   /** Returns a held or quarantined node to service. */
   release(options: { cluster: string; node: string } & Why): Promise<NodeRecord>;
+  /** What Slipway has done to nodes, the latest first. */
+  history(options?: { clusters?: string[]; node?: string; since?: Date; limit?: number }): Promise<HistoryEntry[]>;
+  /** What the inventory watchers of these clusters have found. */
+  changes(options: { clusters: string[]; since?: Date }): Promise<ChangeReport>;
   /** Runs go on. */
   close(): Promise<void>;
 }
@@ -44,6 +50,8 @@ export async function connect({ fleet, user, env = process.env }: ConnectOptions
     rollout: async (options = {}) => start(rolloutOf(options)),
     run,
     release: ({ cluster, node, reason }) => slipway.steer.release({ fleet, cluster, node }, { by, reason }),
+    history: (options) => slipway.history({ ...options, fleet, since: options?.since?.toISOString() }),
+    changes: ({ clusters, since }) => slipway.changes({ fleet, clusters, since: since?.toISOString() }),
     close: () => client.connection.close(),
   };
 }

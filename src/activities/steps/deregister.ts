@@ -1,7 +1,7 @@
 import { MINUTE, timestamp } from '../../core/duration.js';
 import { EXCLUDE_LABEL } from '../../core/kubernetes/nodes.js';
 import type { Node } from '../../core/kubernetes/objects.js';
-import { ownPlace } from '../../core/ledger.js';
+import { type Ledger, ownPlace, type Place } from '../../core/ledger.js';
 import type { Target } from '../../core/mark.js';
 import { type BalancerWait, type NodeJob, StandDownError } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
@@ -101,18 +101,16 @@ async function findTargets(link: ClusterLink, step: Step, job: NodeJob, node: No
 async function takeTurn(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
   if (job.terminatesAt !== undefined) return;
   const options = { deadline: Infinity, sources: [link.view.ledger], next: 'Nothing; nodes leave balancers in turn.' };
-  await waitFor(step, options, () =>
-    link.ledger.update((ledger) => {
-      const [ahead] =
-        Object.entries(ledger.places).find(
-          ([node, { leavingSince }]) =>
-            node !== job.node && leavingSince && Date.now() - Date.parse(leavingSince) < LONGEST_TURN,
-        ) ?? [];
-      const place = ownPlace(ledger, job);
-      if (place && !ahead) place.leavingSince = timestamp();
-      return ahead && `${ahead} to leave its balancers first`;
-    }),
-  );
+  const tryIn = (ledger: Ledger) => {
+    const isLeaving = ([node, { leavingSince }]: [string, Place]) =>
+      node !== job.node && leavingSince && Date.now() - Date.parse(leavingSince) < LONGEST_TURN;
+    const [ahead] = Object.entries(ledger.places).find(isLeaving) ?? [];
+    const place = ownPlace(ledger, job);
+    if (place && !ahead) place.leavingSince = timestamp();
+    return ahead && `${ahead} to leave its balancers first`;
+  };
+  // The watched copy spares the API server a read by every waiter at every change.
+  await waitFor(step, options, async () => tryIn(await link.watchedLedger()) ?? link.ledger.update(tryIn));
 }
 
 async function endTurn(link: ClusterLink, job: NodeJob, balancers: LoadBalancers | undefined): Promise<void> {

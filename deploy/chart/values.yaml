@@ -44,6 +44,8 @@ identity:
     tenantId: ""
 
 replicas: 2
+# For a cluster of one node: a worker may start on it while it is cordoned, and the replicas are not spread.
+singleNode: false
 # Probes and metrics.
 port: 9464
 # Needs the Prometheus Operator.

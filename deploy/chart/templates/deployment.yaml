@@ -33,6 +33,15 @@ spec:
         fsGroup: 1000
         seccompProfile: { type: RuntimeDefault }
       affinity:
+        {{- if .Values.singleNode }}
+        # A draining node has this label. Spreading would score as high for that empty node, so it is left out.
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              preference:
+                matchExpressions:
+                  - { key: node.kubernetes.io/exclude-from-external-load-balancers, operator: DoesNotExist }
+        {{- else }}
         # Only preferred, so that both replicas run on a single node.
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
@@ -42,11 +51,15 @@ spec:
                 labelSelector:
                   matchLabels:
                     {{- include "slipway.selector" . | nindent 20 }}
+        {{- end }}
       tolerations:
         # A worker with nowhere else to go stays through the reboot, however long that takes: its replacement could not
         # start on the cordoned node, and nobody would be left to uncordon it.
         - { key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute }
         - { key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute }
+        {{- if .Values.singleNode }}
+        - { key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule }
+        {{- end }}
         {{- range .Values.tolerations }}
         - {{ toJson . }}
         {{- end }}

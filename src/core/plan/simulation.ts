@@ -125,7 +125,7 @@ export class Simulation {
   /** Whether another node could take the replacement of a pod that is still here. */
   couldMove(pod: Pod): boolean {
     const replacement = replacementOf(pod, this.scene.cluster);
-    return !!replacement && this.layout.without([pod], () => this.shortlist(replacement, this.layout.nodes).length > 0);
+    return !!replacement && this.layout.without([pod], () => this.shortlist(replacement, this.otherNodes()).length > 0);
   }
 
   otherNodes(): Node[] {

@@ -92,6 +92,15 @@ it("takes Temporal Cloud's API key from a Secret, and asks both clouds for a wor
   expect(pod.metadata.labels['azure.workload.identity/use']).toBe('true');
 });
 
+it.each([false, true])(
+  'tolerates the cordon, and shuns a draining node, only if singleNode: %s',
+  async (singleNode) => {
+    const { tolerations, affinity } = (await render({ singleNode })).pod.spec;
+    expect(tolerations.some(({ key }) => key === 'node.kubernetes.io/unschedulable')).toBe(singleNode);
+    expect(Object.keys(affinity)).toEqual([singleNode ? 'nodeAffinity' : 'podAntiAffinity']);
+  },
+);
+
 it.each([
   [{ image: {} }, 'set image.repository'],
   [{ temporal: {} }, 'Set temporal.address'],

@@ -123,6 +123,13 @@ describe("Slipway's own pod", () => {
     expect(plan).toMatchObject({ verdict: 'ready', staying: [{ name: 'worker-0' }], pdbs: [], podsToEvict: 0 });
   });
 
+  it('stays on the only node even if it tolerates the cordon', () => {
+    const spec = { tolerations: [{ operator: 'Exists' as const }] };
+    expect(new PaperCluster('a').app('worker', { ...worker, spec }).plan().staying).toMatchObject([
+      { name: 'worker-0' },
+    ]);
+  });
+
   it('leaves when another node can run it', () => {
     expect(new PaperCluster('a', 'b').app('worker', worker).plan()).toMatchObject({ staying: [], podsToEvict: 1 });
   });

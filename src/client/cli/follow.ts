@@ -1,10 +1,10 @@
 import { messageOf } from '../../core/errors.js';
+import { orderFor } from '../order.js';
 import { isOver, type RunStatus } from '../status.js';
 import { EXIT, type ExitCode } from './exit.js';
 import type { OrderOptions } from './options.js';
 import { narrator, note, show } from './output.js';
 import { progressView } from './render/progress.js';
-import { orderFor } from './request.js';
 import type { Session } from './session.js';
 
 export interface FollowOptions extends OrderOptions {

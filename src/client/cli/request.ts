@@ -1,12 +1,12 @@
 // From flags to a run's request.
-import { hostname, userInfo } from 'node:os';
 import type { ClusterPlan } from '../../activities/cluster/plan.js';
 import { parseDuration } from '../../core/duration.js';
 import { UsageError } from '../../core/errors.js';
 import type { Selection } from '../../core/fleet/model.js';
 import { parseSelector } from '../../core/kubernetes/selectors.js';
-import type { Order, Override, RunRequest } from '../../core/run/request.js';
+import type { Override, RunRequest } from '../../core/run/request.js';
 import { requireReason } from '../../core/run/stages.js';
+import { orderFor } from '../order.js';
 import type { Scope } from './fleet.js';
 import type { RunOptions, SelectionOptions } from './options.js';
 
@@ -25,10 +25,6 @@ export function requestFor(kind: RunRequest['kind'], scope: Scope, options: RunO
   };
   requireReason(request);
   return request;
-}
-
-export function orderFor({ reason }: { reason?: string }): Order {
-  return { by: { name: process.env.SLIPWAY_USER || `${userName()}@${hostname()}`, authenticated: false }, reason };
 }
 
 /** A name or a selector that fits nothing is more likely a mistake than a wish. */
@@ -60,13 +56,4 @@ function selectionFor({ node, selector, uptimeOver, kernelOlderThan, needsReboot
   }
   const nodes = node && [...new Set(node.map((name) => name.replace(/^nodes?\//, '')))].sort();
   return { nodes, selector, uptimeOver: uptime, kernelOlderThan, needsReboot };
-}
-
-function userName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container's user often has no entry.
-    return process.env.USER ?? 'unknown';
-  }
 }

@@ -1,10 +1,10 @@
+import { orderFor } from '../../order.js';
 import { isOver } from '../../status.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { clustersOf, scopeOf, withRun } from '../find-run.js';
 import { followRun } from '../follow.js';
 import type { OrderOptions } from '../options.js';
 import { warnOfOtherRuns } from '../other-runs.js';
-import { orderFor } from '../request.js';
 import { isAttended, requireDurable } from '../session.js';
 
 /** Exits with 0 once the run has ended with every node put back, since that is what was asked for. */

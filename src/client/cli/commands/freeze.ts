@@ -7,12 +7,12 @@ import { SECOND, timestamp } from '../../../core/duration.js';
 import { UnreachableError, UsageError } from '../../../core/errors.js';
 import type { AdHocFreeze, Ledger } from '../../../core/ledger.js';
 import { clusterNamed } from '../../../core/run/stages.js';
+import { orderFor } from '../../order.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { eachReachable, loadScope, type Scope } from '../fleet.js';
 import type { FleetOptions, OutputOptions } from '../options.js';
 import { show, table } from '../output.js';
 import { clock } from '../render/time.js';
-import { orderFor } from '../request.js';
 
 type Options = FleetOptions & OutputOptions;
 

@@ -1,9 +1,10 @@
+import { orderFor } from '../../order.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { loadScope, onlyCluster } from '../fleet.js';
 import type { OrderOptions } from '../options.js';
 import { warnOfOtherRuns } from '../other-runs.js';
 import { confirm, narrator, show } from '../output.js';
-import { orderFor, requestFor, requireMatches } from '../request.js';
+import { requestFor, requireMatches } from '../request.js';
 import { isDurable, requireFileForOutside, withSession } from '../session.js';
 
 export function release(node: string, options: OrderOptions): Promise<ExitCode> {

@@ -1,6 +1,7 @@
 import { fleetQueue } from '../../../core/run/names.js';
 import { describeCounts } from '../../../core/run/state.js';
 import { requireWorker } from '../../failures.js';
+import { orderFor } from '../../order.js';
 import { isOver, nodesOf } from '../../status.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { clustersOf, requireAttended, scopeOf, withRun } from '../find-run.js';
@@ -8,7 +9,6 @@ import { followRun } from '../follow.js';
 import type { OrderOptions } from '../options.js';
 import { warnOfOtherRuns } from '../other-runs.js';
 import { confirm, narrator, show } from '../output.js';
-import { orderFor } from '../request.js';
 import { isDurable, requireDurable } from '../session.js';
 
 export function retry(typed: string, node: string | undefined, options: OrderOptions): Promise<ExitCode> {

@@ -2,12 +2,12 @@ import { UsageError } from '../../../core/errors.js';
 import { clusterQueue, fleetQueue } from '../../../core/run/names.js';
 import { ensureSearchAttributes } from '../../../worker/search-attributes.js';
 import { isPolled, noWorker } from '../../failures.js';
+import { orderFor } from '../../order.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { requireFleetFile } from '../fleet.js';
 import type { OrderOptions } from '../options.js';
 import { confirm, note, show, table } from '../output.js';
 import { clock } from '../render/time.js';
-import { orderFor } from '../request.js';
 import { hasTemporal, requireDurable, withSession } from '../session.js';
 
 const DONE = {

@@ -1,12 +1,12 @@
 // The orders that a run's own worker carries out at once.
 import type { Order } from '../../../core/run/request.js';
+import { orderFor } from '../../order.js';
 import { isOver, type RunStatus } from '../../status.js';
 import type { Steering } from '../../steering.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { requireAttended, withRun } from '../find-run.js';
 import type { OrderOptions } from '../options.js';
 import { show } from '../output.js';
-import { orderFor } from '../request.js';
 
 export function pause(typed: string, options: OrderOptions): Promise<ExitCode> {
   return give(typed, options, async (steer, { id }, order) => {

@@ -40,6 +40,13 @@ function isWaitingForDrain({ slow }: Scene, node: string) {
   return eventually(() => slow.stateOf(node) === 'draining' && hasEndedTurn());
 }
 
+function isCancelling({ name }: { name: string }, node: string) {
+  const handle = servers.temporal.client.workflow.getHandle(`${name}/prod/node/${node}`);
+  return eventually(async () =>
+    (await handle.fetchHistory()).events?.some((event) => event.activityTaskCancelRequestedEventAttributes),
+  );
+}
+
 /** Where it can, a stall comes after the step's write, which is the harder half to recover from. */
 function stall(scene: Scene, node: string): { reached: Promise<unknown>; release(): void } {
   const { aws, slow, instance } = scene;
@@ -140,16 +147,25 @@ it('puts the node and its balancers back after an abort in any step before the r
 
   for (const run of runs) await scene.slipway.steer.abort(run, BY);
   // A step is let go only once its cancellation has been asked for, so that it cannot slip on to the next.
-  for (const node of BEFORE_REBOOT) {
-    const handle = servers.temporal.client.workflow.getHandle(`${scene.name}/prod/node/${node}`);
-    await eventually(async () =>
-      (await handle.fetchHistory()).events?.some((event) => event.activityTaskCancelRequestedEventAttributes),
-    );
-  }
+  for (const node of BEFORE_REBOOT) await isCancelling(scene, node);
   for (const { release } of [...early.stalls, ...last.stalls]) release();
 
   expect(await outcomes(scene, runs)).toEqual(all(BEFORE_REBOOT, 'aborted'));
   await expectAsFound(scene, BEFORE_REBOOT);
+});
+
+it('counts a node as aborted, not failed, when its step meets a passing error just as it is cancelled', async () => {
+  const scene = await createAwsScene(servers, { nodes: ['taint', 'spare'] });
+  await scene.worker();
+  const taint = cluster.faults.hold(TAINT);
+  const run = await scene.startMaintaining(['taint']);
+  await taint.reached;
+
+  await scene.slipway.steer.abort(run, BY);
+  await isCancelling(scene, 'taint');
+  taint.drop();
+
+  expect(statesOf(await scene.result(run))).toEqual({ taint: 'aborted' });
 });
 
 it('puts the node and its balancers back after a failure in any step before the reboot', async () => {

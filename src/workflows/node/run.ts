@@ -235,7 +235,9 @@ export class NodeRun {
     const { type, message, details } = causeOf(error);
     if (type === 'NodeGone') return { outcome: 'gone', message };
     if (type === 'StandDown') return { outcome: 'skipped', message, reasons: details?.[0] as Reason[] };
-    if (this.#stop && type === undefined) return { outcome: this.#stop.outcome, message: this.#stop.why };
+    // A passing error that meets a cancellation gets no retry, and is no failure of the node's.
+    if (this.#stop && type !== 'Permanent' && type !== 'Usage')
+      return { outcome: this.#stop.outcome, message: this.#stop.why };
     return { outcome: 'failed', message: `${this.record.steps.at(-1)?.name ?? 'check'}: ${message}` };
   }
 

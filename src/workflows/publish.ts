@@ -1,6 +1,13 @@
 // How a workflow makes itself known: search attributes, a memo for `slipway status`, details for the UI, and events.
 
-import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import {
+  makeContinueAsNewFunc,
+  setCurrentDetails,
+  upsertMemo,
+  upsertSearchAttributes,
+  type Workflow,
+  workflowInfo,
+} from '@temporalio/workflow';
 import { timestamp } from '../core/duration.js';
 import type { EventType, SlipwayEvent } from '../core/run/events.js';
 import { STATUS_MEMO, searchAttributesOf } from '../core/run/names.js';
@@ -13,6 +20,11 @@ export type Subject = Pick<SlipwayEvent, 'fleet' | 'run' | 'cluster' | 'node'>;
 
 export function describeWait({ on, since, until, next }: Wait): string {
   return `Waiting for ${on}, since ${since}${until ? `, until ${until}` : ''}. ${next ? `Next: ${next}` : ''}`;
+}
+
+/** Continues as new. Without the memo, a reader would find nothing until a worker has run the next execution. */
+export function continueWithMemo<Next extends Workflow>(...args: Parameters<Next>): Promise<never> {
+  return makeContinueAsNewFunc<Next>({ memo: workflowInfo().memo })(...args);
 }
 
 export class Publisher {

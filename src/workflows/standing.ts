@@ -3,7 +3,6 @@
 import {
   CancellationScope,
   isCancellation,
-  makeContinueAsNewFunc,
   setCurrentDetails,
   sleep,
   upsertMemo,
@@ -13,6 +12,7 @@ import { MINUTE, type Millis, SECOND, timestamp } from '../core/duration.js';
 import { STATUS_MEMO } from '../core/run/names.js';
 import type { StandingInput, StandingStatus } from '../core/run/standing.js';
 import { markdownList } from '../core/text.js';
+import { continueWithMemo } from './publish.js';
 import { causeOf } from './scopes.js';
 
 export interface Round {
@@ -50,7 +50,7 @@ export async function stand<State>(
   }
   // A cancellation would not reach the next execution.
   if (CancellationScope.current().consideredCancelled) await CancellationScope.current().cancelRequested;
-  return makeContinueAsNewFunc({ memo: workflowInfo().memo })(input, carried);
+  return continueWithMemo(input, carried);
 }
 
 async function runRound<State>(carried: Carried<State>, round: (state: State) => Promise<Round>): Promise<Millis> {

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { STATUS_MEMO } from '../../src/core/run/names.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { addNodes, appearance, ledgerOf, mostOutAtOnce, patchNode, rebootCounts } from '../support/records.js';
@@ -46,6 +47,8 @@ it('reaches nodes in flight with an abort across a continue-as-new', async () =>
   const { parentExecution } = await temporal.client.workflow.getHandle(`${scene.name}/dev/node/a`).describe();
   const startedBy = await temporal.client.workflow.getHandle(`${run}/dev`, parentExecution?.runId ?? '').describe();
   expect(startedBy.status.name).toBe('CONTINUED_AS_NEW');
+  const { events } = await temporal.client.workflow.getHandle(`${run}/dev`).fetchHistory();
+  expect(events?.[0]?.workflowExecutionStartedEventAttributes?.memo?.fields).toHaveProperty(STATUS_MEMO);
 
   await scene.slipway.steer.abort(run, BY);
 

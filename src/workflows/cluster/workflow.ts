@@ -1,7 +1,8 @@
-import { continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { workflowInfo } from '@temporalio/workflow';
 import { type ClusterProgress, isOver, newProgress, nextNode } from '../../core/run/progress.js';
 import type { ClusterInput, ClusterResult } from '../../core/run/state.js';
 import { activity } from '../activities.js';
+import { continueWithMemo } from '../publish.js';
 import { causeOf, shielded } from '../scopes.js';
 import { mayStart } from './clearance.js';
 import { ClusterRun } from './run.js';
@@ -40,7 +41,7 @@ export function clusterWorkflow(input: ClusterInput, carried?: ClusterProgress):
 
       if (historyLength > progress.historyLimit || continueAsNewSuggested) {
         await run.publisher.errands.finished();
-        return continueAsNew<typeof clusterWorkflow>(input, progress);
+        return continueWithMemo<typeof clusterWorkflow>(input, progress);
       }
     }
     return run.finish();

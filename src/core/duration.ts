@@ -8,6 +8,9 @@ export const MINUTE: Millis = 60 * SECOND;
 export const HOUR: Millis = 60 * MINUTE;
 export const DAY: Millis = 24 * HOUR;
 
+/** How far apart two machines' clocks may be, where a time from one is compared with a time from the other. */
+export const CLOCK_SKEW: Millis = MINUTE;
+
 const UNITS = new Map([
   ['d', DAY],
   ['h', HOUR],

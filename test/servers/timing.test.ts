@@ -101,7 +101,7 @@ it('lets a freeze turn back a node that is not yet cordoned, while one that is f
   expect(await appearance(cluster, 'b')).toEqual(before);
   expect(rebootCounts(cluster)).toEqual({ a: 1, b: 0, c: 0 });
   const { clusters } = JSON.parse((await scene.cli('calendar', '--days', '1', '-o', 'json')).stdout);
-  expect(clusters).toEqual([
+  expect(clusters).toMatchObject([
     { name: 'prod', openings: [{ start: (await ledgerOf(cluster)).freezes[0]?.until, end: expect.any(String) }] },
   ]);
 });

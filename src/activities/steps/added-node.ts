@@ -1,5 +1,5 @@
 // The ledger's record of a temporary node, which adding and retiring share.
-import { MINUTE } from '../../core/duration.js';
+import { CLOCK_SKEW } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import { SCALE_DOWN_ANNOTATION, TEMPORARY_ANNOTATION } from '../../core/kubernetes/nodes.js';
 import type { Node } from '../../core/kubernetes/objects.js';
@@ -11,8 +11,6 @@ import { editNode, setEntry } from '../kubernetes/marks.js';
 import type { NodeSupply } from '../provider.js';
 import type { Step } from '../step.js';
 import { requirePlace } from './place.js';
-
-const CLOCK_SKEW = MINUTE;
 
 export async function supplyFor(link: ClusterLink, node: Node): Promise<NodeSupply> {
   const supply = (await link.providerFor(node))?.supply;

@@ -1,5 +1,5 @@
 // Whose change it was. "By Slipway" takes evidence: the mark on the node, or a node workflow's record.
-import { MINUTE, type Timestamp } from '../duration.js';
+import { CLOCK_SKEW, type Timestamp } from '../duration.js';
 import type { Mark } from '../mark.js';
 import type { NodeRecord } from '../run/node.js';
 import type { Announcement } from './announcements.js';
@@ -28,8 +28,6 @@ interface Claim {
   /** Absent until the reboot is confirmed. */
   after?: string;
 }
-
-const CLOCK_SKEW = MINUTE;
 
 /**
  * The reboots that led from the boot ID seen at `since` to the present one. Ours explain only their own part of the

@@ -53,7 +53,7 @@ function findCause(snag: BudgetSnag, rehearsal: Rehearsal, drain: Drain, lasts: 
       code: 'pdb-allows-none',
       cause: `${needs} and there ${budget.full === 1 ? 'is' : 'are'} only ${budget.full}, so it allows no eviction.`,
       remedy:
-        'Have its owner run more replicas or loosen the PDB. If it opens on a cordon, name it in policy.drain.waitForPdbs.',
+        'Have its owner run more replicas or loosen the PDB. If an operator moves this pod off a cordoned node, list the PDB in policy.drain.waitForPdbs.',
     };
   }
   if (!homeless) {

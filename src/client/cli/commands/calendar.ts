@@ -4,6 +4,7 @@ import { DAY, formatDuration, timestamp } from '../../../core/duration.js';
 import { UsageError } from '../../../core/errors.js';
 import type { Cluster } from '../../../core/fleet/model.js';
 import { clusterNamed } from '../../../core/run/stages.js';
+import { count } from '../../../core/text.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { loadScope } from '../fleet.js';
 import type { FleetOptions, OutputOptions } from '../options.js';
@@ -43,5 +44,12 @@ function render({ name, windows }: Cluster, open: { start: string; end: string }
     `${local(start)} to ${local(end)}`,
     formatDuration(Date.parse(end) - Date.parse(start)),
   ]);
-  return [`${name} (${timeZone})`, ...(rows.length > 0 ? table(rows, '  ') : [`  No opening in these ${days} days.`])];
+  const isAlwaysOpen = open.some(({ start, end }) => Date.parse(end) - Date.parse(start) === days * DAY);
+  if (isAlwaysOpen) return [name, `  Open throughout.`];
+  return [
+    `${name} (${timeZone})`,
+    ...(rows.length > 0
+      ? table(rows, '  ')
+      : [`  No opening within ${count(days, 'day')}. See slipway freeze list, or look further with --days.`]),
+  ];
 }

@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ExitCode } from '../exit.js';
 
 type Action = (...args: never[]) => Promise<ExitCode>;
@@ -36,8 +36,18 @@ export const SILENT_YES: Flags = () => [new Option('-y, --yes').hideHelp()];
 export const REASON: Flags = flag('--reason <text>', 'why, for the record');
 export const DETACH: Flags = flag('--detach', 'do not follow the run');
 
-export const CLUSTERS: Flags = () => [
-  ...repeatable('--cluster <name>', 'a cluster of the fleet')(),
+const WITHOUT_FILE: Flags = () => [
   new Option('--context <name>', 'a kubeconfig context, with no need of a fleet file'),
   new Option('--provider <type>', 'how to reboot, when there is no fleet file').choices(['aws', 'azure', 'pod']),
 ];
+export const CLUSTERS: Flags = () => [...repeatable('--cluster <name>', 'a cluster of the fleet')(), ...WITHOUT_FILE()];
+export const ONE_CLUSTER: Flags = () => [
+  new Option('--cluster <name>', "the node's cluster, if the fleet has several").argParser(onlyOne),
+  ...WITHOUT_FILE(),
+];
+
+function onlyOne(value: string, earlier: string[] = []): string[] {
+  const names = [...new Set([...earlier, ...value.split(',')])];
+  if (names.length > 1) throw new InvalidArgumentError('This command is for one cluster. Name one.');
+  return names;
+}

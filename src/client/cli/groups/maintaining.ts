@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { CLUSTERS, DETACH, declare, flag, OUTPUT, REASON, repeatable, YES } from './declare.js';
+import { CLUSTERS, DETACH, declare, flag, ONE_CLUSTER, OUTPUT, REASON, repeatable, YES } from './declare.js';
 
 const SELECTION = [
   flag('-l, --selector <labels>', 'only nodes that match this label selector'),
@@ -9,7 +9,7 @@ const SELECTION = [
 ];
 const HOLD = flag('--hold', 'drain and keep out until slipway release, with no reboot');
 const STARTING = [
-  ...[CLUSTERS, OUTPUT, YES, REASON, DETACH, HOLD],
+  ...[OUTPUT, YES, REASON, DETACH, HOLD],
   flag('--ignore-window', 'start outside the maintenance windows; needs --reason'),
   flag('--ignore-freeze', 'start during a freeze; needs --reason'),
 ];
@@ -20,11 +20,12 @@ export function addMaintaining(program: Command): void {
     load: async () => (await import('../commands/plan.js')).plan,
   });
   declare(program, 'maintain <nodes...>', 'maintain these nodes of one cluster', {
-    flags: STARTING,
+    flags: [ONE_CLUSTER, ...STARTING],
     load: async () => (await import('../commands/maintain.js')).maintain,
   });
   declare(program, 'rollout', 'maintain the fleet, stage by stage', {
     flags: [
+      CLUSTERS,
       ...STARTING,
       flag('--ignore-notice', 'start without the notice period; needs --reason'),
       repeatable('--node <name>', 'only this node'),

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
-import { CLUSTERS, DETACH, declare, flag, OUTPUT, REASON, SILENT_YES, YES } from './declare.js';
+import { CLUSTERS, DETACH, declare, flag, ONE_CLUSTER, OUTPUT, REASON, SILENT_YES, YES } from './declare.js';
 
 const ORDER = [CLUSTERS, OUTPUT, SILENT_YES, REASON];
-const ASKING_ORDER = [CLUSTERS, OUTPUT, YES, REASON];
 const steer = () => import('../commands/steer.js');
 
 export function addSteering(program: Command): void {
@@ -19,11 +18,11 @@ export function addSteering(program: Command): void {
     load: async () => (await steer()).approve,
   });
   declare(program, 'skip <run> <node>', 'leave a node out, or turn it back before its reboot', {
-    flags: ORDER,
+    flags: [ONE_CLUSTER, OUTPUT, SILENT_YES, REASON],
     load: async () => (await steer()).skip,
   });
   declare(program, 'retry <run> [node]', 'go on with an ended run, without redoing finished nodes', {
-    flags: [...ASKING_ORDER, DETACH],
+    flags: [CLUSTERS, OUTPUT, YES, REASON, DETACH],
     load: async () => (await import('../commands/retry.js')).retry,
   });
   declare(program, 'abort <run>', 'stop, and restore the nodes that have not been rebooted', {
@@ -31,7 +30,7 @@ export function addSteering(program: Command): void {
     load: async () => (await import('../commands/abort.js')).abort,
   });
   declare(program, 'release <node>', 'return a held or quarantined node to service', {
-    flags: ASKING_ORDER,
+    flags: [ONE_CLUSTER, OUTPUT, YES, REASON],
     load: async () => (await import('../commands/release.js')).release,
   });
   declare(program, 'recover [nodes...]', 'undo what Slipway left in a cluster, without Temporal', {

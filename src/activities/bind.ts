@@ -51,7 +51,13 @@ function toFailure(error: unknown): ApplicationFailure {
   if (error instanceof UnreachableError) return ApplicationFailure.retryable(message, 'Unreachable');
   if (error instanceof UsageError) return ApplicationFailure.nonRetryable(message, 'Usage');
   const nonRetryable = isPermanent(error) || (error instanceof RefusedError && !error.transient);
-  return ApplicationFailure.create({ message, nonRetryable, type: nonRetryable ? 'Permanent' : 'Transient' });
+  const nextRetryDelay = error instanceof RefusedError ? error.retryAfter : undefined;
+  return ApplicationFailure.create({
+    message,
+    nonRetryable,
+    nextRetryDelay,
+    type: nonRetryable ? 'Permanent' : 'Transient',
+  });
 }
 
 /** An ending that the workflow plans for, which Temporal neither logs nor counts as a failure. */

@@ -1,3 +1,5 @@
+import type { Millis } from './duration.js';
+
 /** A failure that trying again cannot mend. Its message names the cause and the next move. */
 export class PermanentError extends Error {}
 
@@ -11,10 +13,13 @@ export class UnreachableError extends Error {}
 export class RefusedError extends Error {
   /** Whether the same request may pass later, as after throttling. */
   readonly transient: boolean;
+  /** How long the other side has asked us to wait before that. */
+  readonly retryAfter?: Millis;
 
-  constructor(message: string, options: { transient: boolean; cause?: unknown }) {
+  constructor(message: string, options: { transient: boolean; retryAfter?: Millis; cause?: unknown }) {
     super(message, options);
     this.transient = options.transient;
+    this.retryAfter = options.retryAfter;
   }
 }
 

@@ -1,6 +1,7 @@
 // The SDKs' errors carry whole requests, tokens included. Only what is written here leaves the provider.
 import { z } from 'zod';
 import type { ChosenCloud } from '../../core/azure-cloud.js';
+import type { Millis } from '../../core/duration.js';
 import { messageOf, PermanentError, RefusedError } from '../../core/errors.js';
 import { plainText } from '../../core/text.js';
 
@@ -62,11 +63,17 @@ export function callError(what: string, error: unknown, chosen: ChosenCloud): Er
 }
 
 /** For a request that must happen at most once: a `RefusedError` only if Azure certainly did not act. */
-export function changeError(what: string, error: unknown, chosen: ChosenCloud, left: boolean): Error {
+export function changeError(
+  what: string,
+  error: unknown,
+  chosen: ChosenCloud,
+  { left, retryAfter }: { left: boolean; retryAfter?: Millis },
+): Error {
   const explained = callError(what, error, chosen);
   if (left && !provesNoEffect(error)) return new Error(`${explained.message} Azure may have acted all the same.`);
   return new RefusedError(explained.message, {
     transient: !(explained instanceof PermanentError),
+    retryAfter,
     cause: explained.cause,
   });
 }

@@ -67,8 +67,10 @@ export class ResourceManager {
    */
   async change(what: string, signal: AbortSignal, submit: (sdk: Sdk) => Promise<void>): Promise<Reply['headers']> {
     let left = false;
+    let key = '';
     let headers: Reply['headers'] = {};
     const sendOnce = async (request: SdkRequest, next: Next) => {
+      key = throttleKey(request);
       await this.#waitOutThrottle(request, signal);
       left = true;
       const response = await this.#send(request, next);
@@ -79,7 +81,8 @@ export class ResourceManager {
       await submit(await this.#connect(signal, sendOnce));
       return headers;
     } catch (error) {
-      throw changeError(what, error, this.chosen, left);
+      const pause = (this.#throttledUntil.get(key) ?? 0) - Date.now();
+      throw changeError(what, error, this.chosen, { left, retryAfter: pause > 0 ? pause : undefined });
     }
   }
 

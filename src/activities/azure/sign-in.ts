@@ -13,6 +13,8 @@ const OWN_PREFIXES = new Map([
   ['AzureUSGovernment', 'AZURE_USGOVERNMENT'],
   ['AzureChinaCloud', 'AZURE_CHINA'],
 ]);
+/** The SDK's chain reads these by itself, whichever cloud it is signing in to. */
+const SHARED_SECRETS = ['AZURE_CLIENT_SECRET', 'AZURE_CLIENT_CERTIFICATE_PATH', 'AZURE_PASSWORD'];
 
 /** Tokens from one cloud's authority, for that cloud's scope and no other. */
 export class SignIn {
@@ -59,6 +61,13 @@ export class SignIn {
       disableInstanceDiscovery: true,
       additionalPolicies: [route],
     };
+    const shared = prefix === 'AZURE' || secret ? undefined : SHARED_SECRETS.find((name) => this.#env[name]);
+    if (shared) {
+      throw new UsageError(
+        `${shared} belongs to another identity than ${prefix}_CLIENT_ID, and would be sent to ${options.authorityHost}. ` +
+          `Set ${prefix}_CLIENT_SECRET, or move the other identity to its own cloud's variables.`,
+      );
+    }
     if (!secret) return new DefaultAzureCredential({ ...options, tenantId, managedIdentityClientId: clientId });
     if (tenantId && clientId) return new ClientSecretCredential(tenantId, clientId, secret, options);
     throw new UsageError(

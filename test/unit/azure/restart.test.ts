@@ -64,7 +64,8 @@ describe('a restart', () => {
   it('is held back until a Retry-After has passed, however often it is asked for', async () => {
     const { azure, node, reboots, machines } = await azureScene();
     azure.inject({ on: RESTART, status: 429, retryAfter: 600 });
-    await expect(machines.reboot(node(), call)).rejects.toMatchObject({ transient: true });
+    const refusal = await machines.reboot(node(), call).catch((error) => error);
+    expect([refusal.transient, Math.ceil(refusal.retryAfter / 60_000)]).toEqual([true, 10]);
     await expect(machines.reboot(node(), call)).rejects.toThrow(/asked to wait another/);
     vi.setSystemTime(Date.now() + 601_000);
     await machines.reboot(node(), call);

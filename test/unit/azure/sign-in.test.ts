@@ -48,6 +48,13 @@ describe('the Azure provider', () => {
     ]);
   });
 
+  it("never lets the SDK's chain send one cloud's secret to another's authority", async () => {
+    const { azure, node, newProvider } = await azureScene({ cloud: 'china' });
+    const { machines } = newProvider({ AZURE_CHINA_TENANT_ID: 'east', AZURE_CHINA_CLIENT_ID: 'east' });
+    await expect(machines.reboot(node(), call)).rejects.toThrow(/AZURE_CLIENT_SECRET belongs to another identity/);
+    expect(azure.calls).toEqual([]);
+  });
+
   it("signs in with a workload identity at the cloud's own authority", async () => {
     const { azure, node, reboots, newProvider } = await azureScene({ cloud: 'usgovernment' });
     const tokenFile = join(dirname(azure.env.NODE_EXTRA_CA_CERTS ?? ''), 'federated-token');

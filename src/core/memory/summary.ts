@@ -61,9 +61,12 @@ export function readSummary(body: unknown, now: number): Measurement {
   const commit = isFresh(entry?.memory, now)
     ? gaugeOf(entry?.memory?.availableBytes, entry?.memory?.usageBytes)
     : undefined;
+  // Windows kubelets mostly report no commit for a pod, and its working set shrinks just when the node pages.
+  const commitPerByte = commit ? usedOf(commit) / usedOf(physical) : 1;
   const uses = (pods ?? []).flatMap(({ podRef, memory }): [string, Use][] => {
     if (memory?.workingSetBytes === undefined || !isFresh(memory, now)) return [];
-    const { workingSetBytes, usageBytes = 0 } = memory;
+    const { workingSetBytes } = memory;
+    const usageBytes = memory.usageBytes || Math.round(workingSetBytes * commitPerByte);
     return [[podRef.uid, { physical: workingSetBytes, commit: Math.max(usageBytes, workingSetBytes) }]];
   });
   return { reading: { at, physical, commit, lacksCommit: entry !== undefined && !commit, pods: new Map(uses) } };
@@ -72,6 +75,10 @@ export function readSummary(body: unknown, now: number): Measurement {
 function gaugeOf(available: number | undefined, used: number | undefined): Gauge | undefined {
   // A running machine never uses nothing.
   return available === undefined || !used ? undefined : { available, capacity: available + used };
+}
+
+function usedOf({ capacity, available }: Gauge): number {
+  return capacity - available;
 }
 
 function timeOf(figures: Figures): number {

@@ -59,6 +59,11 @@ it('keeps only the pods with fresh figures', () => {
   expect([...pods]).toEqual([['fresh', { physical: 5, commit: 9 }]]);
 });
 
+it("takes a pod's commit, where its kubelet reports none, to be in the node's proportion", () => {
+  const { pods } = read(6, 10, [{ podRef: { uid: 'paged' }, memory: { time, workingSetBytes: GI, usageBytes: 0 } }]);
+  expect(pods.get('paged')).toEqual({ physical: GI, commit: 3 * GI });
+});
+
 it('counts a sample that the kubelet repeats only once', () => {
   const once = advance(newTrack(), read(1), SETTINGS, false);
   expect(advance(once, read(1), SETTINGS, false).short).toBe(1);

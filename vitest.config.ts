@@ -2,15 +2,23 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    // No default credential chain may reach a metadata address, even when a test forgets its own credentials.
-    env: { AWS_EC2_METADATA_DISABLED: 'true', AZURE_TOKEN_CREDENTIALS: 'EnvironmentCredential' },
+    env: {
+      // No default credential chain may reach a metadata address, even when a test forgets its own credentials.
+      AWS_EC2_METADATA_DISABLED: 'true',
+      AZURE_TOKEN_CREDENTIALS: 'EnvironmentCredential',
+      // A test's own workers then start no threads, which saves a second each. Those of the CLI still do.
+      TEMPORAL_DEBUG: '1',
+      // Temporal's servers spend less of the cores on collecting garbage.
+      GOGC: '300',
+    },
     maxWorkers: 3,
     testTimeout: 120_000,
     hookTimeout: 300_000,
+    // A worker then keeps its modules from file to file, and with them the servers that it has started.
+    isolate: false,
     projects: [
       { extends: true, test: { name: 'unit', include: ['test/unit/**/*.test.ts'] } },
-      // Without isolation a worker keeps its modules from file to file, and with them the servers that it has started.
-      { extends: true, test: { name: 'servers', include: ['test/servers/**/*.test.ts'], isolate: false } },
+      { extends: true, test: { name: 'servers', include: ['test/servers/**/*.test.ts'] } },
     ],
   },
 });

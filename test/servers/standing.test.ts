@@ -12,7 +12,7 @@ const temporal = useTemporal();
 
 it('outlives an unreachable cluster and its own history, and follows the file', async () => {
   await addNodes(cluster, 'a', 'b');
-  const file = { clusters: { dev: { inventory: { interval: '1ms' } } } };
+  const file = { clusters: { dev: { inventory: { interval: '100ms' } } } };
   const scene = createScene({ temporal, clusters: { dev: cluster }, file });
   const { report, status, looked } = watcherOf(scene);
   const apply = async () => (await scene.slipway.schedules(readFleetFile(scene.path)).apply()).map((it) => it.change);

@@ -11,7 +11,11 @@ type Truthy<T> = Exclude<T, false | 0 | '' | null | undefined>;
  */
 export async function eventually<T>(
   condition: () => T | Promise<T>,
-  { timeout = 30 * SECOND, what = `${condition}` }: { timeout?: Millis; what?: string } = {},
+  {
+    timeout = 30 * SECOND,
+    what = `${condition}`,
+    pause = 20,
+  }: { timeout?: Millis; what?: string; pause?: Millis } = {},
 ): Promise<Truthy<T>> {
   // Made now, so that its stack points at the test.
   const failure = new Error();
@@ -25,7 +29,7 @@ export async function eventually<T>(
     } catch (error) {
       last = `threw: ${messageOf(error)}`;
     }
-    await sleep(Math.min(250, 20 + (Date.now() - started) / 20));
+    await sleep(pause + Math.min(250, (Date.now() - started) / 20));
   } while (Date.now() - started < timeout);
   failure.message = `Waited ${formatDuration(timeout)} for ${what}\nIt last ${last}`;
   throw failure;

@@ -112,7 +112,8 @@ export function createScene({ temporal, clusters, file = {}, env = {} }: SceneOp
         last = await slipway.runs.status(run);
         return condition(last) ? last : undefined;
       };
-      return eventually(check, { timeout }).catch(() => {
+      // A reading costs several calls, and the servers share the cores.
+      return eventually(check, { timeout, pause: 150 }).catch(() => {
         throw new Error(`${run} never met ${condition}. It stood at:\n${renderStatus(last as RunStatus).join('\n')}`);
       });
     },

@@ -5,7 +5,6 @@ import { UsageError } from '../../core/errors.js';
 import { connectClient, outsideTemporal, type TemporalSettings } from '../../worker/connection.js';
 import { hasEmbeddedData, openEmbedded } from '../../worker/embedded.js';
 import { followFleetFile } from '../../worker/fleet-file.js';
-import { createLog } from '../../worker/log.js';
 import { announceWorker, liveWorkers, stateFolder } from '../../worker/state-folder.js';
 import type { Workers } from '../../worker/workers.js';
 import { awaitNotices } from '../notices.js';
@@ -33,8 +32,9 @@ export async function withSession<T>(use: (session: Session) => Promise<T>): Pro
     cleanups.push(() => client.connection.close());
 
     const serve: Session['serve'] = async ({ fleet, path, clusters }, { standing } = { standing: false }) => {
-      const log = createLog(standing ? undefined : join(folder, 'worker.log'));
+      const { createLog } = await import('../../worker/log.js');
       const { startWorkers } = await import('../../worker/workers.js');
+      const log = createLog(standing ? undefined : join(folder, 'worker.log'));
       const current = path ? followFleetFile(path, fleet, log) : () => fleet;
       const workers = await startWorkers({ temporal, client, fleet: current, clusters, log, standing });
       cleanups.push(workers.stop);

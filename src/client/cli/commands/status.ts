@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createLogUpdate } from 'log-update';
 import { SECOND } from '../../../core/duration.js';
 import { UsageError } from '../../../core/errors.js';
 import { fleetQueue } from '../../../core/run/names.js';
@@ -10,7 +9,6 @@ import type { RunSummary, Runs } from '../../runs.js';
 import { isOver, type RunStatus } from '../../status.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { fleetNameOf, withRun } from '../find-run.js';
-import { followRun } from '../follow.js';
 import type { FleetOptions, OutputOptions } from '../options.js';
 import { format, show, table } from '../output.js';
 import { renderGuard } from '../render/memory.js';
@@ -24,7 +22,10 @@ type Options = FleetOptions & OutputOptions & { watch?: boolean };
 export async function status(typed: string | undefined, options: Options): Promise<ExitCode> {
   if (typed === undefined) return listRuns(options);
   return withRun(typed, options, async (session, run) => {
-    if (options.watch) return followRun(session, run.id, { ...options, onInterrupt: 'detach' });
+    if (options.watch) {
+      const { followRun } = await import('../follow.js');
+      return followRun(session, run.id, { ...options, onInterrupt: 'detach' });
+    }
     const shown = withMissingWorker(run);
     show(options, shown, () => renderStatus(shown, options));
     return EXIT.done;
@@ -46,20 +47,22 @@ async function listRuns(options: Options): Promise<ExitCode> {
       const [all, memoryGuards] = await Promise.all([runs.list(fleet), slipway.memoryGuards(fleet)]);
       return { runs: all.filter(isChosen), memoryGuards };
     };
-    const draw = createLogUpdate(process.stdout, { showCursor: true });
-    let shown = '';
-    while (options.watch) {
-      const screen = format(await overview(runs, await read(), options), process.stdout);
-      if (process.stdout.isTTY) draw(screen);
-      else if (screen !== shown) process.stdout.write(screen);
-      shown = screen;
-      await sleep(2 * SECOND);
-    }
+    if (options.watch) return keepShowing(async () => overview(runs, await read(), options));
     const found = await read();
     const lines = options.output === 'json' ? [] : await overview(runs, found, options);
     show(options, found, () => lines);
     return EXIT.done;
   });
+}
+
+async function keepShowing(lines: () => Promise<string[]>): Promise<never> {
+  const draw = (await import('log-update')).createLogUpdate(process.stdout, { showCursor: true });
+  for (let shown = ''; ; await sleep(2 * SECOND)) {
+    const screen = format(await lines(), process.stdout);
+    if (process.stdout.isTTY) draw(screen);
+    else if (screen !== shown) process.stdout.write(screen);
+    shown = screen;
+  }
 }
 
 /** The list, and in full whatever somebody may have been woken for. */

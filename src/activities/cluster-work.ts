@@ -1,6 +1,6 @@
 // Everything that runs on a cluster's task queue, under its name in Temporal. Each takes the link and the step first.
 export { admission, awaitThaw, clearance } from './cluster/clearance.js';
-export { healthBaseline, watchHealth } from './cluster/health.js';
+export { healthBaseline, watchSoak } from './cluster/health.js';
 export { findLost } from './cluster/lost.js';
 export { preview } from './cluster/plan.js';
 export { aftermath, snapshot, survey } from './cluster/survey.js';

@@ -9,6 +9,7 @@ import * as clusterWork from './cluster-work.js';
 import { emitEvent, emitFleetEvent } from './emit.js';
 import type { Log } from './log.js';
 import { deliver } from './notify/deliver.js';
+import { refuseOverlap } from './overlap.js';
 import type { Step } from './step.js';
 
 type Bound<Work> = Work extends (link: ClusterLink, step: Step, ...args: infer Args) => infer Result
@@ -43,6 +44,7 @@ export function createFleetActivities(fleet: () => Fleet, log: Log): FleetActivi
     stages: (request) =>
       asActivity(async () => {
         requireReason(request);
+        await refuseOverlap(request);
         return stagesFor(fleet(), request);
       }),
     emit: (event) => asActivity(() => emitFleetEvent(log, event, fleet(), Context.current().client)),

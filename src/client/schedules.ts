@@ -160,6 +160,7 @@ export class Schedules {
     const request: RunRequest = {
       ...{ kind: 'rollout', fleet, clusters: schedule.clusters, selection: schedule.select, overrides: [] },
       requestedBy: { name: `schedule ${schedule.name}`, authenticated: false },
+      schedule: schedule.name,
     };
     return {
       scheduleId: id,

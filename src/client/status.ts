@@ -1,13 +1,12 @@
 // Where a run stands, from its workflows' memos and heartbeats. It needs a Temporal server, and no worker.
 
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
-import { defaultPayloadConverter } from '@temporalio/common';
 import { findExecution } from '../activities/executions.js';
-import { SECOND, type Timestamp, timestamp } from '../core/duration.js';
+import type { Timestamp } from '../core/duration.js';
 import { UsageError } from '../core/errors.js';
-import { clusterWorkflowId, nodeWorkflowId, STATUS_MEMO } from '../core/run/names.js';
+import { clusterQueue, clusterWorkflowId, nodeWorkflowId, STATUS_MEMO } from '../core/run/names.js';
 import type { NodeRecord, NodeSummary, Outcome, StepName } from '../core/run/node.js';
-import type { Counts } from '../core/run/progress.js';
+import { type Counts, LEFT_OUT } from '../core/run/progress.js';
 import type { RunRequest, Wait } from '../core/run/request.js';
 import {
   type ClusterStatus,
@@ -17,8 +16,9 @@ import {
   type StageState,
   totalCounts,
 } from '../core/run/state.js';
+import { troubleOf, untakenQueues, waitOf } from './pending.js';
 
-export interface RunStatus extends Omit<RunState, 'state' | 'stages'> {
+export interface RunStatus extends Omit<RunState, 'state' | 'stages' | 'skips'> {
   /** `terminated`: ended from outside, with no chance to tidy up. */
   state: RunState['state'] | 'terminated';
   counts: Counts;
@@ -52,11 +52,9 @@ export interface NodeStatus {
   record?: NodeRecord;
   /** It was left held or quarantined, and a later workflow has returned it to service. */
   isSuperseded?: boolean;
+  /** It was skipped by an operator, or may not be due, so a retry takes it up only by name. */
+  isLeftOut?: boolean;
 }
-
-/** A task that a polling worker would have taken long ago. */
-const UNTAKEN_AFTER = 8 * SECOND;
-const SCHEDULED = 1;
 
 export class StatusReader {
   readonly #client: Client;
@@ -71,12 +69,12 @@ export class StatusReader {
     if (execution?.type !== 'rolloutWorkflow')
       throw new UsageError(`There is no run ${run}. slipway status lists them.`);
     const unattended = new Set(untakenQueues(execution));
-    const state = runStateOf(execution);
+    const { skips: _, ...state } = runStateOf(execution);
     const stages = await Promise.all(
       state.stages.map(async (stage) => ({
         name: stage.name,
         state: stage.state,
-        wait: execution.closeTime ? undefined : stage.wait,
+        wait: execution.closeTime ? undefined : (troubleInSoak(execution, state.request.fleet, stage) ?? stage.wait),
         clusters: await Promise.all(stage.clusters.map((name) => this.#cluster(state, stage, name, unattended))),
       })),
     );
@@ -98,7 +96,8 @@ export class StatusReader {
     const status = execution?.memo?.[STATUS_MEMO] as ClusterStatus | undefined;
     if (!status) {
       const state = outcome?.state ?? (execution ? 'running' : 'pending');
-      return { name, state, counts: outcome?.counts ?? {}, nodes: [], unreachable: outcome?.unreachable };
+      const wait = execution && troubleOf(execution);
+      return { name, state, counts: outcome?.counts ?? {}, nodes: [], wait, unreachable: outcome?.unreachable };
     }
 
     const { total, counts, newcomers, inFlight, problems, recent } = status;
@@ -116,7 +115,7 @@ export class StatusReader {
       counts,
       newcomers,
       nodes,
-      wait: isCutOff ? undefined : status.wait,
+      wait: isCutOff ? undefined : ((execution && troubleOf(execution)) ?? status.wait),
     };
   }
 
@@ -140,7 +139,9 @@ export class StatusReader {
     if (outcome) {
       const state = entry.again ? 'deferred' : outcome;
       const isSuperseded = state === 'held' || state === 'quarantined' ? await this.#isBack(workflowId) : undefined;
-      return { ...common, state, since: record?.finishedAt, message: record?.message ?? entry.message, isSuperseded };
+      const message = record?.message ?? entry.message;
+      const isLeftOut = entry.code === LEFT_OUT || undefined;
+      return { ...common, state, since: record?.finishedAt, message, isSuperseded, isLeftOut };
     }
     return {
       ...common,
@@ -180,31 +181,7 @@ export function runStateOf(
   return { ...state, state: 'terminated', finishedAt: closeTime.toISOString(), pause: undefined };
 }
 
-/** What the running activity last said, or why its last attempt failed. */
-function waitOf({ raw }: WorkflowExecutionDescription): Wait | undefined {
-  const activity = raw.pendingActivities?.find(({ activityType }) => activityType?.name !== 'emit');
-  const failure = activity?.state === SCHEDULED ? activity.lastFailure?.message : undefined;
-  if (activity && failure) {
-    const since = timestamp(millisOf(activity.lastAttemptCompleteTime));
-    return { on: `attempt ${activity.attempt}; the last failed (${failure})`, since };
-  }
-  const [payload] = activity?.heartbeatDetails?.payloads ?? [];
-  return payload ? defaultPayloadConverter.fromPayload<Wait | undefined>(payload) : undefined;
-}
-
-function untakenQueues(execution: WorkflowExecutionDescription | undefined): string[] {
-  if (!execution || execution.closeTime) return [];
-  const { pendingWorkflowTask, pendingActivities } = execution.raw;
-  const isUntaken = (task: typeof pendingWorkflowTask | NonNullable<typeof pendingActivities>[number]) =>
-    task?.state === SCHEDULED && Date.now() - millisOf(task.scheduledTime) > UNTAKEN_AFTER;
-  return [
-    ...(isUntaken(pendingWorkflowTask) ? [execution.taskQueue] : []),
-    ...(pendingActivities ?? [])
-      .filter(isUntaken)
-      .map((task) => task.activityOptions?.taskQueue?.name ?? execution.taskQueue),
-  ];
-}
-
-function millisOf(time: { seconds?: { toNumber(): number } | null } | null | undefined): number {
-  return time?.seconds ? time.seconds.toNumber() * SECOND : Date.now();
+function troubleInSoak(rollout: WorkflowExecutionDescription, fleet: string, stage: StageState): Wait | undefined {
+  if (stage.state !== 'soaking') return undefined;
+  return stage.clusters.map((cluster) => troubleOf(rollout, clusterQueue(fleet, cluster))).find(Boolean);
 }

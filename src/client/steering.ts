@@ -3,24 +3,17 @@ import {
   WorkflowExecutionAlreadyStartedError,
   WorkflowUpdateRPCTimeoutOrCancelledError,
 } from '@temporalio/client';
-import { ignoreMissingWorkflow } from '../activities/executions.js';
 import { SECOND } from '../core/duration.js';
 import { UsageError } from '../core/errors.js';
-import {
-  clusterQueue,
-  clusterWorkflowId,
-  fleetQueue,
-  nodeWorkflowId,
-  STATUS_MEMO,
-  searchAttributesOf,
-} from '../core/run/names.js';
+import { clusterQueue, clusterWorkflowId, fleetQueue, nodeWorkflowId, searchAttributesOf } from '../core/run/names.js';
 import type { NodeInput, NodeRecord } from '../core/run/node.js';
-import { type ClusterProgress, forRetry, type Stop } from '../core/run/progress.js';
+import type { Stop } from '../core/run/progress.js';
 import type { Order } from '../core/run/request.js';
-import type { Action, ClusterResult, RunState } from '../core/run/state.js';
+import type { Action } from '../core/run/state.js';
 import type { nodeWorkflow } from '../workflows/index.js';
 import type { ApproveOrder, NodeOrder, ResumeOrder } from '../workflows/messages.js';
 import { fromTemporal, noWorker } from './failures.js';
+import { prepareRetry } from './retry.js';
 import { type Runs, startRollout } from './runs.js';
 import { type ClusterReport, isOver, nodesOf, type RunStatus } from './status.js';
 
@@ -88,11 +81,10 @@ export class Steering {
     if (status.state === 'terminated')
       throw new UsageError(`${run} was terminated. Run slipway recover, then start a new run.`);
 
-    const progress = await this.#progressToRetry(status, node);
-    if (Object.keys(progress).length === 0 && status.state === 'done')
-      throw new UsageError(`${run} is done; nothing is left to retry.`);
-    const previous = (await this.#client.workflow.getHandle(run).describe()).memo?.[STATUS_MEMO] as RunState;
-    await startRollout(this.#client, run, status.request, { ...order, previous, progress });
+    await startRollout(this.#client, run, status.request, {
+      ...order,
+      ...(await prepareRetry(this.#client, status, node)),
+    });
   }
 
   /** Returns a held or quarantined node to service, through its cluster's worker. */
@@ -147,34 +139,5 @@ export class Steering {
     throw new UsageError(
       `Cannot skip ${node}: it is neither waiting nor in flight in ${status.id}. See slipway status ${status.id}.`,
     );
-  }
-
-  async #progressToRetry(status: RunStatus, node: string | undefined): Promise<Record<string, ClusterProgress>> {
-    const retried: Record<string, ClusterProgress> = {};
-    let hasNode = false;
-    for (const { name, state, counts } of status.stages.flatMap(({ clusters }) => clusters)) {
-      if (state === 'terminated')
-        throw new UsageError(`The work on ${name} was terminated. Run slipway recover, then start a new run.`);
-      // Asked even of a cluster that looks pending: an earlier retry may have ended before it got there again.
-      const progress = await this.#lastProgress(status.id, name);
-      if (!progress && state !== 'done' && Object.keys(counts).length > 0) {
-        throw new UsageError(`Temporal no longer has the record of ${status.id} in ${name}. Start a new run.`);
-      }
-      if (!progress) continue;
-      hasNode ||= [...progress.skipped, ...progress.unfinished.map((entry) => entry.node)].includes(node ?? '');
-      const next = forRetry(progress, node);
-      if (next.waves.length > 0 || state !== 'done') retried[name] = next;
-    }
-    if (node !== undefined && !hasNode)
-      throw new UsageError(
-        `${node} did not fail in ${status.id}, nor was it skipped. See slipway status ${status.id}.`,
-      );
-    return retried;
-  }
-
-  async #lastProgress(run: string, cluster: string): Promise<ClusterProgress | undefined> {
-    const id = clusterWorkflowId(run, cluster);
-    const result: ClusterResult | undefined = await this.#client.workflow.result(id).catch(ignoreMissingWorkflow);
-    return result?.progress;
   }
 }

@@ -43,7 +43,7 @@ const RETRIES: Partial<Record<keyof Activities, RetryPolicy>> = {
   admission: STUBBORN,
   clearance: STUBBORN,
   awaitThaw: STUBBORN,
-  watchHealth: STUBBORN,
+  watchSoak: STUBBORN,
 };
 
 /** One activity, with its own retry policy. It runs on the calling workflow's queue unless told otherwise. */

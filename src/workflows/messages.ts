@@ -10,6 +10,7 @@ import {
 import type { NodeSummary } from '../core/run/node.js';
 import type { Control, Stop } from '../core/run/progress.js';
 import type { Order } from '../core/run/request.js';
+import type { OutsideChange } from '../core/run/state.js';
 import type { TerminationNotice } from '../core/termination.js';
 
 export interface NodeOrder extends Order {
@@ -37,8 +38,7 @@ export const abortUpdate: UpdateDefinition<void, [Order]> = defineUpdate('abort'
 /** To a rollout, from a cluster: stop the others, or wait for an operator. */
 export const troubleSignal: SignalDefinition<[{ wants: 'halt' | 'abort' | 'pause'; why: string }]> =
   defineSignal('trouble');
-/** To a rollout: something that Slipway did not do has changed this cluster. */
-export const outsideChangeSignal: SignalDefinition<[{ cluster: string; what: string }]> = defineSignal('outsideChange');
+export const outsideChangeSignal: SignalDefinition<[OutsideChange]> = defineSignal('outsideChange');
 
 export const controlSignal: SignalDefinition<[Control & { rebaseline?: boolean }]> = defineSignal('control');
 export const skipNodeSignal: SignalDefinition<[{ node: string; why: string }]> = defineSignal('skipNode');

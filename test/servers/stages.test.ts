@@ -4,7 +4,8 @@ import { expect, it } from 'vitest';
 import type { RunStatus } from '../../src/client/status.js';
 import { createDeployment } from '../../src/sandbox/workloads.js';
 import { useClusters } from '../support/cluster.js';
-import { addNodes, changesMade, patchNode, rebootCounts } from '../support/records.js';
+import { eventually } from '../support/eventually.js';
+import { addNodes, changesMade, getNode, patchNode, rebootCounts } from '../support/records.js';
 import { BY, createScene, nodeIn } from '../support/scene.js';
 import { useTemporal } from '../support/temporal.js';
 import { closedWindow } from '../support/windows.js';
@@ -38,22 +39,29 @@ it('leaves PROD untouched after a failure in DEV', async () => {
 });
 
 it('leaves PROD untouched in a soak, a pause, an approval, a closed window and a freeze, and survives a restart in each', async () => {
-  const file = { stages: stagesWith({ soak: '4s' }, { approval: true }), policy: { nodeDuration: '5s' } };
+  const file = { stages: stagesWith({ soak: '5s' }, { approval: true }), policy: { nodeDuration: '5s' } };
   const scene = await fleet({ ...file, clusters: { prod: { windows: [closedWindow()] } } });
   const { steer } = scene.slipway;
   let { workers } = scene;
   const run = await scene.start();
-  const restartIn = async (state: (status: RunStatus) => unknown) => {
+  const restartIn = async (state: (status: RunStatus) => unknown, meanwhile?: () => Promise<unknown>) => {
     await scene.until(run, state);
     await workers.stop();
+    await meanwhile?.();
     workers = await scene.worker();
     expect(await changesMade(prod)).toEqual([]);
   };
 
-  const soakEnds = (await scene.until(run, stageIs(0, 'soaking'))).stages[0]?.wait?.until ?? '';
-  await restartIn(() => true);
+  // The worker is away until the soak would have ended, and that time does not count.
+  const soakEnds = Date.parse((await scene.until(run, stageIs(0, 'soaking'))).stages[0]?.wait?.until ?? '');
+  let unwatched = 0;
+  await restartIn(stageIs(0, 'soaking'), () => {
+    unwatched = soakEnds - Date.now();
+    return eventually(() => Date.now() > soakEnds);
+  });
+  const restartedAt = Date.now();
   const awaiting = await scene.until(run, stageIs(1, 'awaiting-approval'));
-  expect(Date.parse(awaiting.stages[1]?.wait?.since ?? '')).toBeGreaterThanOrEqual(Date.parse(soakEnds) - 100);
+  expect(Date.parse(awaiting.stages[1]?.wait?.since ?? '')).toBeGreaterThan(restartedAt + unwatched - 1500);
   await restartIn(stageIs(1, 'awaiting-approval'));
   await expect(steer.resume(run, BY)).rejects.toThrow(/not paused, but waits for slipway approve/);
   expect(await scene.spawn(['approve', run, '--reason', 'CHG-7'], { SLIPWAY_USER: 'on-call' }).finished).toMatchObject({
@@ -133,13 +141,17 @@ it('asks for approval after a stage that skipped a node, and pauses when the can
   expect((await scene.until(run, stageIs(1, 'awaiting-approval'))).stages[1]?.wait?.on).toMatch(/dev skipped 1 node/);
   await scene.slipway.steer.approve(run, BY);
   expect((await scene.until(run, isPaused)).pause?.on).toMatch(/kernel 6.9.0, which no earlier stage ran/);
+  await scene.slipway.steer.abort(run, BY);
+  await scene.result(run);
+  await scene.slipway.steer.retry(run, BY);
+  expect((await scene.until(run, isPaused)).pause?.on).toMatch(/kernel 6.9.0/);
   expect(Object.values(rebootCounts(prod)).sort()).toEqual([0, 0, 1]);
 
   await scene.slipway.steer.resume(run, BY);
   expect((await scene.result(run)).counts).toEqual({ done: 4, skipped: 1 });
 });
 
-it('redoes no finished node when a retry is aborted before it gets back to their cluster', async () => {
+it('redoes no finished node, and forgets no skip, when a retry is aborted before it gets back to their cluster', async () => {
   const scene = await fleet({ stages: stagesWith(), policy: { maxUnavailable: 2 } }, ['p1', 'p2']);
   const { steer } = scene.slipway;
   await addNodes(dev, 'd2');
@@ -153,7 +165,10 @@ it('redoes no finished node when a retry is aborted before it gets back to their
   expect((await scene.result(run)).counts).toEqual({ done: 2, skipped: 2 });
 
   scene.rewrite({ stages: stagesWith(), clusters: { dev: { windows: [closedWindow()] } } });
+  await patchNode(prod, 'p2', { spec: { unschedulable: false } });
   await steer.retry(run, BY);
+  await scene.until(run, ({ stages }) => stages[0]?.clusters[0]?.wait);
+  await steer.skip(run, 'p2', { ...BY, cluster: 'prod' });
   await steer.abort(run, BY);
   await scene.result(run);
   scene.rewrite({ stages: stagesWith() });
@@ -161,6 +176,28 @@ it('redoes no finished node when a retry is aborted before it gets back to their
 
   expect((await scene.result(run)).counts).toEqual({ done: 2, skipped: 2 });
   expect(rebootCounts(prod)).toEqual({ p1: 1, p2: 0 });
+});
+
+it('retries a quarantined PROD node at once, though DEV has a skipped node and both windows have closed', async () => {
+  const scene = await fleet({
+    stages: stagesWith({ policy: { maxUnavailable: 2 } }, { policy: { reboot: { timeout: '1s' } } }),
+  });
+  await addNodes(dev, 'd2');
+  await patchNode(dev, 'd2', { spec: { unschedulable: true } });
+  const machine = prod.machines.get('p1');
+  machine.behaviour.neverReturns = true;
+  const run = await scene.start();
+  await scene.until(run, stageIs(1, 'awaiting-approval'));
+  await scene.slipway.steer.approve(run, BY);
+  expect((await scene.result(run)).state).toBe('halted');
+
+  const closed = { windows: [closedWindow()] };
+  scene.rewrite({ stages: stagesWith(), clusters: { dev: closed, prod: closed } });
+  machine.powerOn();
+  await eventually(async () => (await getNode(prod, 'p1')).status?.nodeInfo?.bootID === machine.bootId);
+  await scene.slipway.steer.retry(run, BY);
+
+  expect(await scene.result(run)).toMatchObject({ state: 'done', counts: { done: 2, skipped: 1 } });
 });
 
 it('runs the clusters of a stage side by side, and a failure in one stops the other', async () => {

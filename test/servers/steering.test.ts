@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { DAY } from '../../src/core/duration.js';
@@ -91,6 +91,26 @@ it('runs hooks around the reboot, undoes a node whose hook is missing, and check
   expect((await scene.result(run)).counts).toEqual({ done: 1 });
   expect(readFileSync(log, 'utf8')).toBe('patch a\ntest a\n');
   expect(rebootCounts(cluster).a).toBe(1);
+});
+
+it('says which gate holds it up, before a node and in the soak, while the grace lasts', async () => {
+  const scene = await sceneWith(['a']);
+  const flag = join(scene.folder, 'healthy');
+  scene.rewrite({
+    gates: { smoke: { type: 'command', command: ['test', '-e', flag] } },
+    policy: { health: { gates: ['smoke'], interval: '300ms', grace: '10m' } },
+    stages: [{ name: 'dev', clusters: ['dev'], soak: '1h' }],
+  });
+  const failing = { on: expect.stringMatching(/health gates to pass: .*smoke/), next: 'If it lasts, the run pauses.' };
+  const run = await scene.start();
+  const held = await scene.until(run, ({ stages }) => stages[0]?.clusters[0]?.wait);
+  expect(held.stages[0]?.clusters[0]?.wait).toMatchObject(failing);
+
+  writeFileSync(flag, '');
+  await scene.until(run, ({ stages }) => stages[0]?.wait?.on === 'the soak of stage dev');
+  rmSync(flag);
+  const soaking = await scene.until(run, ({ stages }) => stages[0]?.wait?.on !== 'the soak of stage dev');
+  expect(soaking.stages[0]?.wait).toMatchObject(failing);
 });
 
 it('chooses nodes by label, uptime, kernel or their own request', async () => {

@@ -142,6 +142,17 @@ it('fires a rollout on its schedule, and makes up no run that it missed in a fre
   expect((await schedule.describe()).info.numActionsTaken).toBe(1);
 });
 
+it("skips a firing while a run of its schedule is going that Temporal's schedule did not start", async () => {
+  const scene = await sceneWith({ clusters: { prod: { windows: [closedWindow()] } } });
+  const retried = await scene.start({ schedule: 'weekly' });
+  await eventually(async () => (await scene.slipway.runs.list(scene.name)).length > 0);
+
+  expect(await scene.rollout({ schedule: 'weekly' })).toMatchObject({
+    state: 'aborted',
+    message: expect.stringContaining(`${retried} is still going`),
+  });
+});
+
 it('applies schedules idempotently, keeps a pause, and removes only its own', async () => {
   const monthly = { name: 'monthly', cron: '0 9 1 * *', timezone: 'Europe/Zurich' };
   const scene = createScene({ temporal, clusters: { prod: cluster }, file: { schedules: [monthly] } });

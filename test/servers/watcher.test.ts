@@ -1,10 +1,13 @@
 import { expect, it, onTestFinished } from 'vitest';
+import type { RunStatus } from '../../src/client/status.js';
 import { startAws } from '../../src/sandbox/aws/index.js';
 import { createDeployment } from '../../src/sandbox/workloads.js';
+import { readFleetFile } from '../../src/worker/fleet-file.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { startReceiver } from '../support/receiver.js';
-import { createScene } from '../support/scene.js';
+import { addNodes } from '../support/records.js';
+import { BY, createScene } from '../support/scene.js';
 import { useTemporal } from '../support/temporal.js';
 import { rebootFromOutside, watcherOf } from '../support/watcher.js';
 
@@ -89,4 +92,36 @@ it('reports an outside reboot, a new add-on image and a changed probe once each,
     )
     .toEqual(surprises.sort());
   expect(webhook.taken('cluster.reboots-upcoming')).toHaveLength(1);
+});
+
+it('soaks a finished stage again before a retry goes on, if it was changed while the run stood still', async () => {
+  const scene = createScene({
+    temporal,
+    clusters: { dev: cluster, prod: cluster },
+    file: {
+      clusters: { dev: { inventory } },
+      stages: [
+        { name: 'dev', clusters: ['dev'], soak: '1s' },
+        { name: 'prod', clusters: ['prod'], approval: true },
+      ],
+    },
+  });
+  const { report, looked } = watcherOf(scene);
+  await Promise.all([addNodes(cluster, 'a'), scene.worker()]);
+  await scene.slipway.schedules(readFleetFile(scene.path)).apply();
+  const run = await scene.start();
+  const awaitsApproval = ({ stages }: RunStatus) => stages[1]?.state === 'awaiting-approval';
+  await scene.until(run, awaitsApproval);
+  await scene.slipway.steer.abort(run, BY);
+  await Promise.all([scene.result(run), looked()]);
+  await rebootFromOutside(cluster, 'a');
+  await eventually(async () => (await report()).changes.some(({ bySlipway }) => !bySlipway));
+  await looked();
+
+  await scene.slipway.steer.retry(run, BY);
+
+  await scene.until(run, awaitsApproval);
+  const { events } = await temporal.client.workflow.getHandle(run).fetchHistory();
+  const activities = events?.map((event) => event.activityTaskScheduledEventAttributes?.activityType?.name);
+  expect(activities).toContain('watchSoak');
 });

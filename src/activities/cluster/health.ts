@@ -1,4 +1,5 @@
-import { SECOND, type Timestamp } from '../../core/duration.js';
+import { Context } from '@temporalio/activity';
+import { type Millis, SECOND, type Timestamp } from '../../core/duration.js';
 import type { Policy } from '../../core/fleet/model.js';
 import { findRegressions, type HealthBaseline, measureHealth } from '../../core/health.js';
 import { listSome } from '../../core/text.js';
@@ -11,7 +12,7 @@ export interface HealthWatch {
   /** With none, the worker's current settings. */
   health?: Policy['health'];
   /** Keep watching until then. With none, one pass is enough. */
-  until?: Timestamp;
+  until?: number;
 }
 
 const RECHECK_FAILING_AFTER = 5 * SECOND;
@@ -26,10 +27,23 @@ export async function healthBaseline({ view }: ClusterLink): Promise<HealthBasel
   return measureHealth({ nodes, deployments, statefulSets, daemonSets });
 }
 
+/** Time in which the task lay untaken is no soak. After a lost worker, the workflow is told, and sets a new end. */
+export async function watchSoak(
+  link: ClusterLink,
+  step: Step,
+  baseline: HealthBaseline,
+  until: Timestamp,
+): Promise<{ failure?: string; unwatched?: Millis }> {
+  const { attempt, currentAttemptScheduledTimestampMs } = Context.current().info;
+  const unwatched = Math.max(0, Date.now() - currentAttemptScheduledTimestampMs);
+  if (attempt > 1) return { unwatched };
+  return { failure: await watchHealth(link, step, { baseline, until: Date.parse(until) + unwatched }) };
+}
+
 /** Returns nothing once the gates pass at or after `until`, or else why they have failed for longer than their grace. */
 export async function watchHealth(link: ClusterLink, step: Step, watch: HealthWatch): Promise<string | undefined> {
   const { gates, interval, grace } = watch.health ?? link.settings.policy.health;
-  const until = watch.until ? Date.parse(watch.until) : 0;
+  const until = watch.until ?? 0;
   let failingSince: number | undefined;
   let failures: string[] = [];
   let custom = { askAt: 0, failures: [] as string[] };

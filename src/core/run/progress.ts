@@ -3,7 +3,7 @@ import type { Timestamp } from '../duration.js';
 import type { Policy } from '../fleet/model.js';
 import type { HealthBaseline } from '../health.js';
 import type { Wave } from '../order.js';
-import type { NodeVersion } from '../versions.js';
+import { isUntested, type NodeVersion } from '../versions.js';
 import { haltsRun, type NodeSummary, type Outcome } from './node.js';
 
 export type Counts = Partial<Record<Outcome, number>>;
@@ -55,6 +55,14 @@ export interface InFlight {
   isHeldBack?: boolean;
 }
 
+export interface Unfinished {
+  node: string;
+  /** The one that it had before. */
+  bootId?: string;
+  /** Its reboot was sent and it is not back in service, so its retry is no new disruption. */
+  isOut?: boolean;
+}
+
 export interface ClusterProgress extends Omit<Survey, 'unknown'> {
   total: number;
   canary: number;
@@ -66,10 +74,13 @@ export interface ClusterProgress extends Omit<Survey, 'unknown'> {
   /** Blocked nodes, which get one more turn after the others. */
   later: string[];
   lastPass: boolean;
+  /** Skipped nodes that a retry takes up. */
   skipped: string[];
-  /** Failed, quarantined or aborted nodes, with the boot ID that they had before; what a retry picks up. */
-  unfinished: { node: string; outcome: Outcome; bootId?: string }[];
-  retrying: { node: string; bootId?: string }[];
+  /** Those that it takes up only by name: an operator skipped them, or they may not be due at all. */
+  leftOut: string[];
+  /** Failed, quarantined or aborted nodes; what a retry begins with. */
+  unfinished: (Unfinished & { outcome: Outcome })[];
+  retrying: Unfinished[];
   /** The latest to finish, and apart from them the latest that need attention. */
   recent: NodeSummary[];
   problems: NodeSummary[];
@@ -77,12 +88,16 @@ export interface ClusterProgress extends Omit<Survey, 'unknown'> {
   budgetStuck: boolean;
   /** Versions that earlier stages ended on, or that an operator has accepted by resuming. */
   tested: NodeVersion[];
+  /** Versions that still wait for that resume, each with the first node to boot it. */
+  untested: { node: string; version: NodeVersion }[];
   notBefore?: Timestamp;
   startedAt?: Timestamp;
   waitingSince?: Timestamp;
   /** Set by a retry or by `resume --rebaseline`: ask the worker again before the next node. */
   stale?: 'snapshot' | 'baseline';
 }
+
+export const LEFT_OUT = 'left-out';
 
 const SUMMARIES_KEPT = 25;
 const MESSAGE_LENGTH = 1000;
@@ -93,19 +108,21 @@ export function newProgress({ unknown, ...survey }: Survey, canary: number, test
     total: unknown.length + survey.waves.reduce((sum, { nodes }) => sum + nodes.length, 0),
     canary,
     tested,
+    untested: [],
     control: freeRein(),
     inFlight: [],
     counts: {},
     later: [],
     lastPass: false,
     skipped: [],
+    leftOut: [],
     unfinished: [],
     retrying: [],
     recent: [],
     problems: [],
     budgetStuck: false,
   };
-  for (const { node, why } of unknown) settle(progress, { node, outcome: 'skipped', message: why });
+  for (const { node, why } of unknown) settle(progress, leftOut(node, why));
   return progress;
 }
 
@@ -134,32 +151,55 @@ export function launch(progress: ClusterProgress, node: string): InFlight {
   return entry;
 }
 
+export function isOut({ retrying }: ClusterProgress, node: string): boolean {
+  return retrying.some((entry) => entry.node === node && entry.isOut);
+}
+
+export function leftOut(node: string, why: string): NodeSummary {
+  return { node, outcome: 'skipped', code: LEFT_OUT, message: why };
+}
+
 /** Takes a node's result, whether it was in flight or never started. */
-export function settle(progress: ClusterProgress, summary: NodeSummary): void {
-  const { node, outcome } = summary;
-  const isUnwanted = progress.inFlight.some((entry) => entry.node === node && entry.skip);
+export function settle(progress: ClusterProgress, result: NodeSummary): void {
+  const { node, outcome } = result;
+  const isUnwanted = outcome === 'skipped' && progress.inFlight.some((entry) => entry.node === node && entry.skip);
+  const again = isUnwanted || (result.again === 'last' && progress.lastPass) ? undefined : result.again;
+  const summary = { ...result, again, code: isUnwanted ? LEFT_OUT : result.code };
   dequeue(progress, node);
   progress.inFlight = progress.inFlight.filter((entry) => entry.node !== node);
-  const again = isUnwanted || (summary.again === 'last' && progress.lastPass) ? undefined : summary.again;
-  progress.recent = keepLatest(progress.recent, { ...summary, again });
-  if (summary.code === 'budget' || outcome === 'done') progress.budgetStuck = outcome !== 'done';
+  progress.recent = keepLatest(progress.recent, summary);
+  if (result.code === 'budget' || outcome === 'done') progress.budgetStuck = outcome !== 'done';
+  // A node that stands down was back in service after all.
+  for (const entry of progress.retrying) if (entry.node === node) entry.isOut = false;
 
   if (again === 'when-open' && progress.waves[0]) progress.waves[0].nodes.unshift(node);
   else if (again) progress.later.push(node);
-  else conclude(progress, { ...summary, again });
+  else conclude(progress, summary);
   advance(progress);
+}
+
+/** Returns whether the node is the first to boot into a version that neither an earlier stage nor an operator vouches for. */
+export function noteUntested(progress: ClusterProgress, { node, before, after }: NodeSummary): boolean {
+  const known = [...progress.tested, ...progress.untested.map(({ version }) => version)];
+  if (!before || !after || !isUntested(before, after, known)) return false;
+  progress.untested.push({ node, version: { family: after.family, kernel: after.kernel, osImage: after.osImage } });
+  return true;
 }
 
 export function obey(progress: ClusterProgress, control: Control): void {
   const stop = control.stop === 'abort' ? 'abort' : (progress.control.stop ?? control.stop);
-  if (control.resumes > progress.control.resumes) progress.needsResume = false;
+  if (progress.needsResume && control.resumes > progress.control.resumes) {
+    progress.needsResume = false;
+    progress.tested.push(...progress.untested.splice(0).map(({ version }) => version));
+  }
   progress.control = { ...(control.sequence > progress.control.sequence ? control : progress.control), stop };
 }
 
 /** Gives a skipped node another turn, after the others. */
 export function requeue(progress: ClusterProgress, node: string): void {
-  if (!progress.skipped.includes(node)) return;
-  progress.skipped = progress.skipped.filter((name) => name !== node);
+  const list = [progress.skipped, progress.leftOut].find((nodes) => nodes.includes(node));
+  if (!list) return;
+  list.splice(list.indexOf(node), 1);
   forget(progress, node, 'skipped');
   progress.later.push(node);
   advance(progress);
@@ -172,17 +212,21 @@ export function forRetry(ended: ClusterProgress, only?: string): ClusterProgress
     control: freeRein(),
     needsResume: false,
     stale: 'snapshot',
+    // A notice of work that was called off before it began no longer stands.
+    notBefore: ended.startedAt && ended.notBefore,
+    startedAt: undefined,
+    waitingSince: undefined,
   };
   const isChosen = (node: string) => only === undefined || node === only;
   const chosen = progress.unfinished.filter(({ node }) => isChosen(node));
   progress.unfinished = progress.unfinished.filter(({ node }) => !isChosen(node));
-  progress.retrying.push(...chosen.map(({ node, bootId }) => ({ node, bootId })));
+  progress.retrying.push(...chosen.map(({ outcome: _, ...entry }) => entry));
   progress.recent = [];
   progress.budgetStuck = false;
   for (const { node, outcome } of chosen) forget(progress, node, outcome);
   if (chosen.length > 0)
     progress.waves.unshift({ nodes: chosen.map(({ node }) => node), oneAtATime: true, canary: false });
-  for (const node of progress.skipped.filter(isChosen)) requeue(progress, node);
+  for (const node of only === undefined ? ended.skipped : [only]) requeue(progress, node);
   return progress;
 }
 
@@ -195,9 +239,10 @@ function conclude(progress: ClusterProgress, summary: NodeSummary): void {
   progress.counts[outcome] = (progress.counts[outcome] ?? 0) + 1;
   progress.retrying = progress.retrying.filter((entry) => entry.node !== node);
   if (outcome !== 'done' && outcome !== 'gone') progress.problems = keepLatest(progress.problems, summary);
-  if (outcome === 'skipped') progress.skipped.push(node);
+  if (outcome === 'skipped') (summary.code === LEFT_OUT ? progress.leftOut : progress.skipped).push(node);
   if (outcome !== 'aborted' && !haltsRun(outcome)) return;
-  progress.unfinished.push({ node, outcome, bootId: summary.before?.bootId });
+  const isOut = outcome === 'quarantined' || summary.after !== undefined;
+  progress.unfinished.push({ node, outcome, bootId: summary.before?.bootId, isOut });
   progress.control.stop ??= outcome === 'aborted' ? 'abort' : 'halt';
 }
 

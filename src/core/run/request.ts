@@ -24,6 +24,8 @@ export interface RunRequest {
   overrides: Override[];
   reason?: string;
   requestedBy: Actor;
+  /** The schedule that fired it, if one did. */
+  schedule?: string;
 }
 
 /** Who steers a run, and why. */

@@ -51,7 +51,9 @@ export interface StageState extends Stage {
   state: 'pending' | 'awaiting-approval' | 'running' | 'soaking' | 'done';
   started: string[];
   outcomes: Record<string, ClusterOutcome>;
-  /** The latest outside change that restarted its soak. */
+  /** How many nodes it had worked on when its soak last passed. */
+  soaked?: number;
+  /** The latest outside change, until a soak has passed after it. */
   disturbance?: { what: string; at: Timestamp };
   wait?: Wait;
 }
@@ -78,6 +80,20 @@ export interface RunState {
   stages: StageState[];
   approvals: Approval[];
   orders: GivenOrder[];
+  /** Kept until their cluster has ended with a record of its own. */
+  skips: Skip[];
+}
+
+export interface Skip {
+  cluster: string;
+  node: string;
+  why: string;
+}
+
+/** Something that Slipway did not do has changed this cluster. */
+export interface OutsideChange {
+  cluster: string;
+  what: string;
 }
 
 /** An ended run, to go on from. */
@@ -86,11 +102,13 @@ export interface Retry extends Order {
   node?: string;
   /** By cluster, for those that had started and have something left. */
   progress: Record<string, ClusterProgress>;
+  /** What the watchers have seen since it ended. */
+  changes: OutsideChange[];
 }
 
 export function initialState(id: string, request: RunRequest, retry?: Retry): RunState {
-  const { stages = [], approvals = [], orders = [], startedAt = timestamp() } = retry?.previous ?? {};
-  return { id, request, state: 'running', startedAt, stages, approvals, orders };
+  const { stages = [], approvals = [], orders = [], skips = [], startedAt = timestamp() } = retry?.previous ?? {};
+  return { id, request, state: 'running', startedAt, stages, approvals, orders, skips };
 }
 
 export function hasEnded(state: RunState['state']): state is Ending {

@@ -4,7 +4,7 @@ import type { Candidate, Shut } from '../../activities/cluster/clearance.js';
 import { formatDuration, MINUTE, type Millis, timestamp } from '../../core/duration.js';
 import { MOST_NODES_NAMED } from '../../core/run/events.js';
 import { describeReason } from '../../core/run/node.js';
-import { nextNode } from '../../core/run/progress.js';
+import { isOut, nextNode } from '../../core/run/progress.js';
 import { count } from '../../core/text.js';
 import { activity } from '../activities.js';
 import { causeOf, dropWhen } from '../scopes.js';
@@ -36,6 +36,7 @@ async function clear(run: ClusterRun, node: string): Promise<boolean> {
   if (progress.stale === 'snapshot') Object.assign(progress, await activity('snapshot')(input.request));
   if (progress.stale === 'baseline') progress.baseline = await activity('healthBaseline')();
   progress.stale = undefined;
+  if (isOut(progress, node)) return true;
 
   const candidate = { node, policy: progress.policy, overrides: input.request.overrides };
   if (!(await hasGivenNotice(run, candidate))) return false;

@@ -19,7 +19,9 @@ import {
   isOver,
   isQueued,
   launch,
+  leftOut,
   nextNode,
+  noteUntested,
   obey,
   requeue,
   type Stop,
@@ -34,7 +36,7 @@ import {
   type Ending,
 } from '../../core/run/state.js';
 import { count, listSome } from '../../core/text.js';
-import { describeVersion, isUntested } from '../../core/versions.js';
+import { describeVersion } from '../../core/versions.js';
 import { activity } from '../activities.js';
 import {
   controlSignal,
@@ -77,7 +79,7 @@ export class ClusterRun {
       if (rebaseline) progress.stale ??= 'baseline';
     });
     setHandler(skipNodeSignal, ({ node, why }) => {
-      if (isQueued(progress, node)) this.settle({ node, outcome: 'skipped', message: why });
+      if (isQueued(progress, node)) this.settle(leftOut(node, why));
       const entry = progress.inFlight.find((candidate) => candidate.node === node);
       if (!entry) return;
       entry.skip = { outcome: 'skipped', why };
@@ -86,6 +88,8 @@ export class ClusterRun {
     setHandler(requeueSignal, (node) => {
       if (!this.#isFinishing) requeue(progress, node);
     });
+    // A retry is no resume, and accepts no version.
+    if (!progress.needsResume) this.#askAbout(progress.untested);
     this.#show();
   }
 
@@ -137,15 +141,11 @@ export class ClusterRun {
     const { progress } = this;
     const wasStopping = progress.control.stop !== undefined;
     settle(progress, summary);
-    const { node, before, after, outcome, message } = summary;
+    const { node, outcome, message } = summary;
     if (progress.control.stop && !wasStopping) {
       this.#holdBack();
       this.#tellRollout(progress.control.stop, `${node} ${outcome}. ${message}`);
-    } else if (before && after && isUntested(before, after, progress.tested)) {
-      // Accepted from here on, so that one resume is enough.
-      progress.tested.push({ family: after.family, kernel: after.kernel, osImage: after.osImage });
-      this.pause(`${node} booted into ${describeVersion(after)}, which no earlier stage ran.`);
-    }
+    } else if (noteUntested(progress, summary)) this.#askAbout(progress.untested.slice(-1));
     this.#show();
   }
 
@@ -197,6 +197,11 @@ export class ClusterRun {
       }
     }
     return undefined;
+  }
+
+  #askAbout(untested: ClusterProgress['untested']): void {
+    for (const { node, version } of untested)
+      this.pause(`${node} booted into ${describeVersion(version)}, which no earlier stage ran.`);
   }
 
   /** A node that still waits for its place has not begun, and must not while the run is paused or halting. */

@@ -13,6 +13,7 @@ import {
 import { timestamp } from '../../core/duration.js';
 import { clusterQueue, clusterWorkflowId, searchAttributesOf } from '../../core/run/names.js';
 import type { Control } from '../../core/run/progress.js';
+import { reopen } from '../../core/run/reopen.js';
 import type { RunRequest } from '../../core/run/request.js';
 import {
   type ClusterInput,
@@ -23,6 +24,7 @@ import {
   initialState,
   type Retry,
   type RunState,
+  type Skip,
   type StageState,
 } from '../../core/run/state.js';
 import { distinctVersions } from '../../core/versions.js';
@@ -78,7 +80,8 @@ export class Rollout {
         ...stages.map((stage): StageState => ({ ...stage, state: 'pending', started: [], outcomes: {} })),
       );
     } catch (error) {
-      this.stop('halt', causeOf(error).message);
+      const { type, message } = causeOf(error);
+      this.stop(type === 'StandDown' ? 'abort' : 'halt', message);
     }
     const { requestedBy, reason, overrides } = state.request;
     const notes = [reason && `Reason: ${reason}`, ...overrides.map((rule) => `It ignores the ${rule}.`)].filter(
@@ -145,6 +148,11 @@ export class Rollout {
     this.#show();
   }
 
+  skip(skip: Skip): void {
+    this.state.skips.push(skip);
+    this.tell(skip.cluster, skipNodeSignal, skip);
+  }
+
   tell<Args extends unknown[]>(cluster: string, signal: SignalDefinition<Args>, ...args: Args): void {
     const handle = getExternalWorkflowHandle(clusterWorkflowId(this.state.id, cluster));
     if (this.#running.has(cluster)) this.publisher.errands.add(() => handle.signal(signal, ...args));
@@ -168,7 +176,7 @@ export class Rollout {
   }
 
   async #runCluster(stage: StageState, cluster: string): Promise<ClusterOutcome> {
-    const { id, request, approvals, orders } = this.state;
+    const { id, request, approvals } = this.state;
     const { fleet, requestedBy, reason, overrides } = request;
     const earlier = this.stagesBefore(stage).flatMap(({ outcomes }) => Object.values(outcomes));
     const input: ClusterInput = {
@@ -195,23 +203,17 @@ export class Rollout {
     });
     this.#running.set(cluster, stage);
     stage.started = [...new Set([...stage.started, cluster])];
-    for (const order of carried ? [] : orders) {
-      if (order.action === 'skip' && order.cluster === cluster) this.tell(cluster, skipNodeSignal, skipOf(order));
-    }
+    for (const skip of this.state.skips) if (skip.cluster === cluster) this.tell(cluster, skipNodeSignal, skip);
     this.#changed();
-    const { progress: _, ...outcome } = await child.result();
+    const { progress, ...outcome } = await child.result();
+    if (progress) this.state.skips = this.state.skips.filter((skip) => skip.cluster !== cluster);
     return outcome;
   }
 
-  #reopen({ progress, by, reason, node }: Retry): void {
-    for (const stage of this.state.stages) {
-      const again = stage.clusters.filter(
-        (cluster) => cluster in progress || stage.outcomes[cluster]?.state !== 'done',
-      );
-      for (const cluster of again) delete stage.outcomes[cluster];
-      stage.started = stage.started.filter((cluster) => !again.includes(cluster));
-      if (again.length > 0 || stage.state !== 'done') stage.state = 'pending';
-    }
+  #reopen(retry: Retry): void {
+    const { by, reason, node } = retry;
+    reopen(this.state.stages, retry);
+    this.state.skips = this.state.skips.filter((skip) => skip.node !== node);
     this.note({ action: 'retry', by, reason, node });
   }
 
@@ -242,11 +244,4 @@ export class Rollout {
       }),
     ]);
   }
-}
-
-export function skipOf({ node = '', by, reason }: Pick<GivenOrder, 'node' | 'by' | 'reason'>): {
-  node: string;
-  why: string;
-} {
-  return { node, why: `Skipped by ${by.name}${reason ? `: ${reason}` : ''}.` };
 }

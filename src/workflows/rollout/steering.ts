@@ -12,10 +12,9 @@ import {
   requeueSignal,
   resumeUpdate,
   retryUpdate,
-  skipNodeSignal,
   skipUpdate,
 } from '../messages.js';
-import { type Rollout, skipOf } from './run.js';
+import type { Rollout } from './run.js';
 
 export function acceptOrders(run: Rollout): void {
   const { state } = run;
@@ -77,7 +76,7 @@ export function acceptOrders(run: Rollout): void {
     skipUpdate,
     ({ cluster, node }) =>
       (!node && 'the order names no node') || (isFinished(cluster) && `it has no work left in ${cluster}`),
-    (order) => run.tell(order.cluster, skipNodeSignal, skipOf(order)),
+    (order) => run.skip({ cluster: order.cluster, node: order.node, why: signed('Skipped', order) }),
   );
   accept(
     retryUpdate,

@@ -4,10 +4,13 @@ import type { NodeSummary } from '../../../src/core/run/node.js';
 import {
   type ClusterProgress,
   forRetry,
+  isOut,
   isOver,
   launch,
+  leftOut,
   newProgress,
   nextNode,
+  noteUntested,
   obey,
   type Survey,
   settle,
@@ -80,7 +83,51 @@ it('gives no further turn to a node that an operator skipped while it was standi
   const progress = progressOf([['a']], 1);
   launch(progress, 'a').skip = { outcome: 'skipped', why: 'not tonight' };
   settle(progress, { node: 'a', ...BLOCKED });
-  expect([isOver(progress), progress.skipped]).toEqual([true, ['a']]);
+  expect([isOver(progress), progress.leftOut]).toEqual([true, ['a']]);
+});
+
+it('retries a node that an operator skipped, or that may not be due, only by name', () => {
+  const waves = [{ nodes: ['blocked', 'unwanted'], oneAtATime: false, canary: false }];
+  const progress = newProgress({ budget: 1, waves, unknown: [{ node: 'windows', why: '' }] } as Survey, 0, []);
+  settle(progress, leftOut('unwanted', 'not tonight'));
+  play(progress, () => BLOCKED);
+
+  const turns = [undefined, 'unwanted', 'windows'].map((only) => play(forRetry(progress, only)));
+  expect(turns).toEqual([['blocked'], ['unwanted'], ['windows']]);
+});
+
+it('accepts an untested version on a resume, and not on a retry', () => {
+  const version = (kernel: string) => ({ family: 'linux', osImage: 'Debian', kernel });
+  const progress = { ...progressOf([['a', 'b']], 1), tested: [version('6.1')] };
+  const booted: NodeSummary = { node: 'a', outcome: 'done', before: version('6.1'), after: version('6.9') };
+  expect([noteUntested(progress, booted), noteUntested(progress, { ...booted, node: 'b' })]).toEqual([true, false]);
+
+  const retried = forRetry(progress);
+  expect(retried).toMatchObject({ tested: [version('6.1')], untested: [{ node: 'a' }] });
+  retried.needsResume = true;
+  obey(retried, { paused: false, sequence: 1, resumes: 1 });
+  expect(retried).toMatchObject({ tested: [version('6.1'), version('6.9')], untested: [] });
+});
+
+it.each([
+  ['quarantined', true],
+  ['failed', false],
+  ['aborted', false],
+] as const)('knows whether a %s node is still out of service, until it stands down', (outcome, expected) => {
+  const progress = progressOf([['a']], 1);
+  play(progress, () => ({ outcome }));
+  const retried = forRetry(progress);
+  expect(isOut(retried, 'a')).toBe(expected);
+
+  launch(retried, 'a');
+  settle(retried, { node: 'a', outcome: 'skipped', again: 'when-open' });
+  expect(isOut(retried, 'a')).toBe(false);
+});
+
+it('gives notice again on a retry only if the work had not begun', () => {
+  const announced = { ...progressOf([['a']], 1), notBefore: '2027-01-01T00:00:00Z' };
+  expect(forRetry(announced).notBefore).toBeUndefined();
+  expect(forRetry({ ...announced, startedAt: announced.notBefore }).notBefore).toBe(announced.notBefore);
 });
 
 it('maintains every node exactly once, whatever goes wrong first and however often it is retried', () => {

@@ -80,14 +80,14 @@ function renderCluster(cluster: ClusterReport, labelWidth: number): string[] {
   const tally = total === undefined ? '' : `${finishedCount} of ${total}${outcomes}`;
   return [
     `${`  ${name}`.padEnd(labelWidth)}  ${state}  ${tally}`,
-    ...(wait ? [`    ${renderWait(wait)}`, `    ${wait.next ?? ''}`] : []),
+    ...(wait ? [renderWait(wait), ...(wait.next ? [wait.next] : [])].map((line) => `    ${line}`) : []),
     ...table(rows, '    '),
     ...(newcomers.length > 0 ? [`    Joined meanwhile, and not maintained: ${listSome(newcomers)}`] : []),
   ];
 }
 
 function nextMoves(status: RunStatus): [string, string][] {
-  const { id, state, counts, request } = status;
+  const { id, state, request } = status;
   const at = (cluster: string) => (request.fleet === 'default' ? `--context ${cluster}` : `--cluster ${cluster}`);
   const forNodes = nodesOf(status).flatMap(({ name, cluster, state, isSuperseded }): [string, string][] => {
     if (isSuperseded) return [];
@@ -97,12 +97,13 @@ function nextMoves(status: RunStatus): [string, string][] {
       : [];
   });
   const waiting = status.stages.find((stage) => stage.state === 'awaiting-approval');
+  const hasBlocked = nodesOf(status).some((node) => node.state === 'skipped' && !node.isLeftOut);
   const forRun: (false | undefined | [string, string])[] = [
     state === 'paused' && [`slipway resume ${id}`, 'go on'],
     waiting && !isOver(status) && [`slipway approve ${id}`, `let stage ${waiting.name} begin`],
     (state === 'running' || state === 'paused') && [`slipway abort ${id}`, 'stop, and put nodes back'],
     (state === 'halted' || state === 'aborted') && [`slipway retry ${id}`, 'go on from here'],
-    state === 'done' && counts.skipped !== undefined && [`slipway retry ${id}`, 'try the skipped nodes again'],
+    state === 'done' && hasBlocked && [`slipway retry ${id}`, 'try the skipped nodes again'],
     state === 'terminated' && ['slipway recover', 'find and undo anything that it left behind'],
   ];
   return [...forRun.filter((move) => Array.isArray(move)), ...forNodes];

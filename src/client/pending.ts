@@ -1,0 +1,63 @@
+// What Temporal's record of a workflow's pending tasks says about why it waits.
+import type { WorkflowExecutionDescription as Execution } from '@temporalio/client';
+import { defaultPayloadConverter } from '@temporalio/common';
+import { SECOND, timestamp } from '../core/duration.js';
+import type { Wait } from '../core/run/request.js';
+
+type PendingActivity = NonNullable<Execution['raw']['pendingActivities']>[number];
+
+/** A task that a polling worker would have taken long ago. */
+const UNTAKEN_AFTER = 8 * SECOND;
+const SCHEDULED = 1;
+const GATE_KEEPERS = ['clearance', 'watchSoak'];
+
+/** What the running activity last said, or why its last attempt failed. */
+export function waitOf(execution: Execution): Wait | undefined {
+  const activity = workOf(execution);
+  return activity && (setbackOf(activity) ?? reportOf(activity));
+}
+
+/** The same, but only for what its workflow cannot know of: a failed attempt, or gates that fail within their grace. */
+export function troubleOf(execution: Execution, queue?: string): Wait | undefined {
+  const activity = workOf(execution, queue);
+  if (!activity) return undefined;
+  const report = GATE_KEEPERS.includes(activity.activityType?.name ?? '') ? reportOf(activity) : undefined;
+  // A watch has a deadline only while a gate fails.
+  return setbackOf(activity) ?? (report?.until ? report : undefined);
+}
+
+export function untakenQueues(execution: Execution | undefined): string[] {
+  if (!execution || execution.closeTime) return [];
+  const { pendingWorkflowTask, pendingActivities } = execution.raw;
+  const isUntaken = (task: typeof pendingWorkflowTask | PendingActivity) =>
+    task?.state === SCHEDULED && Date.now() - millisOf(task.scheduledTime) > UNTAKEN_AFTER;
+  return [
+    ...(isUntaken(pendingWorkflowTask) ? [execution.taskQueue] : []),
+    ...(pendingActivities ?? []).filter(isUntaken).map((activity) => queueOf(activity) ?? execution.taskQueue),
+  ];
+}
+
+function workOf({ raw }: Execution, queue?: string): PendingActivity | undefined {
+  return raw.pendingActivities?.find(
+    (activity) => activity.activityType?.name !== 'emit' && (queue === undefined || queueOf(activity) === queue),
+  );
+}
+
+function setbackOf({ state, attempt, lastFailure, lastAttemptCompleteTime }: PendingActivity): Wait | undefined {
+  if (state !== SCHEDULED || !lastFailure?.message) return undefined;
+  const since = timestamp(millisOf(lastAttemptCompleteTime));
+  return { on: `attempt ${attempt}; the last failed (${lastFailure.message})`, since };
+}
+
+function reportOf({ heartbeatDetails }: PendingActivity): Wait | undefined {
+  const [payload] = heartbeatDetails?.payloads ?? [];
+  return payload ? defaultPayloadConverter.fromPayload<Wait | undefined>(payload) : undefined;
+}
+
+function queueOf({ activityOptions }: PendingActivity): string | undefined {
+  return activityOptions?.taskQueue?.name ?? undefined;
+}
+
+function millisOf(time: { seconds?: { toNumber(): number } | null } | null | undefined): number {
+  return time?.seconds ? time.seconds.toNumber() * SECOND : Date.now();
+}

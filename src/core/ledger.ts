@@ -37,6 +37,7 @@ export interface AddedNode {
   requestedAt: Timestamp;
   prepared: string;
   name?: string;
+  uid?: string;
   providerId?: string;
   removed?: boolean;
 }

@@ -35,6 +35,12 @@ it('reboots overlapping instances of a group once each, after their pods have le
   const address = pod?.status?.podIP ?? '';
   const direct = await aws.addTargetGroup({ name: 'direct', service: 'default/api', targetType: 'ip' });
   direct.registerOutsider(address);
+  const daemon = (await podsOn(cluster, 'a')).find(({ metadata }) => metadata.name.startsWith('web'));
+  const ingress = await aws.addTargetGroup({ name: 'ingress', service: SERVICE, targetType: 'ip' });
+  ingress.registerOutsider(daemon?.status?.podIP ?? '');
+  const request = { kind: 'maintain' as const, selection: { nodes: ['a'] }, overrides: [] };
+  const { plan } = await scene.slipway.runs.preview(scene.name, 'prod', request, { justStarted: true });
+  expect(plan.nodes[0]?.warnings).toMatchObject([{ code: 'target-not-drained', subject: 'ingress' }]);
   const slow = cluster.machines.get('b');
   slow.behaviour.neverReturns = true;
   aws.faults.throttle('RebootInstances', { about: instances[0]?.id });
@@ -49,7 +55,9 @@ it('reboots overlapping instances of a group once each, after their pods have le
   expect([...workers.suspended].sort()).toEqual(['HealthCheck', 'ReplaceUnhealthy']);
   slow.powerOn();
 
-  expect(statesOf(await scene.result(run))).toEqual({ a: 'done', b: 'done' });
+  const status = await scene.result(run);
+  expect(statesOf(status)).toEqual({ a: 'done', b: 'done' });
+  expect(nodeIn(status, 'a')?.record?.warnings).toEqual([expect.stringMatching(/^ingress: it sends straight to/)]);
   expect(rebootCounts(cluster)).toEqual({ a: 1, b: 1, c: 0 });
   expect(direct.changesOf(address).at(-1)?.state).toBe('absent');
   expect(cluster.machines.get('a').reboots[0]).toBeGreaterThan(direct.changesOf(address).at(-1)?.at ?? Infinity);

@@ -141,6 +141,43 @@ it('names the finalizer that keeps a pod, never removes it, and does not reboot'
   expect((await podsOn(cluster, 'a'))[0]?.metadata.finalizers).toEqual(['example.com/backup']);
 });
 
+it('spares a pod that became protected after the check, and records the pods that it did evict', async () => {
+  const scene = await twoNodes({ drain: { timeout: '2s' } });
+  await Promise.all(['web', 'backup'].map((name) => createDeployment(cluster, name, { prefer: 'a' })));
+  const [backup, web] = (await podsOn(cluster, 'a')).map(({ metadata }) => metadata.name);
+  const cordon = cluster.faults.hold({ method: 'PATCH', body: '"unschedulable":true' });
+  const run = await scene.startMaintaining(['a']);
+  await cordon.reached;
+  const annotations = { 'karpenter.sh/do-not-disrupt': 'true' };
+  await cluster.api.patch(`/api/v1/namespaces/default/pods/${backup}`, { metadata: { annotations } });
+  cordon.release();
+
+  expect(nodeIn(await scene.result(run), 'a')?.record).toMatchObject({
+    outcome: 'failed',
+    message: expect.stringContaining(`${backup} (it must not be disrupted`),
+    podsEvicted: [`default/${web}`],
+  });
+  expect((await evictions()).map(({ name }) => name)).toEqual([web]);
+});
+
+it('does not evict Temporal once the only other node that could run it has gone out of service', async () => {
+  const scene = await twoNodes({ maxUnavailable: 2 });
+  const labels = { 'app.kubernetes.io/name': 'temporal', 'app.kubernetes.io/component': 'frontend' };
+  await createDeployment(cluster, 'temporal', { prefer: 'a', labels });
+  const before = await appearance(cluster, 'a');
+  const cordonOfA = cluster.faults.hold({ method: 'PATCH', path: '/nodes/a', body: '"unschedulable":true' });
+  const taintOfB = cluster.faults.hold({ method: 'PATCH', path: '/nodes/b' });
+  const first = await scene.startMaintaining(['a']);
+  await cordonOfA.reached;
+  await scene.startMaintaining(['b']);
+  await taintOfB.reached;
+  cordonOfA.release();
+
+  expect(nodeIn(await scene.result(first), 'a')?.record).toMatchObject({ reasons: [{ code: 'temporal-no-room' }] });
+  expect([await evictions(), await appearance(cluster, 'a')]).toEqual([[], before]);
+  taintOfB.drop();
+});
+
 it('lets a pod take a grace period that is longer than the drain time-out', async () => {
   const scene = await twoNodes({ drain: { timeout: '1s' } });
   await createDeployment(cluster, 'slow', { prefer: 'a', annotations: { [POD_BEHAVIOUR.stopDelay]: '2500ms' } });

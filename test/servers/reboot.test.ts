@@ -1,4 +1,9 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { recoverNode } from '../../src/activities/cluster/recover.js';
+import { plainStep } from '../../src/activities/step.js';
+import { eachCluster, loadScope } from '../../src/client/cli/fleet.js';
 import { isReady } from '../../src/core/kubernetes/nodes.js';
 import type { KubeObject } from '../../src/core/kubernetes/objects.js';
 import { createDaemonSet, createDeployment, POD_BEHAVIOUR } from '../../src/sandbox/workloads.js';
@@ -95,9 +100,34 @@ it('keeps a node cordoned while its reboot is pending, through an abort and a re
   const recover = await scene.cli('recover', 'a', '--yes');
 
   expect(recover).toMatchObject({ code: 3, stdout: expect.stringMatching(/reboot is pending/) });
+  // As after a question that was asked before the reboot, and answered after it.
+  const stale = { node: 'a', uid: (await getNode(cluster, 'a')).metadata.uid };
+  const [late] = eachCluster(loadScope({ file: scene.path }), (link) => recoverNode(link, plainStep(), stale));
+  await expect(late).rejects.toThrow(/left alone, as by now its reboot is pending/);
   expect((await appearance(cluster, 'a')).cordoned).toBe(true);
   machine.powerOn();
   expect(statesOf(await scene.result(run))).toEqual({ a: 'done' });
+  expect((await appearance(cluster, 'a')).cordoned).toBe(false);
+});
+
+it('keeps out of service a node that goes down again after it was verified', async () => {
+  const scene = await sceneOf(['a']);
+  const flag = join(scene.folder, 'down');
+  scene.rewrite({
+    hooks: { slow: { type: 'command', command: ['sh', '-c', `until test -e ${flag}; do sleep 0.1; done`] } },
+    policy: { hooks: { afterReboot: ['slow'] }, restore: { timeout: '500ms' } },
+  });
+  const run = await scene.startMaintaining(['a']);
+  await scene.until(run, (status) => nodeIn(status, 'a')?.step === 'after-reboot');
+  cluster.machines.get('a').powerOff();
+  await eventually(async () => !isReady(await getNode(cluster, 'a')));
+  writeFileSync(flag, '');
+
+  expect(nodeIn(await scene.result(run), 'a')).toMatchObject({
+    state: 'failed',
+    message: expect.stringContaining('the node to be Ready again'),
+  });
+  expect((await appearance(cluster, 'a')).cordoned).toBe(true);
 });
 
 it('quarantines a node whose DaemonSet pod does not come back, until it is released', async () => {

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { createDeployment, createPdb } from '../../src/sandbox/workloads.js';
 import { createTightApp, deploymentPath, nodeNames, replicasOf, watchReadyPods } from '../support/blocked.js';
 import { useCluster } from '../support/cluster.js';
-import { addNodes, appearance, ledgerOf, rebootCounts, writes } from '../support/records.js';
+import { addNodes, appearance, ledgerOf, patchNode, rebootCounts, writes } from '../support/records.js';
 import { BY, createScene, nodeIn, statesOf } from '../support/scene.js';
 import { useTemporal } from '../support/temporal.js';
 
@@ -10,6 +10,7 @@ const cluster = useCluster();
 const temporal = useTemporal();
 
 const AUTOSCALERS = '/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers';
+const ZONE = 'topology.kubernetes.io/zone';
 const CORDON = { method: 'PATCH', body: '"unschedulable":true' };
 
 function sceneWith(remedies: string[], policy: object = {}, provider: object = {}) {
@@ -159,6 +160,41 @@ describe('add-node', () => {
     expect([lostReply.hits.length, lostName.hits.length]).toEqual([1, 1]);
     expect(await nodesCreated()).toEqual(['a', 'a-extra-1']);
     expect(rebootCounts(cluster)).toEqual({ a: 1 });
+  });
+
+  it('removes the new node again, and evicts nothing, when it has come up where it cannot help', async () => {
+    await cluster.machines.add({ name: 'a', zone: 'east' });
+    await createDeployment(cluster, 'db', { replicas: 2, spec: { nodeSelector: { [ZONE]: 'east' } } });
+    await createPdb(cluster, 'db', { minAvailable: 1 });
+    const scene = sceneWith(['add-node']);
+    await scene.worker();
+    const marking = cluster.faults.hold({ path: '/nodes/a-extra-1', body: 'temporary-for', times: 1 });
+    const run = await scene.startMaintaining(['a']);
+    await marking.reached;
+    await patchNode(cluster, 'a-extra-1', { metadata: { labels: { [ZONE]: 'west' } } });
+    marking.release();
+
+    const { state, message } = nodeIn(await scene.result(run), 'a') ?? {};
+    expect([state, message]).toEqual(['skipped', expect.stringMatching(/default\/db.*a-extra-1 did not change that/)]);
+    expect([await nodesCreated(), await nodeNames(cluster)]).toEqual([['a', 'a-extra-1'], ['a']]);
+    expect((await writes(cluster)).filter(({ subresource }) => subresource === 'eviction')).toEqual([]);
+  });
+
+  it("leaves alone a machine that has since taken the temporary node's name", async () => {
+    await oneBlockedNode();
+    const scene = sceneWith(['add-node']);
+    await scene.worker();
+    const uncordon = cluster.faults.hold({ method: 'PATCH', path: '/nodes/a', body: '"unschedulable":false' });
+    const run = await scene.startMaintaining(['a']);
+    await uncordon.reached;
+    await cluster.machines.remove('a-extra-1');
+    await addNodes(cluster, 'a-extra-1');
+    uncordon.release();
+
+    expect(nodeIn(await scene.result(run), 'a')?.record?.warnings.join()).toMatch(
+      /a-extra-1 is no longer the Node that was added/,
+    );
+    expect(await nodeNames(cluster)).toEqual(['a', 'a-extra-1']);
   });
 
   it('fails at once, and removes nothing, when the program names a node that was there before', async () => {

@@ -1,5 +1,6 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { MINUTE, SECOND, timestamp } from '../../src/core/duration.js';
+import { EXCLUDE_LABEL } from '../../src/core/kubernetes/nodes.js';
 import { nodeWorkflowId } from '../../src/core/run/names.js';
 import type { NodeRecord } from '../../src/core/run/node.js';
 import { type Instance, startAws } from '../../src/sandbox/aws/index.js';
@@ -57,13 +58,17 @@ it('holds a lifecycle hook until the balancer has drained and the pods have left
   const start = vi.spyOn(temporal.client.workflow, 'signalWithStart').mockRejectedValueOnce(new Error('Unavailable'));
   onTestFinished(() => start.mockRestore());
 
+  const search = aws.faults.hold('DescribeTargetGroups');
+
   workers.scaleIn(a);
   const [message = ''] = queue.bodies;
   await eventually(() => start.mock.settledResults.length > 0);
   expect(aws.callsTo('DeleteMessage')).toEqual([]);
   queue.redeliver();
   queue.send(message);
-  await taken();
+  await Promise.all([taken(), search.struck]);
+  expect((await getNode(cluster, 'a')).metadata.labels).toHaveProperty([EXCLUDE_LABEL]);
+  search.lift();
   const heartbeats = () => workers.events.filter(({ what }) => what === 'heartbeat').length;
   await eventually(async () => heartbeats() > 3 && (await getNode(cluster, 'a')).spec.unschedulable);
   await cluster.api.patch(deploymentPath('db'), { spec: { replicas: 2 } });

@@ -163,7 +163,7 @@ it('does not wait for a health check that only a local pod can pass', async () =
     externalTrafficPolicy: 'Local',
     healthCheckNodePort: 31999,
     selector: { app: 'edge' },
-    ports: [{ port: 80 }],
+    ports: [{ port: 80, nodePort: 31998 }],
   };
   await cluster.api.create('/api/v1/namespaces/default/services', { metadata: { name: 'edge' }, spec });
   const { instances } = scene;
@@ -174,14 +174,22 @@ it('does not wait for a health check that only a local pod can pass', async () =
     healthCheckPort: 31999,
     instances,
   });
-  await allHealthy(local);
+  // Without a port for its health check, as behind an Ingress, the traffic port itself is probed.
+  const direct = await scene.aws.addTargetGroup({
+    name: 'ingress',
+    service: 'default/edge',
+    policy: 'Local',
+    ports: [31998],
+    instances,
+  });
+  await allHealthy(local, direct);
 
   expect(statesOf(await scene.maintain('a'))).toEqual({ a: 'done' });
-  expect(['initial', 'unhealthy']).toContain(local.stateOf('a'));
+  for (const group of [local, direct]) expect(['initial', 'unhealthy']).toContain(group.stateOf('a'));
   await cluster.api.delete('/api/v1/namespaces/default/services/edge');
 });
 
-it('waits the configured time where no API can tell, and says that the wait is unverified', async () => {
+it('waits the configured time where no API can tell, before the cordon and before it frees the place, and says that the wait is unverified', async () => {
   await cluster.machines.add({ name: 'a' });
   const scene = createScene({
     temporal,
@@ -192,8 +200,7 @@ it('waits the configured time where no API can tell, and says that the wait is u
 
   expect(nodeIn(await scene.maintain('a'), 'a')?.message).toMatch(/balancer wait unverified/i);
   const written = await writes(cluster);
-  const [labelled = 0, cordoned = 0] = ['load-balancers":"true"', '"unschedulable":true'].map(
-    (text) => written.find((entry) => entry.text.includes(text))?.time,
-  );
-  expect(cordoned - labelled).toBeGreaterThanOrEqual(1000);
+  const when = (text: string) => written.find((entry) => entry.text.includes(text))?.time ?? Number.NaN;
+  expect(when('"unschedulable":true') - when('load-balancers":"true"')).toBeGreaterThanOrEqual(1000);
+  expect(when('"slipway/maintenance":null') - when('load-balancers":null')).toBeGreaterThanOrEqual(1000);
 });

@@ -5,12 +5,12 @@ import { budgetSize, findNoRoom } from '../../core/budget.js';
 import type { Millis } from '../../core/duration.js';
 import { messageOf } from '../../core/errors.js';
 import type { Fleet, Policy, Selection } from '../../core/fleet/model.js';
-import type { Node } from '../../core/kubernetes/objects.js';
+import type { Node, Pod } from '../../core/kubernetes/objects.js';
 import { nameOf } from '../../core/kubernetes/pods.js';
 import { matchesSelector, parseSelector } from '../../core/kubernetes/selectors.js';
 import { emptyLedger } from '../../core/ledger.js';
 import { orderNodes, type Wave } from '../../core/order.js';
-import { Planner } from '../../core/plan/index.js';
+import { groupBy } from '../../core/plan/grouping.js';
 import type { NodeFacts, NodePlan } from '../../core/plan/model.js';
 import { describeReason } from '../../core/run/node.js';
 import type { RunRequest } from '../../core/run/request.js';
@@ -20,7 +20,9 @@ import type { ClusterLink } from '../cluster-link.js';
 import { hasCode } from '../kubernetes/api/errors.js';
 import type { Step } from '../step.js';
 import { balancersOf, factsOf } from '../steps/check.js';
+import { findUnwaitedTargets } from '../steps/pod-targets.js';
 import { chooseNodes } from './choose.js';
+import { planEach } from './plan-each.js';
 
 export type PlanRequest = Pick<RunRequest, 'kind' | 'selection' | 'hold' | 'overrides'>;
 
@@ -60,15 +62,17 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
   const { state, unreadable } = await link.view.state();
   const unchecked = unreadable.map((kind) => `${kind}, which RBAC does not let this user list`);
   const { due, unknown, caveats } = await chooseNodes(link, state.nodes, request.selection);
-  const balancers = await findBalancers(link, step, due, unchecked);
+  const traffic = await findTraffic(link, step, due, state.pods, unchecked);
 
-  const planner = new Planner(state);
-  const plans = new Map<string, NodePlan>();
-  for (const node of due) {
-    const name = nameOf(node);
-    const facts = await factsOf(link, node, { policy, named: request.selection.nodes?.includes(name) ?? false });
-    const plan = planner.plan(name, { ...facts, balancers: balancers.get(name) });
-    plans.set(name, plan.verdict === 'skipped' ? plan : { ...plan, estimate: policy.nodeDuration ?? plan.estimate });
+  const factsFor = async (node: Node) => ({
+    ...(await factsOf(link, node, { policy, named: request.selection.nodes?.includes(nameOf(node)) ?? false })),
+    balancers: traffic.get(nameOf(node))?.balancers,
+  });
+  const plans = await planEach(state, due, factsFor, step.signal);
+  for (const plan of plans.values()) {
+    if (plan.verdict === 'skipped') continue;
+    plan.estimate = policy.nodeDuration ?? plan.estimate;
+    plan.warnings.push(...(traffic.get(plan.name)?.warnings ?? []));
   }
   const canary = stagesFor(link.fleet(), { kind: request.kind, clusters: [link.name] })[0]?.canary ?? 0;
   const waves = orderNodes(due, { ...policy, canary, pdbsOf: (name) => plans.get(name)?.pdbs ?? [] });
@@ -112,15 +116,21 @@ export function digestOf(fleet: Fleet, cluster: string): string {
 }
 
 /** A plan is still worth having without cloud credentials, so the first failure becomes a caveat. */
-async function findBalancers(link: ClusterLink, step: Step, nodes: Node[], unchecked: string[]) {
-  const found = new Map<string, NodeFacts['balancers']>();
+async function findTraffic(link: ClusterLink, step: Step, nodes: Node[], pods: Pod[], unchecked: string[]) {
+  const found = new Map<string, Pick<NodeFacts, 'balancers'> & Pick<NodePlan, 'warnings'>>();
+  const podsByNode = groupBy(pods, ({ spec }) => spec.nodeName);
   let failure: string | undefined;
   await pLimit(LOOKUPS_AT_ONCE).map(nodes, async (node) => {
     // A provider that is set up wrongly is the operator's to mend first, so that error is let through.
     await link.providerFor(node);
     if (failure) return;
     try {
-      found.set(nameOf(node), await balancersOf(link, step, node));
+      const balancers = await balancersOf(link, step, node);
+      const own = podsByNode.get(nameOf(node)) ?? [];
+      found.set(nameOf(node), {
+        balancers,
+        warnings: balancers ? await findUnwaitedTargets(link, step, node, own) : [],
+      });
     } catch (error) {
       failure ??= messageOf(error);
     }

@@ -1,6 +1,7 @@
 // Undoes what the cluster's own records say is left, with no need of Temporal.
 import { randomUUID } from 'node:crypto';
 import type { Timestamp } from '../../core/duration.js';
+import { PermanentError } from '../../core/errors.js';
 import { isMarked, isReady, isTemporary } from '../../core/kubernetes/nodes.js';
 import type { Node } from '../../core/kubernetes/objects.js';
 import { nameOf } from '../../core/kubernetes/pods.js';
@@ -8,6 +9,7 @@ import { type Place, placeOf } from '../../core/ledger.js';
 import { hasRebooted, isRebootPending, peekMark } from '../../core/mark.js';
 import type { NodeJob } from '../../core/run/node.js';
 import type { ClusterLink } from '../cluster-link.js';
+import { editNode, unlessGone } from '../kubernetes/marks.js';
 import { pathOf } from '../kubernetes/paths.js';
 import type { Step } from '../step.js';
 import { takeOver } from '../steps/ownership.js';
@@ -52,10 +54,17 @@ export async function findLeftovers(link: ClusterLink): Promise<Leftover[]> {
 export async function recoverNode(
   link: ClusterLink,
   step: Step,
-  { node, uid }: Pick<Leftover, 'node' | 'uid'>,
+  { node, uid, caution }: Pick<Leftover, 'node' | 'uid' | 'caution'>,
 ): Promise<string[]> {
   const owner = { id: randomUUID(), workflowId: '', run: RECOVER };
   const job: NodeJob = { node, uid, owner, policy: link.settings.policy, named: true, overrides: [] };
+  // A live run may have moved on while the operator was being asked. One write both looks again and shuts that run out.
+  await editNode(link.api, job, (draft) => {
+    const now = doubtsAbout(draft.node);
+    const news = now.refusal ?? (caution === undefined ? now.caution : undefined);
+    if (news) throw new PermanentError(`It was left alone, as by now ${news}. Run slipway recover again.`);
+    if (draft.mark) draft.mark.owner = owner;
+  }).catch(unlessGone(node));
   await takeOver(link, job);
   return (await restore(link, step, job, 'recover')).warnings;
 }

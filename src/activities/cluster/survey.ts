@@ -3,7 +3,6 @@ import { isTemporary } from '../../core/kubernetes/nodes.js';
 import type { Node } from '../../core/kubernetes/objects.js';
 import { nameOf } from '../../core/kubernetes/pods.js';
 import { orderNodes } from '../../core/order.js';
-import { Planner } from '../../core/plan/index.js';
 import type { Snapshot, Survey, Youngest } from '../../core/run/progress.js';
 import type { RunRequest } from '../../core/run/request.js';
 import { policyFor } from '../../core/run/stages.js';
@@ -14,6 +13,7 @@ import type { Step } from '../step.js';
 import { factsOf } from '../steps/check.js';
 import { chooseNodes } from './choose.js';
 import { healthBaseline } from './health.js';
+import { planEach } from './plan-each.js';
 import { sweep } from './recover.js';
 
 export interface Aftermath {
@@ -37,12 +37,9 @@ export async function survey(link: ClusterLink, step: Step, request: RunRequest,
   const [{ state }, nodes] = await Promise.all([link.view.state(), link.api.list<Node>(pathOf('nodes'))]);
   const { due, unknown } = await chooseNodes(link, nodes, request.selection);
 
-  const planner = new Planner({ ...state, nodes });
-  const pdbs = new Map<string, string[]>();
-  for (const node of due) {
-    pdbs.set(nameOf(node), planner.plan(nameOf(node), await factsOf(link, node, { policy, named: true })).pdbs);
-  }
-  const waves = orderNodes(due, { ...policy, canary, pdbsOf: (node) => pdbs.get(node) ?? [] });
+  const factsFor = (node: Node) => factsOf(link, node, { policy, named: true });
+  const plans = await planEach({ ...state, nodes }, due, factsFor, step.signal);
+  const waves = orderNodes(due, { ...policy, canary, pdbsOf: (node) => plans.get(node)?.pdbs ?? [] });
   // A named node that has vanished still gets its turn, and is reported as gone.
   const vanished = request.selection.nodes?.filter((name) => !nodes.some((node) => nameOf(node) === name)) ?? [];
   if (request.kind === 'maintain' && vanished.length > 0)

@@ -41,8 +41,12 @@ export async function readNode(api: KubeApi, subject: Subject): Promise<Node> {
 /** The node with its mark, provided that this job owns it and may still go forward. */
 export function owned(node: Node, job: NodeJob, mark: Mark | undefined = readMark(node)): Owned {
   if (mark?.owner.id === job.owner.id && mark.phase === 'working') return { node, mark };
+  throw takenOver(job, mark);
+}
+
+export function takenOver(job: NodeJob, mark: Mark | undefined): PermanentError {
   const cause = mark && mark.owner.id !== job.owner.id ? `${mark.owner.run} has taken it over` : 'it has been put back';
-  throw new PermanentError(`${job.node} is no longer this run's to change: ${cause}. See slipway status.`);
+  return new PermanentError(`${job.node} is no longer this run's to change: ${cause}. See slipway status.`);
 }
 
 export async function readOwned(api: KubeApi, job: NodeJob): Promise<Owned> {

@@ -51,11 +51,20 @@ export async function findAdded(link: ClusterLink, step: Step, job: NodeJob, lik
     ({ metadata }) => Date.parse(metadata.creationTimestamp) >= earliest && !claimed.includes(metadata.name),
   );
   const node = added.name
-    ? nodes.find((candidate) => nameOf(candidate) === added.name)
+    ? nodes.find((candidate) => nameOf(candidate) === added.name && isSameMachine(added, candidate))
     : await (await supplyFor(link, like)).identify(like, added.prepared, newcomers, link.call(step));
-  if (node && (nameOf(node) !== added.name || node.spec.providerID !== added.providerId))
-    await amendAdded(link, job, added, { name: nameOf(node), providerId: node.spec.providerID });
+  if (node && (node.metadata.uid !== added.uid || node.spec.providerID !== added.providerId))
+    await amendAdded(link, job, added, {
+      name: nameOf(node),
+      uid: node.metadata.uid,
+      providerId: node.spec.providerID,
+    });
   return node;
+}
+
+/** Names follow addresses, and so pass to later machines. Only the first Node to bear the name is surely ours. */
+export function isSameMachine({ uid }: AddedNode, { metadata }: Node): boolean {
+  return (uid ?? metadata.uid) === metadata.uid;
 }
 
 /** A temporary node is in no budget and no rollout, and autoscalers leave it alone. `null` makes it an ordinary one. */

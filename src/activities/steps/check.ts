@@ -1,6 +1,6 @@
 import { calendarOf, findClosed, findFreeze } from '../../core/admission.js';
-import type { Policy } from '../../core/fleet/model.js';
-import { isWindows } from '../../core/kubernetes/nodes.js';
+import type { Policy, Remedy } from '../../core/fleet/model.js';
+import { isWindows, TEMPORARY_ANNOTATION } from '../../core/kubernetes/nodes.js';
 import type { Node } from '../../core/kubernetes/objects.js';
 import { ownPlace } from '../../core/ledger.js';
 import { DEFAULT_AVAILABLE_BELOW } from '../../core/memory/threshold.js';
@@ -9,7 +9,7 @@ import type { NodeFacts, NodePlan } from '../../core/plan/model.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { type Boot, bootOf } from '../../core/versions.js';
 import type { ClusterLink } from '../cluster-link.js';
-import { readNode } from '../kubernetes/marks.js';
+import { readNode, setEntry } from '../kubernetes/marks.js';
 import { listPodsOn } from '../kubernetes/view.js';
 import { measureWindowsNodes } from '../memory/measure.js';
 import { noProvider } from '../providers.js';
@@ -23,19 +23,8 @@ export interface Checked {
 
 /** Plans the node on fresh state, and changes nothing. Once the node has its place, the calendar has a say too. */
 export async function check(link: ClusterLink, step: Step, job: NodeJob): Promise<Checked> {
-  const [node, pods, { state }, ledger] = await Promise.all([
-    readNode(link.api, job),
-    listPodsOn(link.api, job.node),
-    link.view.state(),
-    link.ledger.read(),
-  ]);
-  // The rest of the cluster comes from watches; the node itself and its pods are read anew.
-  const planner = new Planner({
-    ...state,
-    nodes: [node, ...state.nodes.filter(({ metadata }) => metadata.name !== job.node)],
-    pods: [...pods, ...state.pods.filter(({ spec }) => spec.nodeName !== job.node)],
-  });
-  const facts = await factsOf(link, node, job);
+  const { node, planner, ledger } = await lookAfresh(link, job);
+  const facts = { ...(await factsOf(link, node, job)), placed: Object.keys(ledger.places) };
   const plan = planner.plan(job.node, { ...facts, balancers: await balancersOf(link, step, node) });
 
   if (plan.verdict === 'ready' && ownPlace(ledger, job)) {
@@ -44,6 +33,17 @@ export async function check(link: ClusterLink, step: Step, job: NodeJob): Promis
     if (closed) throw new StandDownError(closed.reason);
   }
   return { plan, uid: node.metadata.uid, boot: bootOf(node) };
+}
+
+/** Plans what is left of a drain that has begun, with only these remedies. */
+export async function planTheRest(link: ClusterLink, job: NodeJob, remedies: Remedy[]): Promise<NodePlan> {
+  // The planner leaves temporary nodes out, and they are drained too.
+  const asOrdinary = (node: Node) => setEntry(node, 'annotations', TEMPORARY_ANNOTATION, null);
+  const { planner, ledger } = await lookAfresh(link, job, asOrdinary);
+  return planner.plan(job.node, {
+    policy: { ...job.policy, drain: { ...job.policy.drain, remedies } },
+    ...{ named: true, ours: true, now: Date.now(), canAddNode: false, placed: Object.keys(ledger.places) },
+  });
 }
 
 export async function factsOf(
@@ -63,6 +63,23 @@ export async function factsOf(
     // A hold needs no reboot, but does need the provider to find the node's balancers.
     obstacle: run.policy.action === 'reboot' || provider?.balancers ? obstacle : undefined,
   };
+}
+
+/** The rest of the cluster comes from watches; the node itself, its pods and the ledger are read anew. */
+async function lookAfresh(link: ClusterLink, job: NodeJob, amend?: (node: Node) => void) {
+  const [node, pods, { state }, ledger] = await Promise.all([
+    readNode(link.api, job),
+    listPodsOn(link.api, job.node),
+    link.view.state(),
+    link.ledger.read(),
+  ]);
+  amend?.(node);
+  const planner = new Planner({
+    ...state,
+    nodes: [node, ...state.nodes.filter(({ metadata }) => metadata.name !== job.node)],
+    pods: [...pods, ...state.pods.filter(({ spec }) => spec.nodeName !== job.node)],
+  });
+  return { node, planner, ledger };
 }
 
 async function memoryFactsOf(link: ClusterLink): Promise<NodeFacts['memory']> {

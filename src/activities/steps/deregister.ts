@@ -17,6 +17,8 @@ const LONGEST_TURN = 2 * MINUTE;
 export async function deregister(link: ClusterLink, step: Step, job: NodeJob): Promise<string[]> {
   const found = await readOwned(link.api, job);
   const balancers = (await link.providerFor(found.node))?.balancers;
+  // With the machine going anyway, a search that is slow or fails must not keep a controller from draining it.
+  if (job.terminatesAt !== undefined) await editOwned(link.api, job, (ours) => setFlag(ours, 'labels', EXCLUDE_LABEL));
   if (balancers) await takeTurn(link, step, job);
   // An earlier attempt's list stands: by now the cloud may no longer show those targets.
   const targets = found.mark.targets ?? (balancers ? await findTargets(link, step, job, found.node, balancers) : []);

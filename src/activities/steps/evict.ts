@@ -1,21 +1,25 @@
-import { isHeldByFinalizer, isInGracePeriod, nextTier, podsInTheWay } from '../../core/drain.js';
+import { isAmong, isHeldByFinalizer, isInGracePeriod, nextTier, podsInTheWay } from '../../core/drain.js';
 import { MINUTE, SECOND } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
-import { isCordoned } from '../../core/kubernetes/nodes.js';
+import { isCordoned, isDeleting, isTemporary } from '../../core/kubernetes/nodes.js';
 import type { Node, Pod } from '../../core/kubernetes/objects.js';
 import { isFinished, nameOf } from '../../core/kubernetes/pods.js';
-import type { NodeJob } from '../../core/run/node.js';
+import { isVital } from '../../core/plan/vital.js';
+import { lastMoment, type NodeJob, StandDownError } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Mirror } from '../kubernetes/api/mirror.js';
 import { editOwned, identify, type Owned, owned } from '../kubernetes/marks.js';
-import { followNode } from '../kubernetes/view.js';
+import { followNode, listPodsOn } from '../kubernetes/view.js';
 import { type Step, waitFor } from '../step.js';
+import { planTheRest } from './check.js';
 import { Evictor } from './evictor.js';
+import { findUnwaitedTargets, waitForPodTargets } from './pod-targets.js';
 
 export interface Evicted {
   evicted: string[];
   deleted: string[];
+  warnings?: string[];
 }
 
 interface Drain {
@@ -26,8 +30,7 @@ interface Drain {
   firstPods: string[];
 }
 
-/** Time to complete a lifecycle hook and write the record before the machine goes. */
-const TERMINATION_MARGIN = 5 * SECOND;
+const PLAN_AGAIN_AFTER = 5 * SECOND;
 
 /** Empties the node through the Eviction API, then waits for its pods' volumes and direct balancer targets to let go. */
 export function evict(link: ClusterLink, step: Step, job: NodeJob): Promise<Evicted> {
@@ -42,8 +45,16 @@ export function evict(link: ClusterLink, step: Step, job: NodeJob): Promise<Evic
 
     await empty(link, step, job, { nodes, pods, evictor, firstPods: all }).finally(() => evictor.settled());
     await waitForVolumes(link, step, job, ours.node, await pods.items());
-    await waitForPodTargets(link, step, job, ours);
-    return { evicted: all.filter((pod) => !deleted.includes(pod)), deleted: [...new Set(deleted)] };
+    // Side by side, they share one search of the balancers. A mere warning is not worth failing for.
+    const [unwaited] = await Promise.all([
+      job.terminatesAt ? [] : findUnwaitedTargets(link, step, ours.node, atStart).catch(() => []),
+      waitForPodTargets(link, step, job, ours),
+    ]);
+    return {
+      evicted: all.filter((pod) => !deleted.includes(pod)),
+      deleted: [...new Set(deleted)],
+      warnings: unwaited.map(({ message }) => message),
+    };
   });
 }
 
@@ -52,6 +63,7 @@ function empty(link: ClusterLink, step: Step, job: NodeJob, { nodes, pods, evict
   const isTermination = job.terminatesAt !== undefined;
   const wasHereFirst = (pod: Pod) => firstPods.includes(nameOf(pod));
   let deadline = isTermination ? lastMoment(job) : Date.now() + timeout;
+  let plannedAt = 0;
   const next = isTermination
     ? 'They go with the machine.'
     : 'Run slipway plan to see what holds them, or raise policy.drain.timeout.';
@@ -70,9 +82,36 @@ function empty(link: ClusterLink, step: Step, job: NodeJob, { nodes, pods, evict
     if (isStopping && !isTermination) deadline = Math.max(deadline, now + Math.min(timeout, MINUTE));
     // With the machine going anyway, one stuck pod must not cost the later tiers their orderly exit.
     const tier = isTermination && deadline - now < MINUTE ? left : nextTier(left, job.remedies?.acceptDowntime);
+    const vital = isTermination || isTemporary(node) ? [] : tier.filter((pod) => isVital(pod) && !isDeleting(pod));
+    if (vital.length > 0 && now - plannedAt > PLAN_AGAIN_AFTER) {
+      await requireRoomFor(vital, link, job);
+      plannedAt = now;
+    }
     evictor.advance(tier, await link.view.pdbs.items());
     return `pods to leave: ${listSome(tier.map((pod) => evictor.describe(pod)))}`;
   });
+}
+
+/** The run cannot outlive these pods, and the node that the check had in mind for them may have gone since. */
+async function requireRoomFor(vital: Pod[], link: ClusterLink, job: NodeJob): Promise<void> {
+  const { reasons, staying } = await planTheRest(link, job, []);
+  const temporal = reasons.find(({ code }) => code === 'temporal-no-room');
+  if (temporal) throw new StandDownError(temporal);
+  const [subject] = vital.filter((pod) => isAmong(pod, staying)).map(nameOf);
+  if (subject === undefined) return;
+  const message = `${subject}: no other node can run Slipway's own pod any more.`;
+  const remedy = 'Try again: it moves if there is room by then, and stays through the reboot if not.';
+  throw new StandDownError({ code: 'slipway-no-room', subject, message, remedy, permanent: false });
+}
+
+/** What a drain that was cut short has done, by its record on the node. */
+export async function evictedSoFar(link: ClusterLink, { node, mark }: Owned): Promise<Evicted | undefined> {
+  if (!mark.drain) return undefined;
+  const isUntouched = (pod: Pod) =>
+    !isDeleting(pod) && Date.parse(pod.metadata.creationTimestamp) <= Date.parse(mark.deregisteredAt ?? mark.since);
+  const untouched = (await listPodsOn(link.api, nameOf(node))).filter(isUntouched).map(nameOf);
+  const deleted = [...new Set(mark.drain.deleted)];
+  return { evicted: mark.drain.pods.filter((pod) => ![...untouched, ...deleted].includes(pod)), deleted };
 }
 
 export function requireCordoned(node: Node): Node {
@@ -108,23 +147,4 @@ async function waitForVolumes(link: ClusterLink, step: Step, job: NodeJob, node:
     const pending = attached.filter((volume) => !kept.some(({ spec }) => spec.volumeName === volume));
     return pending.length > 0 ? `volumes to detach: ${listSome(pending)}` : undefined;
   });
-}
-
-async function waitForPodTargets(link: ClusterLink, step: Step, job: NodeJob, { node, mark }: Owned): Promise<void> {
-  const balancers = (await link.providerFor(node))?.balancers;
-  const addresses = mark.drain?.addresses ?? [];
-  if (!balancers?.podTargets || addresses.length === 0 || job.remedies?.skipBalancerWait) return;
-  const start = Date.now();
-  let drainTime = 0;
-  const deadline = () => lastMoment(job, start + drainTime + job.policy.loadBalancers.timeout);
-  await waitFor(step, { deadline, next: 'Check that the load balancer controller is running.' }, async () => {
-    const holding = (await balancers.podTargets?.(node, addresses, link.call(step))) ?? [];
-    drainTime = Math.max(drainTime, ...holding.map((target) => target.drainTime));
-    const names = [...new Set(holding.map(({ balancer }) => balancer))];
-    return names.length > 0 ? `the evicted pods' targets in ${listSome(names)} to drain` : undefined;
-  });
-}
-
-function lastMoment({ terminatesAt }: NodeJob, latest = Infinity): number {
-  return Math.min(latest, terminatesAt ? Date.parse(terminatesAt) - TERMINATION_MARGIN : Infinity);
 }

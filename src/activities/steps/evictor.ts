@@ -5,6 +5,7 @@ import { PermanentError } from '../../core/errors.js';
 import { isDeleting, isReady } from '../../core/kubernetes/nodes.js';
 import type { Pod, PodDisruptionBudget } from '../../core/kubernetes/objects.js';
 import { nameOf } from '../../core/kubernetes/pods.js';
+import { protectionOf } from '../../core/plan/pod-checks.js';
 import type { NodeJob } from '../../core/run/node.js';
 import type { KubeApi } from '../kubernetes/api/client.js';
 import { deletePod, pdbsCovering, type Refusal, requestEviction } from '../kubernetes/eviction.js';
@@ -73,7 +74,7 @@ export class Evictor {
   async #ask(pod: Pod, covering: PodDisruptionBudget[]): Promise<void> {
     const { uid } = pod.metadata;
     if (isDeleting(pod) || this.#accepted.has(uid) || !this.#mayHaveChanged(pod, covering[0])) return;
-    const refusal = await requestEviction(this.#api, pod, covering);
+    const refusal = this.#protectionOf(pod) ?? (await requestEviction(this.#api, pod, covering));
     if (refusal && refusal.by !== 'other' && isAmong(pod, this.#job.remedies?.acceptDowntime)) {
       await this.#beforeDeleting(pod);
       await deletePod(this.#api, pod);
@@ -85,6 +86,13 @@ export class Evictor {
     }
     this.#refused.delete(uid);
     this.#accepted.add(uid);
+  }
+
+  /** The check saw no such pod, but one may have come since, and a temporary node has had no check at all. */
+  #protectionOf(pod: Pod): Refusal | undefined {
+    const { policy, terminatesAt } = this.#job;
+    const why = terminatesAt === undefined ? protectionOf(pod, { policy, now: Date.now() }) : undefined;
+    return why === undefined ? undefined : { by: 'other', why };
   }
 
   #mayHaveChanged(pod: Pod, pdb: PodDisruptionBudget | undefined): boolean {

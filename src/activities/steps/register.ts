@@ -3,16 +3,22 @@ import { isReady } from '../../core/kubernetes/nodes.js';
 import type { KubeObject, Labels, Node } from '../../core/kubernetes/objects.js';
 import { matchesSelector } from '../../core/kubernetes/selectors.js';
 import type { Target } from '../../core/mark.js';
+import type { NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Owned } from '../kubernetes/marks.js';
 import { pathOf } from '../kubernetes/paths.js';
 import { listPodsOn } from '../kubernetes/view.js';
-import { type Step, waitFor } from '../step.js';
+import { type Step, waitFor, waitOut } from '../step.js';
 import { describeTarget, isRegistered } from './deregister.js';
 
 interface Service extends KubeObject {
-  spec: { selector?: Labels; healthCheckNodePort?: number };
+  spec: {
+    selector?: Labels;
+    externalTrafficPolicy?: string;
+    healthCheckNodePort?: number;
+    ports?: { nodePort?: number }[];
+  };
 }
 
 const REGISTER_AGAIN_AFTER = 10 * SECOND;
@@ -36,13 +42,23 @@ export async function register(link: ClusterLink, step: Step, { node, mark }: Ow
       registeredAt = Date.now();
     }
     const failing = targets.filter(({ healthy }, index) => healthy && states[index] === 'unhealthy');
-    if (failing.some(({ healthCheckPort }) => healthCheckPort)) idlePorts ??= await findIdleHealthPorts(link, node);
+    if (failing.length > 0) idlePorts ??= await findIdleHealthPorts(link, node);
     const pending: Target[] = [
       ...missing,
-      ...failing.filter(({ healthCheckPort = 0 }) => !idlePorts?.includes(healthCheckPort)),
+      ...failing.filter(({ port = 0, healthCheckPort = port }) => !idlePorts?.includes(healthCheckPort)),
     ];
     return pending.length > 0 ? `balancer ${listSome(pending.map(describeTarget))} to take the node back` : undefined;
   });
+}
+
+/** A balancer that no API shows gets as long to take the node back as it got to let go, before the next one leaves. */
+export async function allowForRejoining(link: ClusterLink, step: Step, { policy }: NodeJob, node: Node): Promise<void> {
+  if ((await link.providerFor(node))?.balancers) return;
+  await waitOut(
+    step,
+    Date.now() + policy.loadBalancers.wait,
+    'balancers to take the node back, which no API can confirm',
+  );
 }
 
 /**
@@ -61,5 +77,8 @@ async function findIdleHealthPorts(link: ClusterLink, node: Node): Promise<numbe
         pod.metadata.namespace === metadata.namespace &&
         matchesSelector({ matchLabels: spec.selector }, pod.metadata.labels),
     );
-  return services.filter((service) => !isServedHere(service)).flatMap(({ spec }) => spec.healthCheckNodePort ?? []);
+  return services
+    .filter((service) => service.spec.externalTrafficPolicy === 'Local' && !isServedHere(service))
+    .flatMap(({ spec }) => [spec.healthCheckNodePort, ...(spec.ports ?? []).map(({ nodePort }) => nodePort)])
+    .filter((port) => port !== undefined);
 }

@@ -8,12 +8,13 @@ import { NodeGoneError, type NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { hasCode } from '../kubernetes/api/errors.js';
-import { editNode, type Owned, readNode, resetFlags } from '../kubernetes/marks.js';
+import { editNode, type Owned, readNode, resetFlags, takenOver } from '../kubernetes/marks.js';
 import { findUnrecovered } from '../kubernetes/workloads.js';
 import { type Step, waitFor } from '../step.js';
 import { lowerReplicas } from './add-replica.js';
+import { type Evicted, evictedSoFar } from './evict.js';
 import { freePlace } from './place.js';
-import { register } from './register.js';
+import { allowForRejoining, register } from './register.js';
 import { keepAddedNode, retireAddedNode } from './retire-node.js';
 import { removeTaint } from './taint.js';
 
@@ -28,17 +29,22 @@ export type RestoreKind = 'untouched' | 'undo' | 'maintained' | 'recover';
 export interface Restored {
   gone: boolean;
   warnings: string[];
+  /** After an undo: what the drain had done, which the node's record would otherwise lack. */
+  drained?: Evicted;
 }
 
 /** Puts back what the mark and the ledger say that we changed, and only that. The place is freed last. */
 export async function restore(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind): Promise<Restored> {
   const place = ownPlace(await link.ledger.read(), job);
   try {
-    const ours = kind === 'untouched' ? undefined : await reopen(link, job, place).catch(unlessNeverMarked(link, job));
+    if (kind === 'maintained') await awaitReady(link, step, job);
+    const ours =
+      kind === 'untouched' ? undefined : await reopen(link, job, place, kind).catch(unlessNeverMarked(link, job));
+    const drained = ours && kind === 'undo' ? await evictedSoFar(link, ours).catch(() => undefined) : undefined;
     const warnings = await settle(link, step, job, { kind, ours, place });
     await freePlace(link, job);
     if (ours) await removeMark(link, job);
-    return { gone: false, warnings };
+    return { gone: false, warnings, drained };
   } catch (error) {
     if (!(error instanceof NodeGoneError) || error.node !== job.node) throw error;
   }
@@ -57,12 +63,30 @@ export function refusePendingReboot(node: Node, mark: Mark): void {
   );
 }
 
+/** A hook after the reboot may have restarted the kubelet, or the node may have died while the worker was away. */
+function awaitReady(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+  const options = {
+    deadline: Date.now() + job.policy.restore.timeout,
+    sources: [link.view.nodes],
+    next: "Look at the machine's console.",
+  };
+  return waitFor(step, options, async () =>
+    isReady(await readNode(link.api, job)) ? undefined : 'the node to be Ready again',
+  );
+}
+
 /** Lets pods and balancer controllers back, and closes the mark to any step that is still under way. */
-async function reopen(link: ClusterLink, job: NodeJob, place: Place | undefined): Promise<Owned | undefined> {
+async function reopen(
+  link: ClusterLink,
+  job: NodeJob,
+  place: Place | undefined,
+  kind: RestoreKind,
+): Promise<Owned | undefined> {
   const { node, mark } = await editNode(link.api, job, (draft) => {
     // With no mark yet, writing one spoils the node version that a late taint would need.
     if (place) draft.mark ??= newMark(job.owner, timestamp());
     const { node, mark } = draft;
+    if (mark && mark.owner.id !== job.owner.id && kind === 'maintained') throw takenOver(job, mark);
     if (mark?.owner.id !== job.owner.id) return;
     refusePendingReboot(node, mark);
     mark.phase = 'restoring';
@@ -88,9 +112,11 @@ async function settle(
   job: NodeJob,
   { kind, ours, place }: { kind: RestoreKind; ours?: Owned; place?: Place },
 ): Promise<string[]> {
-  const waits = kind !== 'recover' || place?.added !== undefined;
-  if (ours)
-    await register(link, step, ours, waits && isReady(ours.node) ? Date.now() + job.policy.restore.timeout : undefined);
+  if (ours) {
+    const waits = kind === 'maintained' || (isReady(ours.node) && (kind === 'undo' || place?.added !== undefined));
+    await register(link, step, ours, waits ? Date.now() + job.policy.restore.timeout : undefined);
+    if (kind === 'maintained') await allowForRejoining(link, step, job, ours.node);
+  }
   const warnings = place?.added ? await retireAddedNode(link, step, job, place.added, kind === 'recover') : [];
   if (kind !== 'untouched') await lowerReplicas(link, job);
   // On a node that somebody else keeps cordoned, pods that are pinned to it cannot come back.

@@ -1,18 +1,18 @@
 // The undo of `add-node`.
 import { SECOND, timestamp } from '../../core/duration.js';
-import { isCordoned, isReady, TEMPORARY_ANNOTATION } from '../../core/kubernetes/nodes.js';
+import { isCordoned, isReady } from '../../core/kubernetes/nodes.js';
 import type { Node } from '../../core/kubernetes/objects.js';
 import type { AddedNode } from '../../core/ledger.js';
 import { newMark } from '../../core/mark.js';
-import { Planner } from '../../core/plan/index.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import type { ClusterLink } from '../cluster-link.js';
-import { editNode, identify, readNode, setEntry, unlessGone } from '../kubernetes/marks.js';
-import { nodePath, pathOf } from '../kubernetes/paths.js';
+import { editNode, readNode, unlessGone } from '../kubernetes/marks.js';
+import { nodePath } from '../kubernetes/paths.js';
 import { findDisturbed } from '../kubernetes/workloads.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
-import { amendAdded, findAdded, markTemporary, readAdded, supplyFor } from './added-node.js';
+import { amendAdded, findAdded, isSameMachine, markTemporary, readAdded, supplyFor } from './added-node.js';
+import { planTheRest } from './check.js';
 import { deregister, waitForDrain } from './deregister.js';
 import { evict } from './evict.js';
 import { cordon } from './taint.js';
@@ -36,9 +36,9 @@ export async function retireAddedNode(
   if (added?.name && !added.removed && (isCordoned(like) || !isReady(like)))
     return keepAddedNode(link, job, added, 'cannot take its pods back');
 
-  if (added?.name) await remove(link, step, job, like, { ...added, name: added.name });
+  const warnings = added?.name ? await remove(link, step, job, like, { ...added, name: added.name }) : [];
   await amendAdded(link, job, request, undefined);
-  return [];
+  return warnings;
 }
 
 /** Without the original, the temporary node is all that its pods have. Returns warnings. */
@@ -77,18 +77,27 @@ async function awaitName(link: ClusterLink, step: Step, job: NodeJob, like: Node
   return added;
 }
 
-async function remove(link: ClusterLink, step: Step, job: NodeJob, like: Node, added: AddedNode & { name: string }) {
+async function remove(
+  link: ClusterLink,
+  step: Step,
+  job: NodeJob,
+  like: Node,
+  added: AddedNode & { name: string },
+): Promise<string[]> {
   const { name, providerId, prepared } = added;
-  const find = () => link.api.find<Node>(nodePath(name));
+  const node = await link.api.find<Node>(nodePath(name));
+  if (node && !isSameMachine(added, node))
+    return [`${name} is no longer the Node that was added, so it stays. Remove it if it is not needed.`];
   if (!added.removed) {
-    const node = await find();
     if (node) await drain(link, step, job, node).catch(unlessGone(name));
     await (await supplyFor(link, like)).remove({ name, providerId }, prepared, link.call(step));
     await amendAdded(link, job, added, { removed: true });
   }
   // Without a cloud controller, nothing else deletes the Node of a machine that has gone.
-  const remains = await find();
-  if (remains) await link.api.delete(nodePath(name), { preconditions: { uid: remains.metadata.uid } });
+  const remains = await link.api.find<Node>(nodePath(name));
+  if (remains && isSameMachine(added, remains))
+    await link.api.delete(nodePath(name), { preconditions: { uid: remains.metadata.uid } });
+  return [];
 }
 
 async function drain(link: ClusterLink, step: Step, job: NodeJob, { metadata }: Node): Promise<void> {
@@ -108,15 +117,7 @@ async function drain(link: ClusterLink, step: Step, job: NodeJob, { metadata }: 
 
 /** The replacement of a pod that had to be deleted may have landed here, where it can no more be evicted than before. */
 async function planDowntime(link: ClusterLink, job: NodeJob): Promise<Pick<NodeJob, 'remedies' | 'staying'>> {
-  const { policy } = job;
-  if (!policy.drain.remedies.includes('accept-downtime')) return {};
-  const [{ state }, nodes] = await Promise.all([link.view.state(), link.api.list<Node>(pathOf('nodes'))]);
-  const node = nodes.find(({ metadata }) => metadata.name === job.node);
-  // The planner leaves temporary nodes out.
-  setEntry(identify(node, job), 'annotations', TEMPORARY_ANNOTATION, null);
-  const { remedies, staying } = new Planner({ ...state, nodes }).plan(job.node, {
-    policy: { ...policy, drain: { ...policy.drain, remedies: ['accept-downtime'] } },
-    ...{ named: true, ours: true, now: Date.now(), canAddNode: false },
-  });
+  if (!job.policy.drain.remedies.includes('accept-downtime')) return {};
+  const { remedies, staying } = await planTheRest(link, job, ['accept-downtime']);
   return { remedies, staying };
 }

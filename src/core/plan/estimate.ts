@@ -16,12 +16,13 @@ export function estimateOf(rehearsal: Rehearsal, remedies: Remedies, facts: Node
   const eviction = Math.min(evictionTime(rehearsal), drain.timeout);
   const boot = Math.min(isWindows(rehearsal.scene.node) ? WINDOWS_BOOT : LINUX_BOOT, reboot.timeout);
   const leaving = (remedies.skipBalancerWait ? 0 : balancerTime(facts)) + eviction;
+  const rejoining = facts.balancers ? 0 : facts.policy.loadBalancers.wait;
   return (
     leaving +
     (remedies.addReplicas.length > 0 ? Math.min(POD_START, drain.timeout) : 0) +
     // The temporary node has to join, and later to leave in the same way.
     (remedies.addNode ? Math.min(NODE_JOIN, reboot.timeout) + leaving : 0) +
-    (action === 'reboot' ? boot + Math.min(RESTORE, restore.timeout) : 0)
+    (action === 'reboot' ? boot + Math.min(RESTORE, restore.timeout) + rejoining : 0)
   );
 }
 

@@ -51,7 +51,8 @@ export class Planner {
   private drainOf(node: Node, facts: NodeFacts): Drain {
     // Nodes that a run takes out to hold them do not come back.
     const cluster = this.cluster(facts.policy.action === 'hold' ? asItIs : expected);
-    const likely: Scene = { cluster, node, healthOf: (pod, host) => healthOf(pod, host, facts.now), isAway: isMarked };
+    const isAway = (other: Node) => isMarked(other) || (facts.placed?.includes(nameOf(other)) ?? false);
+    const likely: Scene = { cluster, node, healthOf: (pod, host) => healthOf(pod, host, facts.now), isAway };
     const best = (): Scene => ({ cluster: this.cluster(atBest), node, healthOf: () => 'healthy', isAway: () => false });
     return new Drain(facts, likely, best);
   }

@@ -38,6 +38,8 @@ export interface NodeFacts {
   balancers?: { name: string; drainTime: Millis; lastHealthy: boolean }[];
   /** For a Windows node: what the Windows kubelets report, and the threshold to judge it by. */
   memory?: { availableBelow: string; measurements: Measurements };
+  /** The nodes that have a place in the budget. They are about to go, even if they carry no mark yet. */
+  placed?: string[];
   canAddNode: boolean;
   /** Why the provider cannot reboot this node, if so. */
   obstacle?: Reason;

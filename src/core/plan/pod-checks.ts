@@ -10,7 +10,7 @@ import type { NodeFacts, Reason } from './model.js';
 import { type Finding, perWorkload, podNames } from './reason.js';
 
 /** `cause` goes on from "pod web-1 ". A finding that says whether it is permanent blocks; the others warn. */
-type Check = (pod: Pod, facts: NodeFacts) => Finding | undefined;
+type Check = (pod: Pod, facts: Pick<NodeFacts, 'policy' | 'now'>) => Finding | undefined;
 
 /** The Job controller takes this one off as soon as the pod has stopped. */
 const JOB_FINALIZER = 'batch.kubernetes.io/job-tracking';
@@ -85,6 +85,12 @@ const emptyDir: Check = (pod) => {
 };
 
 const CHECKS: Check[] = [unmanaged, doNotDisrupt, finalizer, longGrace, emptyDir];
+
+/** Why this pod must not be evicted now, if so. */
+export function protectionOf(pod: Pod, facts: Pick<NodeFacts, 'policy' | 'now'>): string | undefined {
+  const blocker = [unmanaged(pod, facts), doNotDisrupt(pod, facts)].find((found) => found?.permanent !== undefined);
+  return blocker && `it ${blocker.cause.replace(/\.$/, '')}`;
+}
 
 export function checkPods(pods: Pod[], cluster: Cluster, facts: NodeFacts): { blockers: Reason[]; warnings: Reason[] } {
   const reasons = CHECKS.flatMap((check) => {

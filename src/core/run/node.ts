@@ -1,4 +1,4 @@
-import type { Timestamp } from '../duration.js';
+import { SECOND, type Timestamp } from '../duration.js';
 import { PermanentError } from '../errors.js';
 import type { Policy, Remedy } from '../fleet/model.js';
 import type { ObjectRef } from '../kubernetes/pods.js';
@@ -129,6 +129,14 @@ export class StandDownError extends PermanentError {
     super(describeReason(reason));
     this.reason = reason;
   }
+}
+
+/** Time to complete a lifecycle hook and write the record before the machine goes. */
+const TERMINATION_MARGIN = 5 * SECOND;
+
+/** A wait's deadline, brought forward in a termination. */
+export function lastMoment({ terminatesAt }: NodeJob, latest: number = Infinity): number {
+  return Math.min(latest, terminatesAt ? Date.parse(terminatesAt) - TERMINATION_MARGIN : Infinity);
 }
 
 export function describeReason({ message, remedy }: Reason): string {

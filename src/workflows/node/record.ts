@@ -37,14 +37,17 @@ const RECORDERS: { [Name in ActivityStep]?: (record: NodeRecord, result: ResultO
   'add-replica': ({ remedies }) => ({ remedies: [...remedies, 'add-replica'] }),
   deregister: (_, balancers) => ({ balancers }),
   'wait-for-drain': (record, balancerWait) => ({ balancerWait, ...(balancerWait === 'skipped' && downtime(record)) }),
-  evict: (record, { evicted, deleted }) => ({
-    podsEvicted: evicted,
-    podsDeleted: deleted,
-    ...(deleted.length > 0 && downtime(record)),
+  evict: (record, result) => ({
+    ...drained(record, result),
+    warnings: [...record.warnings, ...(result.warnings ?? [])],
   }),
   reboot: () => ({ reboot: 'requested' }),
   verify: (_, after) => ({ reboot: 'confirmed', after }),
-  restore: (record, { warnings }) => ({ warnings: [...record.warnings, ...warnings] }),
+  restore: (record, result) => ({
+    // A release puts back a node that another record's drain emptied.
+    ...(result.drained && record.steps.some(({ name }) => name === 'evict') && drained(record, result.drained)),
+    warnings: [...record.warnings, ...result.warnings],
+  }),
 };
 
 export function noteResult<Name extends ActivityStep>(record: NodeRecord, name: Name, result: ResultOf<Name>): void {
@@ -63,6 +66,10 @@ export function describeWork({ balancers, balancerWait, podsEvicted, podsDeleted
   ];
   const sentence = parts.filter(Boolean).join(', ') || 'back in service';
   return `${sentence.charAt(0).toUpperCase()}${sentence.slice(1)}.`;
+}
+
+function drained(record: NodeRecord, { evicted, deleted }: ResultOf<'evict'>): Partial<NodeRecord> {
+  return { podsEvicted: evicted, podsDeleted: deleted, ...(deleted.length > 0 && downtime(record)) };
 }
 
 function downtime({ remedies }: NodeRecord): Partial<NodeRecord> {

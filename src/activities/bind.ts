@@ -1,7 +1,7 @@
 // Turns plain functions into Temporal activities: heartbeats, cancellation, and which errors are worth a retry.
 import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
-import { SECOND } from '../core/duration.js';
+import { SECOND, timestamp } from '../core/duration.js';
 import { messageOf, RefusedError, UnreachableError, UsageError } from '../core/errors.js';
 import { STATUS_MEMO } from '../core/run/names.js';
 import { NodeGoneError, type NodeRecord, StandDownError } from '../core/run/node.js';
@@ -20,7 +20,10 @@ export function waitOf(context: Context): Wait | undefined {
 
 export async function asActivity<T>(work: (step: Step) => Promise<T>): Promise<T> {
   const context = Context.current();
-  const heartbeats = setInterval(() => context.heartbeat(waitOf(context)), HEARTBEAT_EVERY);
+  const heartbeats = setInterval(() => {
+    const wait = waitOf(context);
+    context.heartbeat(wait && { ...wait, seenAt: timestamp() });
+  }, HEARTBEAT_EVERY);
   try {
     return await work({
       signal: context.cancellationSignal,

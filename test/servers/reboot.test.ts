@@ -49,6 +49,22 @@ it('quarantines a node that still says Ready but never returns, halts, and goes 
   expect(rebootCounts(cluster)).toEqual({ a: 1, b: 1, c: 1 });
 });
 
+it('lets a quarantined node that was released go again only past the gates', async () => {
+  const scene = await sceneOf(['a'], { reboot: { timeout: '500ms' } });
+  cluster.machines.get('a').behaviour.rebootDelay = 600_000;
+  const { id } = await scene.maintain('a');
+  await scene.slipway.steer.release({ fleet: scene.name, cluster: 'dev', node: 'a' }, BY);
+  scene.rewrite({
+    gates: { red: { type: 'command', command: ['false'] } },
+    policy: { health: { gates: ['red'], grace: '0s' } },
+  });
+
+  await scene.slipway.steer.retry(id, BY);
+
+  expect((await scene.until(id, ({ pause }) => pause)).pause?.on).toMatch(/health gate fails/);
+  expect(rebootCounts(cluster).a).toBe(1);
+});
+
 it('sends again after a definite refusal or on a retry, and never after an unclear answer', async () => {
   const scene = await createAwsScene(
     { cluster, temporal },

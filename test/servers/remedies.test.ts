@@ -166,7 +166,7 @@ describe('add-node', () => {
     await cluster.machines.add({ name: 'a', zone: 'east' });
     await createDeployment(cluster, 'db', { replicas: 2, spec: { nodeSelector: { [ZONE]: 'east' } } });
     await createPdb(cluster, 'db', { minAvailable: 1 });
-    const scene = sceneWith(['add-node']);
+    const scene = sceneWith([], { drain: { timeout: '2s', remedies: ['add-node', 'accept-downtime'] } });
     await scene.worker();
     const marking = cluster.faults.hold({ path: '/nodes/a-extra-1', body: 'temporary-for', times: 1 });
     const run = await scene.startMaintaining(['a']);

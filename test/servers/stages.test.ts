@@ -151,6 +151,19 @@ it('asks for approval after a stage that skipped a node, and pauses when the can
   expect((await scene.result(run)).counts).toEqual({ done: 4, skipped: 1 });
 });
 
+it('asks again about an untested version on a retry, though the cluster that booted it had finished', async () => {
+  const scene = await fleet({ stages: stagesWith({}, { soak: '1h' }) });
+  prod.machines.get('p1').behaviour.nextKernel = '6.9.0';
+  const run = await scene.start();
+  await scene.until(run, (status) => isPaused(status) && status.stages[1]?.state === 'soaking');
+  await scene.slipway.steer.abort(run, BY);
+  await scene.result(run);
+
+  await scene.slipway.steer.retry(run, BY);
+
+  expect((await scene.until(run, isPaused)).pause?.on).toMatch(/prod: p1 booted into .*kernel 6.9.0/);
+});
+
 it('redoes no finished node, and forgets no skip, when a retry is aborted before it gets back to their cluster', async () => {
   const scene = await fleet({ stages: stagesWith(), policy: { maxUnavailable: 2 } }, ['p1', 'p2']);
   const { steer } = scene.slipway;

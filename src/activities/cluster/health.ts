@@ -2,6 +2,7 @@ import { Context } from '@temporalio/activity';
 import { type Millis, SECOND, type Timestamp } from '../../core/duration.js';
 import type { Policy } from '../../core/fleet/model.js';
 import { findRegressions, type HealthBaseline, measureHealth } from '../../core/health.js';
+import type { Wait } from '../../core/run/request.js';
 import { listSome } from '../../core/text.js';
 import { checkGate } from '../checks/index.js';
 import type { ClusterLink } from '../cluster-link.js';
@@ -27,17 +28,17 @@ export async function healthBaseline({ view }: ClusterLink): Promise<HealthBasel
   return measureHealth({ nodes, deployments, statefulSets, daemonSets });
 }
 
-/** Time in which the task lay untaken is no soak. After a lost worker, the workflow is told, and sets a new end. */
+/** After a lost worker it only says for how long nobody has watched, and the workflow sets a new end. */
 export async function watchSoak(
   link: ClusterLink,
   step: Step,
   baseline: HealthBaseline,
   until: Timestamp,
 ): Promise<{ failure?: string; unwatched?: Millis }> {
-  const { attempt, currentAttemptScheduledTimestampMs } = Context.current().info;
-  const unwatched = Math.max(0, Date.now() - currentAttemptScheduledTimestampMs);
-  if (attempt > 1) return { unwatched };
-  return { failure: await watchHealth(link, step, { baseline, until: Date.parse(until) + unwatched }) };
+  const { attempt, heartbeatDetails, scheduledTimestampMs } = Context.current().info;
+  if (attempt === 1) return { failure: await watchHealth(link, step, { baseline, until: Date.parse(until) }) };
+  const { seenAt } = (heartbeatDetails ?? {}) as Partial<Wait>;
+  return { unwatched: Math.max(0, Date.now() - (seenAt ? Date.parse(seenAt) : scheduledTimestampMs)) };
 }
 
 /** Returns nothing once the gates pass at or after `until`, or else why they have failed for longer than their grace. */

@@ -5,12 +5,13 @@ import type { Node } from '../../core/kubernetes/objects.js';
 import { nameOf } from '../../core/kubernetes/pods.js';
 import type { AddedNode } from '../../core/ledger.js';
 import { newMark } from '../../core/mark.js';
+import type { Reason } from '../../core/plan/model.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { editNode, unlessGone } from '../kubernetes/marks.js';
 import { pathOf } from '../kubernetes/paths.js';
 import { findDisturbed } from '../kubernetes/workloads.js';
-import { atMostOnce, insist, type Step, waitFor } from '../step.js';
+import { atMostOnce, insist, type Step, TimedOutError, waitFor } from '../step.js';
 import { amendAdded, findAdded, markTemporary, readAdded, supplyFor } from './added-node.js';
 import { balancersOf, planTheRest } from './check.js';
 import { requirePlace } from './place.js';
@@ -39,20 +40,35 @@ export async function addNode(link: ClusterLink, step: Step, job: NodeJob): Prom
     const alone = (await balancersOf(link, step, like))?.find(({ lastHealthy }) => lastHealthy);
     return alone && `temporary node ${name} to be healthy in ${alone.name}`;
   });
-  await requireItHelps(link, job, name);
+  await awaitRoom(link, step, job, name);
   return name;
 }
 
-/** The plan counted on a twin of the node. A group that spans zones may have grown in another. */
-async function requireItHelps(link: ClusterLink, job: NodeJob, added: string): Promise<void> {
-  const others = job.policy.drain.remedies.filter((remedy) => remedy !== 'add-node');
-  const blocker = (await planTheRest(link, job, others)).reasons.find(({ permanent }) => permanent);
-  if (!blocker) return;
-  const { code, subject } = blocker;
-  const message = `${blocker.message} The temporary node ${added} did not change that.`;
-  const remedy = "Have the provider add a node of this one's zone and kind, or allow another remedy.";
-  // With no word on whether it lasts, it gets no second turn, which would only add another node.
-  throw new StandDownError({ code, subject, message, remedy });
+/**
+ * The plan counted on a twin of the node, and a group that spans zones may have grown in another. A true twin needs time
+ * too, as drivers add their labels and resources only once their pods have started.
+ */
+async function awaitRoom(link: ClusterLink, step: Step, job: NodeJob, added: string): Promise<void> {
+  const { addReplicas = [], acceptDowntime = [] } = job.remedies ?? {};
+  const inUse = {
+    'add-replica': addReplicas.length > 0,
+    'accept-downtime': acceptDowntime.length > 0,
+    'add-node': false,
+  };
+  const others = job.policy.drain.remedies.filter((remedy) => inUse[remedy]);
+  const remedy =
+    "Have the provider add a node of this one's zone and kind, or use another remedy in place of add-node.";
+  const options = { deadline: Date.now() + job.policy.drain.timeout, next: remedy };
+  let blocker: Reason | undefined;
+  await waitFor(step, options, async () => {
+    blocker = (await planTheRest(link, job, others)).reasons.find(({ permanent }) => permanent);
+    return blocker && `temporary node ${added} to have room for ${blocker.subject}`;
+  }).catch((error) => {
+    if (!(error instanceof TimedOutError) || !blocker) throw error;
+    const message = `${blocker.message} The temporary node ${added} did not change that.`;
+    // With no word on whether it lasts, it gets no second turn, which would only add another node.
+    throw new StandDownError({ code: blocker.code, subject: blocker.subject, message, remedy });
+  });
 }
 
 /** Pending pods will start on the new node, and the restore must not expect them to stay ready without it. */

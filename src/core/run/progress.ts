@@ -3,7 +3,7 @@ import type { Timestamp } from '../duration.js';
 import type { Policy } from '../fleet/model.js';
 import type { HealthBaseline } from '../health.js';
 import type { Wave } from '../order.js';
-import { isUntested, type NodeVersion } from '../versions.js';
+import { describeVersion, isUntested, type NodeVersion } from '../versions.js';
 import { haltsRun, type NodeSummary, type Outcome } from './node.js';
 
 export type Counts = Partial<Record<Outcome, number>>;
@@ -60,7 +60,7 @@ export interface Unfinished {
   /** The one that it had before. */
   bootId?: string;
   /** Its reboot was sent and it is not back in service, so its retry is no new disruption. */
-  isOut?: boolean;
+  isOut: boolean;
 }
 
 export interface ClusterProgress extends Omit<Survey, 'unknown'> {
@@ -170,7 +170,7 @@ export function settle(progress: ClusterProgress, result: NodeSummary): void {
   progress.recent = keepLatest(progress.recent, summary);
   if (result.code === 'budget' || outcome === 'done') progress.budgetStuck = outcome !== 'done';
   // A node that stands down was back in service after all.
-  for (const entry of progress.retrying) if (entry.node === node) entry.isOut = false;
+  for (const entry of progress.retrying) if (entry.node === node && again) entry.isOut = false;
 
   if (again === 'when-open' && progress.waves[0]) progress.waves[0].nodes.unshift(node);
   else if (again) progress.later.push(node);
@@ -184,6 +184,12 @@ export function noteUntested(progress: ClusterProgress, { node, before, after }:
   if (!before || !after || !isUntested(before, after, known)) return false;
   progress.untested.push({ node, version: { family: after.family, kernel: after.kernel, osImage: after.osImage } });
   return true;
+}
+
+export function describeUntested({ untested }: ClusterProgress): string[] {
+  return untested.map(
+    ({ node, version }) => `${node} booted into ${describeVersion(version)}, which no earlier stage ran.`,
+  );
 }
 
 export function obey(progress: ClusterProgress, control: Control): void {
@@ -218,7 +224,8 @@ export function forRetry(ended: ClusterProgress, only?: string): ClusterProgress
     waitingSince: undefined,
   };
   const isChosen = (node: string) => only === undefined || node === only;
-  const chosen = progress.unfinished.filter(({ node }) => isChosen(node));
+  const outFirst = (a: Unfinished, b: Unfinished) => Number(b.isOut) - Number(a.isOut);
+  const chosen = progress.unfinished.filter(({ node }) => isChosen(node)).sort(outFirst);
   progress.unfinished = progress.unfinished.filter(({ node }) => !isChosen(node));
   progress.retrying.push(...chosen.map(({ outcome: _, ...entry }) => entry));
   progress.recent = [];
@@ -236,13 +243,13 @@ function freeRein(): Control {
 
 function conclude(progress: ClusterProgress, summary: NodeSummary): void {
   const { node, outcome } = summary;
+  const staysOut = outcome === 'quarantined' || summary.after !== undefined || isOut(progress, node);
   progress.counts[outcome] = (progress.counts[outcome] ?? 0) + 1;
   progress.retrying = progress.retrying.filter((entry) => entry.node !== node);
   if (outcome !== 'done' && outcome !== 'gone') progress.problems = keepLatest(progress.problems, summary);
   if (outcome === 'skipped') (summary.code === LEFT_OUT ? progress.leftOut : progress.skipped).push(node);
   if (outcome !== 'aborted' && !haltsRun(outcome)) return;
-  const isOut = outcome === 'quarantined' || summary.after !== undefined;
-  progress.unfinished.push({ node, outcome, bootId: summary.before?.bootId, isOut });
+  progress.unfinished.push({ node, outcome, bootId: summary.before?.bootId, isOut: staysOut });
   progress.control.stop ??= outcome === 'aborted' ? 'abort' : 'halt';
 }
 

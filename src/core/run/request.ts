@@ -45,6 +45,8 @@ export interface Wait {
   since: Timestamp;
   until?: Timestamp;
   next?: string;
+  /** In a step's report: when its worker last confirmed it. */
+  seenAt?: Timestamp;
 }
 
 export function describeRequest({ kind, clusters, selection, hold, requestedBy }: RunRequest): string {

@@ -37,6 +37,8 @@ export interface ClusterOutcome {
   counts: Counts;
   /** The kernel and OS versions that the cluster ended on. */
   versions: NodeVersion[];
+  /** Why it had asked for a pause that no resume has answered yet. A retry asks again. */
+  unanswered?: string[];
   baseline?: HealthBaseline;
   /** It could not be reached, and nothing was done. */
   unreachable?: boolean;

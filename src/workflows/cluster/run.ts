@@ -15,6 +15,7 @@ import { nodeWorkflowId, searchAttributesOf } from '../../core/run/names.js';
 import type { NodeInput, NodeSummary } from '../../core/run/node.js';
 import {
   type ClusterProgress,
+  describeUntested,
   type InFlight,
   isOver,
   isQueued,
@@ -36,7 +37,6 @@ import {
   type Ending,
 } from '../../core/run/state.js';
 import { count, listSome } from '../../core/text.js';
-import { describeVersion } from '../../core/versions.js';
 import { activity } from '../activities.js';
 import {
   controlSignal,
@@ -89,7 +89,7 @@ export class ClusterRun {
       if (!this.#isFinishing) requeue(progress, node);
     });
     // A retry is no resume, and accepts no version.
-    if (!progress.needsResume) this.#askAbout(progress.untested);
+    if (!progress.needsResume) for (const why of describeUntested(progress)) this.pause(why);
     this.#show();
   }
 
@@ -145,7 +145,7 @@ export class ClusterRun {
     if (progress.control.stop && !wasStopping) {
       this.#holdBack();
       this.#tellRollout(progress.control.stop, `${node} ${outcome}. ${message}`);
-    } else if (noteUntested(progress, summary)) this.#askAbout(progress.untested.slice(-1));
+    } else if (noteUntested(progress, summary)) this.pause(describeUntested(progress).at(-1) ?? '');
     this.#show();
   }
 
@@ -165,7 +165,8 @@ export class ClusterRun {
     this.#show(state, newcomers);
     this.publisher.emit('cluster.finished', message, { severity: state === 'halted' ? 'warning' : 'info' });
     await this.publisher.errands.finished();
-    return { state, message, counts: progress.counts, versions, baseline: progress.baseline, progress };
+    const { counts, baseline } = progress;
+    return { state, message, counts, versions, unanswered: describeUntested(progress), baseline, progress };
   }
 
   /** Returns the execution's ID, or nothing if another workflow has the node. */
@@ -197,11 +198,6 @@ export class ClusterRun {
       }
     }
     return undefined;
-  }
-
-  #askAbout(untested: ClusterProgress['untested']): void {
-    for (const { node, version } of untested)
-      this.pause(`${node} booted into ${describeVersion(version)}, which no earlier stage ran.`);
   }
 
   /** A node that still waits for its place has not begun, and must not while the run is paused or halting. */

@@ -138,10 +138,7 @@ export class NodeRun {
         return this.#plan();
       },
     );
-    if (!plan || this.#isHeldBack) {
-      const message = `${this.job.node} had not begun when its run stopped starting nodes.`;
-      throw standDown([{ code: 'held-back', subject: this.job.node, message, remedy: '' }]);
-    }
+    if (!plan || this.#isHeldBack) throw heldBack(this.job.node, 'had not begun when its run stopped starting nodes');
     const { remedies, staying } = plan;
     Object.assign(this.job, { remedies, staying });
     this.announceStart(
@@ -208,6 +205,9 @@ export class NodeRun {
     const { from, uid, boot } = await activity('resume')(this.job, this.#input.retry?.bootId);
     this.job.uid = uid;
     this.record.before = boot;
+    // It was let past the calendar and the gates only because it was thought to be out of service.
+    if (from === 'check' && this.#input.retry?.isOut)
+      throw heldBack(this.job.node, 'is in service again, and starts afresh');
     return from;
   }
 
@@ -279,6 +279,10 @@ export class NodeRun {
 
 function standDown(reasons: Reason[]): ApplicationFailure {
   return ApplicationFailure.nonRetryable(reasons.map(describeReason).join(' '), 'StandDown', reasons);
+}
+
+function heldBack(node: string, why: string): ApplicationFailure {
+  return standDown([{ code: 'held-back', subject: node, message: `${node} ${why}.`, remedy: '' }]);
 }
 
 function unlessGone(error: unknown): false {

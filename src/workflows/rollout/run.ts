@@ -127,10 +127,11 @@ export class Rollout {
   resume(rebaseline: boolean): void {
     this.state.pause = undefined;
     this.#counters.resumes++;
-    // A soak that finds no baseline takes a new one.
-    if (rebaseline)
-      for (const { outcomes } of this.state.stages)
-        for (const outcome of Object.values(outcomes)) delete outcome.baseline;
+    for (const [, outcome] of this.#outcomes) {
+      delete outcome.unanswered;
+      // A soak that finds no baseline takes a new one.
+      if (rebaseline) delete outcome.baseline;
+    }
     this.#changed(rebaseline);
   }
 
@@ -215,6 +216,12 @@ export class Rollout {
     reopen(this.state.stages, retry);
     this.state.skips = this.state.skips.filter((skip) => skip.node !== node);
     this.note({ action: 'retry', by, reason, node });
+    for (const [cluster, { unanswered = [] }] of this.#outcomes)
+      for (const why of unanswered) this.pause(`${cluster}: ${why}`);
+  }
+
+  get #outcomes(): [string, ClusterOutcome][] {
+    return this.state.stages.flatMap(({ outcomes }) => Object.entries(outcomes));
   }
 
   #changed(rebaseline = false): void {

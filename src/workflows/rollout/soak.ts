@@ -1,8 +1,8 @@
-import { condition, isCancellation, setHandler } from '@temporalio/workflow';
+import { type ActivityOptions, condition, isCancellation, setHandler } from '@temporalio/workflow';
 import { type Millis, timestamp } from '../../core/duration.js';
 import { clusterQueue } from '../../core/run/names.js';
 import { disturb } from '../../core/run/reopen.js';
-import { countsOf, type StageState } from '../../core/run/state.js';
+import { type ClusterOutcome, countsOf, type StageState } from '../../core/run/state.js';
 import { activity } from '../activities.js';
 import { outsideChangeSignal } from '../messages.js';
 import { causeOf, dropWhen } from '../scopes.js';
@@ -20,23 +20,9 @@ export async function soak(run: Rollout, stage: StageState): Promise<void> {
 
   while (!hasPassed && !run.isStopping) {
     const { disturbance } = stage;
-    const until = Date.now() + left;
-    const on = `the soak of stage ${stage.name}${disturbance ? `, restarted by ${disturbance.what}` : ''}`;
-    run.update(stage, {
-      state: 'soaking',
-      wait: { on, since: timestamp(), until: timestamp(until), next: 'Nothing; it ends by itself.' },
-    });
-
-    let unwatched: Millis | undefined;
-    const isInterrupted = () =>
-      run.isStopping || run.state.pause !== undefined || stage.disturbance !== disturbance || unwatched !== undefined;
-    const watchOne = async (cluster: string) => {
-      const gap = await watch(run, stage, cluster, until);
-      unwatched ??= gap;
-    };
-    await dropWhen(isInterrupted, () => Promise.all(stage.clusters.map(watchOne)));
-    hasPassed = !isInterrupted();
-    left = Math.max(0, until + (unwatched ?? 0) - Date.now());
+    const stretch = await watch(run, stage, left);
+    hasPassed = stretch.hasPassed;
+    left = stretch.left;
     if (run.state.pause) run.update(stage, { state: 'soaking' });
     await condition(() => run.isStopping || !run.state.pause);
     if (stage.disturbance !== disturbance) left = stage.soak;
@@ -55,19 +41,51 @@ export function restartSoaksOnChange(run: Rollout): void {
   });
 }
 
-/** Returns the time for which nobody watched, if the watch was broken off. */
-async function watch(run: Rollout, stage: StageState, cluster: string, until: number): Promise<Millis | undefined> {
-  const outcome = stage.outcomes[cluster];
-  if (!outcome) return undefined;
-  const options = { taskQueue: clusterQueue(run.state.request.fleet, cluster), summary: `soak ${cluster}` };
-  try {
-    outcome.baseline ??= await activity('healthBaseline', options)();
-    const { failure, unwatched } = await activity('watchSoak', options)(outcome.baseline, timestamp(until));
-    if (failure) run.pause(`${cluster}: A health gate fails: ${failure}.`);
-    return unwatched;
-  } catch (error) {
-    if (isCancellation(error)) throw error;
-    run.pause(`${cluster}: Its health cannot be checked. ${causeOf(error).message}`);
-    return undefined;
-  }
+/** One unbroken stretch of a soak. Returns the time that is left after it. */
+async function watch(run: Rollout, stage: StageState, time: Millis): Promise<{ hasPassed: boolean; left: Millis }> {
+  const { disturbance } = stage;
+  let until: number | undefined;
+  let unwatched: Millis | undefined;
+  const isInterrupted = () =>
+    run.isStopping || run.state.pause !== undefined || stage.disturbance !== disturbance || unwatched !== undefined;
+
+  showSoak(run, stage, time);
+  await dropWhen(isInterrupted, async () => {
+    // Asked for even where there is a baseline, so that the clock starts only once every cluster has a worker.
+    await onEachCluster(run, stage, async (outcome, options) => {
+      const present = await activity('healthBaseline', options)();
+      outcome.baseline ??= present;
+    });
+    until = Date.now() + time;
+    showSoak(run, stage, time);
+    await onEachCluster(run, stage, async ({ baseline }, options, cluster) => {
+      const result = baseline && (await activity('watchSoak', options)(baseline, timestamp(until)));
+      if (result?.failure) run.pause(`${cluster}: A health gate fails: ${result.failure}.`);
+      unwatched ??= result?.unwatched;
+    });
+  });
+  const left = until === undefined ? time : Math.max(0, until + (unwatched ?? 0) - Date.now());
+  return { hasPassed: !isInterrupted(), left };
+}
+
+function showSoak(run: Rollout, stage: StageState, time: Millis): void {
+  const on = `the soak of stage ${stage.name}${stage.disturbance ? `, restarted by ${stage.disturbance.what}` : ''}`;
+  const since = (stage.wait?.on === on && stage.wait.since) || timestamp();
+  const wait = { on, since, until: timestamp(Date.now() + time), next: 'Nothing; it ends by itself.' };
+  run.update(stage, { state: 'soaking', wait });
+}
+
+async function onEachCluster(
+  run: Rollout,
+  stage: StageState,
+  work: (outcome: ClusterOutcome, options: ActivityOptions, cluster: string) => Promise<void>,
+): Promise<void> {
+  const tries = Object.entries(stage.outcomes).map(([cluster, outcome]) => {
+    const options = { taskQueue: clusterQueue(run.state.request.fleet, cluster), summary: `soak ${cluster}` };
+    return work(outcome, options, cluster).catch((error) => {
+      if (isCancellation(error)) throw error;
+      run.pause(`${cluster}: Its health cannot be checked. ${causeOf(error).message}`);
+    });
+  });
+  await Promise.all(tries);
 }

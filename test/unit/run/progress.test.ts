@@ -124,6 +124,14 @@ it.each([
   expect(isOut(retried, 'a')).toBe(false);
 });
 
+it('retries first the nodes that are out of service, however often their restore fails', () => {
+  const progress = progressOf([['a', 'b']], 2);
+  play(progress, (node) => ({ outcome: node === 'a' ? 'aborted' : 'quarantined' }));
+  const retried = forRetry(progress);
+  expect(play(retried, () => ({ outcome: 'failed' }))).toEqual(['b']);
+  expect(isOut(forRetry(retried), 'b')).toBe(true);
+});
+
 it('gives notice again on a retry only if the work had not begun', () => {
   const announced = { ...progressOf([['a']], 1), notBefore: '2027-01-01T00:00:00Z' };
   expect(forRetry(announced).notBefore).toBeUndefined();

@@ -1,5 +1,6 @@
 // A rollout that PodDisruptionBudgets hold up, against kubectl, with an untuned Temporal server.
-import { timed } from './support/measure.js';
+import type { Millis } from '../src/core/duration.js';
+import { median, timed } from './support/measure.js';
 import { drainAll, kubectlFor } from './support/peer.js';
 import { report, seconds } from './support/report.js';
 import { scoped } from './support/scope.js';
@@ -15,6 +16,8 @@ import {
 import { carryOut, fleetFolder, startWorker } from './support/slipway.js';
 
 const TIMINGS = { podStart: 500, podStop: 300, boot: 2000 };
+/** The scheduler's choices differ from round to round, and kubectl's time with them. */
+const ROUNDS = 5;
 
 export function run(): Promise<void> {
   return scoped(async (defer) => {
@@ -29,17 +32,28 @@ export function run(): Promise<void> {
     }
 
     const kubectl = await kubectlFor(defer, cluster);
-    const peer = await onFreshScene(() => drainAll(cluster, kubectl));
     const around = await startWorker(defer, await fleetFolder(defer, cluster, { atOnce: AT_ONCE }), { tuned: false });
-    const ours = await onFreshScene(() => carryOut(['rollout'], around));
+    const peer: Millis[] = [];
+    const ours: Millis[] = [];
+    let steps = '';
+    for (let round = 0; round < ROUNDS; round++) {
+      peer.push((await onFreshScene(() => drainAll(cluster, kubectl))).time);
+      const { time, result } = await onFreshScene(() => carryOut(['rollout'], around));
+      ours.push(time);
+      steps = describeSteps(result);
+    }
 
-    const ratio = peer.time / ours.time;
-    report('PDB-bound scene', [
+    const ratio = median(peer) / median(ours);
+    report(`PDB-bound scene, median of ${ROUNDS}`, [
       { what: 'limit', value: limitOf(TIMINGS).working },
-      { what: kubectl.label, value: seconds(peer.time) },
-      { what: 'slipway rollout', value: seconds(ours.time) },
+      { what: kubectl.label, value: spread(peer) },
+      { what: 'slipway rollout', value: spread(ours) },
       { what: 'times faster', value: ratio.toFixed(2), target: { text: 'at least 2.5', isMet: ratio >= 2.5 } },
-      { what: 'ms per step', value: describeSteps(ours.result) },
+      { what: 'ms per step, last round', value: steps },
     ]);
   });
+}
+
+function spread(times: Millis[]): string {
+  return `${seconds(median(times))} (${seconds(Math.min(...times))} to ${seconds(Math.max(...times))})`;
 }

@@ -22,6 +22,8 @@ export interface WaitOptions {
   sources?: ChangeSource[];
   /** The pause between other looks. By default it grows with the wait, so that a short wait ends promptly. */
   poll?: Millis;
+  /** When the wait should end. It looks then, and the pause starts to grow anew. */
+  expectedAt?: number;
   /** What the operator can do about it. */
   next: string;
 }
@@ -66,8 +68,9 @@ export async function waitFor(
       if (Date.now() >= deadline) throw new TimedOutError(pending, Date.now() - since, next);
       const until = Number.isFinite(deadline) ? timestamp(deadline) : undefined;
       step.report({ on: pending, since: timestamp(since), until, next });
-      const poll = options.poll ?? Math.min(5 * SECOND, 100 + (Date.now() - since) / 25);
-      await change.within(Math.min(poll, deadline - Date.now()));
+      await change.within(
+        Math.min(options.poll ?? pauseAt(Date.now(), since, options.expectedAt), deadline - Date.now()),
+      );
     } finally {
       change.forget();
     }
@@ -107,6 +110,11 @@ export async function insist<T>(step: Step, write: () => Promise<T>): Promise<T>
     return undefined;
   });
   return result;
+}
+
+export function pauseAt(now: number, since: number, expectedAt: number = Infinity): Millis {
+  const grown = (from: number) => Math.min(5 * SECOND, 100 + (now - from) / 25);
+  return now < expectedAt ? Math.min(grown(since), expectedAt - now) : grown(Math.max(since, expectedAt));
 }
 
 function uncancellable(step: Step): Step {

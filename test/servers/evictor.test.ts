@@ -36,6 +36,8 @@ it('gives every opening of a shared PDB to the drain that waited first, though t
   }
 
   await look(drains);
+  const refused = (await cluster.audit()).filter(({ subresource }) => subresource === 'eviction');
+  expect(refused.map(({ code }) => code)).toEqual([429, 429]);
   await api.patch(pathOf('poddisruptionbudgets', { namespace: 'default', name: 'web' }), {
     spec: { maxUnavailable: 1 },
   });

@@ -64,11 +64,13 @@ export async function keepDrained(
   const { targets = [] } = mark;
   const balancers = (await link.providerFor(node))?.balancers;
   if (!balancers || targets.length === 0 || job.remedies?.skipBalancerWait) return;
-  const longest = Math.max(...targets.map(({ drainTime }) => drainTime)) + job.policy.loadBalancers.timeout;
+  const longest = Math.max(...targets.map(({ drainTime }) => drainTime));
+  const deadline = Math.min(Date.now() + longest + job.policy.loadBalancers.timeout, lastCall(job));
+  const expectedAt = mark.deregisteredAt ? Date.parse(mark.deregisteredAt) + longest : undefined;
   const next = 'Check the balancer, and whether a controller registers the node again.';
   let hasTurn = !mark.drain;
 
-  await waitFor(step, { deadline: Math.min(Date.now() + longest, lastCall(job)), next }, async () => {
+  await waitFor(step, { deadline, expectedAt, next }, async () => {
     await check?.();
     const states = await balancers.states(node, targets, link.call(step));
     const registered = targets.filter((_, index) => isRegistered(states[index]));

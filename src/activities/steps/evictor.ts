@@ -19,6 +19,11 @@ const REQUESTS_AT_ONCE = 10;
 /** Shared by this process's drains. It knows PDBs by UID, so clusters do not mix. */
 const queue = new PdbQueue();
 
+/** One pass over the pods of one PDB. Once that has refused one, it would refuse the other ready ones too. */
+interface Turn {
+  shut?: Refusal;
+}
+
 /** Asks pods to leave, and remembers each answer so as to ask again only when that may help. */
 export class Evictor {
   readonly #api: KubeApi;
@@ -67,14 +72,17 @@ export class Evictor {
   }
 
   async #serve(key: string, line: Pod[], pdbs: PodDisruptionBudget[]): Promise<void> {
-    for (const pod of line) await this.#ask(pod, pdbsCovering(pod, pdbs));
+    const turn: Turn = {};
+    for (const pod of line) await this.#ask(pod, pdbsCovering(pod, pdbs), turn);
     queue.note(key, this.#job.owner.id, line.filter((pod) => this.#needsOpening(pod)).length, Date.now());
   }
 
-  async #ask(pod: Pod, covering: PodDisruptionBudget[]): Promise<void> {
+  async #ask(pod: Pod, covering: PodDisruptionBudget[], turn: Turn): Promise<void> {
     const { uid } = pod.metadata;
     if (isDeleting(pod) || this.#accepted.has(uid) || !this.#mayHaveChanged(pod, covering[0])) return;
-    const refusal = this.#protectionOf(pod) ?? (await requestEviction(this.#api, pod, covering));
+    const foregone = isReady(pod) && covering.length === 1 ? turn.shut : undefined;
+    const refusal = this.#protectionOf(pod) ?? foregone ?? (await requestEviction(this.#api, pod, covering));
+    if (refusal?.by === 'budget') turn.shut = refusal;
     if (refusal && refusal.by !== 'other' && isAmong(pod, this.#job.remedies?.acceptDowntime)) {
       await this.#beforeDeleting(pod);
       await deletePod(this.#api, pod);

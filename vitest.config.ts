@@ -8,9 +8,11 @@ export default defineConfig({
       AZURE_TOKEN_CREDENTIALS: 'EnvironmentCredential',
       // A test's own workers then start no threads, which saves a second each. Those of the CLI still do.
       TEMPORAL_DEBUG: '1',
-      // Temporal's servers spend less of the cores on collecting garbage.
-      GOGC: '300',
+      // The servers spend less of the shared cores on collecting garbage and on looking for work.
+      GOGC: '400',
+      GOMAXPROCS: '1',
     },
+    setupFiles: ['test/support/no-stack-hook.ts'],
     maxWorkers: 3,
     testTimeout: 120_000,
     hookTimeout: 300_000,

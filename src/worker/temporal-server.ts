@@ -31,6 +31,8 @@ export interface TemporalServer {
 
 const OFFLINE = ['frontend.enableServerVersionCheck=false'];
 const TUNING = [
+  'matching.numTaskqueueReadPartitions=1',
+  'matching.numTaskqueueWritePartitions=1',
   'system.enableActivityEagerExecution=true',
   'history.transferProcessorMaxPollRPS=1000',
   'history.timerProcessorMaxTimeShift="10ms"',

@@ -20,6 +20,8 @@ export function startCli(args: string[], { env, cwd }: { env: Record<string, str
     cwd,
     env: {
       PATH: process.env.PATH,
+      GOGC: process.env.GOGC,
+      GOMAXPROCS: process.env.GOMAXPROCS,
       HOME: cwd,
       AWS_EC2_METADATA_DISABLED: 'true',
       AZURE_TOKEN_CREDENTIALS: 'EnvironmentCredential',

@@ -108,8 +108,9 @@ export class ControlPlane {
   }
 
   async #run(name: ProgramName, flags: string[]): Promise<RunningProcess> {
+    const { GOGC = '200', GOMAXPROCS } = process.env;
     // With an environment of their own, the servers see none of the user's kubeconfig, credentials or proxies.
-    const env = { HOME: this.#files.path('.'), GOGC: '200' };
+    const env = { HOME: this.#files.path('.'), GOGC, GOMAXPROCS };
     const running = startProcess(await findProgram(name), flags, { env });
     this.#processes.set(name, running);
     return running;

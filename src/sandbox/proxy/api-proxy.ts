@@ -3,6 +3,7 @@ import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:ht
 import { Agent, createServer, request as requestTo, type Server } from 'node:https';
 import { buffer, json } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
+import { createSecureContext } from 'node:tls';
 import { LOOPBACK } from '../../worker/programs/ports.js';
 import { listen, shut } from '../loopback.js';
 import type { Machines } from '../machine.js';
@@ -31,7 +32,7 @@ export class ApiProxy {
   constructor(upstream: string, tls: { cert: string; key: string }, machines: Machines) {
     this.#upstream = upstream;
     this.#machines = machines;
-    this.#agent = new Agent({ keepAlive: true, ca: tls.cert });
+    this.#agent = new Agent({ keepAlive: true, secureContext: createSecureContext({ ca: tls.cert }) });
     this.#server = createServer(tls, (request, response) => {
       this.#handle(request, response).catch(() => response.destroy());
     });

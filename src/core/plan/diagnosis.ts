@@ -79,7 +79,7 @@ function lastHope(snag: BudgetSnag, pod: Pod, rehearsal: Rehearsal, drain: Drain
   const shut = drain.snagsAtBest(rehearsal);
   const isBetter = (other: Set<string>): boolean => !other.has(snag.key) && [...other].every((key) => shut.has(key));
   const isContested = drain.shutInOtherOrders(rehearsal, 'at best').some(isBetter);
-  return isContested ? 'It fits only if it is scheduled ahead of other pods.' : undefined;
+  return isContested ? 'It fits only if pods happen to leave and land in the right order.' : undefined;
 }
 
 /** `no other node can run one (too little cpu on 2 nodes, cordoned on 1 node)`. */

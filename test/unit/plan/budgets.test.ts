@@ -113,6 +113,15 @@ describe('two pods that must leave in turn', () => {
     expect(gist(new PaperCluster('a', 'b').app('other', other).app('web', web).plan())).toBe(verdict);
   });
 
+  // The cordoned node still counts as a domain, so each pod that leaves it lowers what the other node may hold.
+  it.each([
+    ['the first is scheduled before the second leaves', 3, 'blocked pdb-no-room'],
+    ['no pace of eviction makes room for enough', 4, 'blocked pdb-no-room never'],
+  ])('under a topology spread, where %s', (_, minAvailable, verdict) => {
+    const spread = { on: ['a', 'a', 'a', 'b', 'b'], spec: spreading('web', HOST), pdb: { minAvailable } };
+    expect(gist(new PaperCluster('a', 'b').app('web', spread).plan())).toBe(verdict);
+  });
+
   it('get a warning when they are only likely to win the room', () => {
     const plan = new PaperCluster('a', 'b')
       .app('web', web)

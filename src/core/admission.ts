@@ -37,7 +37,7 @@ export function findClosed(cluster: string, calendar: Calendar, now: number, nee
   if (admission.cause === 'freeze') return { reason: frozen(cluster, admission.reason), until };
   const opens = until === undefined ? '' : `; the next that has opens at ${timestamp(until).slice(0, 16)}Z`;
   const message = `${cluster}: no window has room for a node now${opens}.`;
-  const remedy = 'For an urgent fix, start a run with --ignore-window --reason TEXT.';
+  const remedy = forUrgentFix('window');
   return { reason: { code: 'window-closed', subject: cluster, message, remedy }, until };
 }
 
@@ -52,7 +52,11 @@ function frozen(cluster: string, reason: string | undefined): Closed['reason'] {
     code: 'frozen',
     subject: cluster,
     message: `${cluster} is frozen${reason ? ` (${reason})` : ''}.`,
-    remedy:
-      'See slipway freeze list and freeze remove. For an urgent fix, use --ignore-freeze --reason TEXT on a new run.',
+    remedy: `See slipway freeze list and freeze remove. ${forUrgentFix('freeze')}`,
   };
+}
+
+/** A run that is left waiting would reboot the same nodes again later. */
+function forUrgentFix(rule: Override): string {
+  return `For an urgent fix, abort any run that waits, and start one with --ignore-${rule} --reason TEXT.`;
 }

@@ -56,7 +56,8 @@ async function checkLedger(link: ClusterLink): Promise<Finding> {
   const leftovers = await findLeftovers(link);
   if (leftovers.length === 0) return ok(check, 'No node has a mark or a place in the budget.');
   const nodes = listSome(leftovers.map(({ node, state, run }) => `${node} (${state}, run ${run})`));
-  const fix = 'If slipway status shows no run at work on them, slipway recover puts them back.';
+  const fix =
+    'slipway release NODE returns a held or quarantined node. slipway recover puts back the others, if slipway status shows no run at work on them.';
   return { check, status: 'warning', message: `Marked by Slipway, or holding a place in the budget: ${nodes}.`, fix };
 }
 

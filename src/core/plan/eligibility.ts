@@ -40,7 +40,8 @@ const EXCLUSIONS: Exclusion[] = [
     code: 'busy',
     applies: (node, { ours }) => isMarked(node) && !ours,
     cause: 'another run is working on it, or holds it.',
-    remedy: 'See slipway status. If that run no longer exists, slipway recover puts the node back.',
+    remedy:
+      'See slipway status. slipway release returns a held node, and slipway recover one whose run no longer exists.',
     permanent: false,
   },
   {

@@ -1,7 +1,7 @@
 import { readInventory } from '../../../activities/inventory/read.js';
 import { readSeen } from '../../../activities/inventory/seen.js';
 import { plainStep } from '../../../activities/step.js';
-import { messageOf, UnreachableError } from '../../../core/errors.js';
+import { messageOf } from '../../../core/errors.js';
 import { findUntested, probeRowsOf, rowsOf } from '../../../core/inventory/side-by-side.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { eachCluster, loadScope } from '../fleet.js';
@@ -33,6 +33,5 @@ export async function inventory(options: FleetOptions & OutputOptions): Promise<
   show(options, { clusters, ...report }, () => renderInventory(columns, report));
   for (const { name, problems } of columns) note(...problems.map((problem) => `warning  ${name}: ${problem}`));
 
-  if (failures.length === 0) return EXIT.done;
-  return failures.some((failure) => failure instanceof UnreachableError) ? EXIT.unreachable : EXIT.failed;
+  return failures.length === 0 ? EXIT.done : EXIT.unreachable;
 }

@@ -27,7 +27,9 @@ export interface RunStatus extends Omit<RunState, 'state' | 'stages' | 'skips'> 
   unattended: string[];
 }
 
-export interface StageStatus extends Pick<StageState, 'name' | 'state' | 'wait'> {
+export interface StageStatus extends Pick<StageState, 'name' | 'wait'> {
+  /** A stage that was under way when its run ended has the run's state. */
+  state: StageState['state'] | RunStatus['state'];
   clusters: ClusterReport[];
 }
 
@@ -50,7 +52,7 @@ export interface NodeStatus {
   reboot: NodeRecord['reboot'];
   message?: string;
   record?: NodeRecord;
-  /** It was left held or quarantined, and a later workflow has returned it to service. */
+  /** It was left out of service, and a later workflow has released or maintained it. */
   isSuperseded?: boolean;
   /** It was skipped by an operator, or may not be due, so a retry takes it up only by name. */
   isLeftOut?: boolean;
@@ -73,7 +75,7 @@ export class StatusReader {
     const stages = await Promise.all(
       state.stages.map(async (stage) => ({
         name: stage.name,
-        state: stage.state,
+        state: isOver(state) && stage.state !== 'done' && stage.state !== 'pending' ? state.state : stage.state,
         wait: execution.closeTime ? undefined : (troubleInSoak(execution, state.request.fleet, stage) ?? stage.wait),
         clusters: await Promise.all(stage.clusters.map((name) => this.#cluster(state, stage, name, unattended))),
       })),
@@ -134,11 +136,13 @@ export class StatusReader {
     const common = { name: entry.node, reboot: record?.reboot ?? 'no', record };
     const outcome = entry.outcome ?? record?.outcome;
     if (execution?.closeTime && !record?.outcome) {
-      return { ...common, state: 'left-behind', step: step?.name, message: 'Its workflow was terminated.' };
+      const message = 'Its workflow was terminated. Only slipway recover can tell whether it has been put back since.';
+      const isSuperseded = await this.#isSuperseded(workflowId, entry.id);
+      return { ...common, state: 'left-behind', step: step?.name, message, isSuperseded };
     }
     if (outcome) {
       const state = entry.again ? 'deferred' : outcome;
-      const isSuperseded = state === 'held' || state === 'quarantined' ? await this.#isBack(workflowId) : undefined;
+      const isSuperseded = isParked(state) ? await this.#isSuperseded(workflowId, entry.id) : undefined;
       const message = record?.message ?? entry.message;
       const isLeftOut = entry.code === LEFT_OUT || undefined;
       return { ...common, state, since: record?.finishedAt, message, isSuperseded, isLeftOut };
@@ -152,10 +156,15 @@ export class StatusReader {
     };
   }
 
-  async #isBack(workflowId: string): Promise<boolean> {
-    const latest = await findExecution(this.#client, workflowId);
-    return (latest?.memo?.[STATUS_MEMO] as NodeRecord | undefined)?.outcome === 'done';
+  async #isSuperseded(workflowId: string, id: string | undefined): Promise<boolean> {
+    const latest = (await findExecution(this.#client, workflowId))?.memo?.[STATUS_MEMO] as NodeRecord | undefined;
+    return latest !== undefined && latest.id !== id && (latest.outcome === 'done' || isParked(latest.outcome));
   }
+}
+
+/** Out of service until an operator releases it. */
+export function isParked(state: NodeStatus['state'] | undefined): boolean {
+  return state === 'held' || state === 'quarantined';
 }
 
 export function isOver({ state }: Pick<RunStatus, 'state'>): boolean {

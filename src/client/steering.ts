@@ -3,6 +3,7 @@ import {
   WorkflowExecutionAlreadyStartedError,
   WorkflowUpdateRPCTimeoutOrCancelledError,
 } from '@temporalio/client';
+import { findExecution } from '../activities/executions.js';
 import { SECOND } from '../core/duration.js';
 import { UsageError } from '../core/errors.js';
 import { clusterQueue, clusterWorkflowId, fleetQueue, nodeWorkflowId, searchAttributesOf } from '../core/run/names.js';
@@ -90,7 +91,7 @@ export class Steering {
   /** Returns a held or quarantined node to service, through its cluster's worker. */
   async release(subject: Pick<NodeInput, 'fleet' | 'cluster' | 'node'>, { by, reason }: Order): Promise<NodeRecord> {
     const { fleet, cluster, node } = subject;
-    const mandate = { run: `${fleet}/release`, requestedBy: by, reason, overrides: ['freeze' as const], approvals: [] };
+    const mandate = { run: `${fleet}/release`, requestedBy: by, reason, overrides: [], approvals: [] };
     return this.#client.workflow
       .execute<typeof nodeWorkflow>('nodeWorkflow', {
         workflowId: nodeWorkflowId(fleet, cluster, node),
@@ -103,6 +104,14 @@ export class Steering {
         if (!(error instanceof WorkflowExecutionAlreadyStartedError)) return fromTemporal(error);
         throw new UsageError(`A run is working on ${node} now. See slipway status, and abort or skip it there.`);
       });
+  }
+
+  /** Those of these clusters in which Slipway has worked on a node of this name. */
+  async clustersOf(fleet: string, clusters: string[], node: string): Promise<string[]> {
+    const found = await Promise.all(
+      clusters.map((cluster) => findExecution(this.#client, nodeWorkflowId(fleet, cluster, node))),
+    );
+    return clusters.filter((_, index) => found[index]);
   }
 
   async #update(run: string, action: Action, order: object): Promise<void> {

@@ -10,7 +10,7 @@ import { createDaemonSet, createDeployment, POD_BEHAVIOUR } from '../../src/sand
 import { createAwsScene } from '../support/aws-scene.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { addNodes, appearance, getNode, ledgerOf, podsOn, rebootCounts } from '../support/records.js';
+import { addNodes, appearance, bootAgain, getNode, ledgerOf, podsOn, rebootCounts } from '../support/records.js';
 import { BY, createScene, nodeIn, statesOf } from '../support/scene.js';
 import { useTemporal } from '../support/temporal.js';
 
@@ -40,8 +40,7 @@ it('quarantines a node that still says Ready but never returns, halts, and goes 
   expect(events).toMatchObject([{ type: 'Warning', involvedObject: { name: 'b' } }]);
   expect(scene.logged.map(({ msg }) => msg)).toContainEqual(expect.stringMatching(/^b quarantined/));
 
-  machine.powerOn();
-  await eventually(async () => (await getNode(cluster, 'b')).status?.nodeInfo?.bootID === machine.bootId);
+  await bootAgain(cluster, 'b');
   const retried = await scene.cli('retry', halted.id, '--yes', '-o', 'json');
 
   expect(retried.code, retried.output).toBe(0);
@@ -153,6 +152,7 @@ it('quarantines a node whose DaemonSet pod does not come back, until it is relea
 
   expect(nodeIn(await scene.maintain('a'), 'a')).toMatchObject({
     state: 'quarantined',
+    reboot: 'confirmed',
     message: expect.stringMatching(/default\/cni/),
   });
   expect(await scene.cli('release', 'a')).toMatchObject({ code: 0 });
@@ -165,7 +165,7 @@ it('quarantines a node whose DaemonSet pod does not come back, until it is relea
 });
 
 it('holds a drained node out of service, with no reboot, until it is released', async () => {
-  const scene = await sceneOf(['a', 'b'], { action: 'hold' });
+  const scene = await sceneOf(['a', 'b'], { action: 'hold', loadBalancers: { wait: '1s' } });
   await createDeployment(cluster, 'web', { prefer: 'a' });
   const before = await appearance(cluster, 'a');
 
@@ -173,9 +173,14 @@ it('holds a drained node out of service, with no reboot, until it is released', 
   expect(await podsOn(cluster, 'a')).toEqual([]);
   expect((await appearance(cluster, 'a')).cordoned).toBe(true);
 
-  await scene.slipway.steer.release({ fleet: scene.name, cluster: 'dev', node: 'a' }, BY);
+  expect((await scene.cli('status')).stdout).toContain('slipway release a --cluster dev');
+
+  const record = await scene.slipway.steer.release({ fleet: scene.name, cluster: 'dev', node: 'a' }, BY);
+  expect(record.overrides).toEqual([]);
+  expect(Date.parse(record.finishedAt ?? '') - Date.parse(record.startedAt)).toBeGreaterThanOrEqual(1000);
   expect(await appearance(cluster, 'a')).toEqual(before);
   expect(rebootCounts(cluster).a).toBe(0);
+  expect((await scene.cli('status')).stdout).not.toContain('slipway release');
 });
 
 it('reports a node that is deleted under it as gone, frees its place and goes on', async () => {

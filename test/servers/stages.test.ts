@@ -5,7 +5,7 @@ import type { RunStatus } from '../../src/client/status.js';
 import { createDeployment } from '../../src/sandbox/workloads.js';
 import { useClusters } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { addNodes, changesMade, getNode, patchNode, rebootCounts } from '../support/records.js';
+import { addNodes, bootAgain, changesMade, patchNode, rebootCounts } from '../support/records.js';
 import { BY, createScene, nodeIn } from '../support/scene.js';
 import { useTemporal } from '../support/temporal.js';
 import { closedWindow } from '../support/windows.js';
@@ -36,6 +36,15 @@ it('leaves PROD untouched after a failure in DEV', async () => {
   expect(code).toBe(1);
   expect(stdout).toMatch(/d1 {2}quarantined[\s\S]*halted[\s\S]*slipway retry/);
   expect(await changesMade(prod)).toEqual([]);
+
+  const [run] = await scene.slipway.runs.list(scene.name);
+  expect((await scene.slipway.runs.status(run?.id ?? '')).stages).toMatchObject([
+    { state: 'halted' },
+    { state: 'pending' },
+  ]);
+  // The node's message says this, with no cluster.
+  expect(stdout).toMatch(/slipway release d1 returns/);
+  expect(await scene.cli('release', 'd1')).toMatchObject({ code: 0 });
 });
 
 it('leaves PROD untouched in a soak, a pause, an approval, a closed window and a freeze, and survives a restart in each', async () => {
@@ -197,8 +206,7 @@ it('retries a quarantined PROD node at once, though DEV has a skipped node and b
   });
   await addNodes(dev, 'd2');
   await patchNode(dev, 'd2', { spec: { unschedulable: true } });
-  const machine = prod.machines.get('p1');
-  machine.behaviour.neverReturns = true;
+  prod.machines.get('p1').behaviour.neverReturns = true;
   const run = await scene.start();
   await scene.until(run, stageIs(1, 'awaiting-approval'));
   await scene.slipway.steer.approve(run, BY);
@@ -206,8 +214,7 @@ it('retries a quarantined PROD node at once, though DEV has a skipped node and b
 
   const closed = { windows: [closedWindow()] };
   scene.rewrite({ stages: stagesWith(), clusters: { dev: closed, prod: closed } });
-  machine.powerOn();
-  await eventually(async () => (await getNode(prod, 'p1')).status?.nodeInfo?.bootID === machine.bootId);
+  await bootAgain(prod, 'p1');
   await scene.slipway.steer.retry(run, BY);
 
   expect(await scene.result(run)).toMatchObject({ state: 'done', counts: { done: 2, skipped: 1 } });

@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import { DAY } from '../../src/core/duration.js';
 import type { Selection } from '../../src/core/fleet/model.js';
 import { useCluster } from '../support/cluster.js';
-import { addNodes, appearance, patchNode, rebootCounts } from '../support/records.js';
+import { addNodes, appearance, getNode, patchNode, rebootCounts } from '../support/records.js';
 import { BY, createScene, nodeIn, statesOf } from '../support/scene.js';
 import { useTemporal } from '../support/temporal.js';
 
@@ -66,6 +66,8 @@ it('runs hooks around the reboot, undoes a node whose hook is missing, and check
     hooks: { patch: { type: 'command', command: [join(scene.folder, 'missing')] }, test: logs('test') },
   });
   const before = await appearance(cluster, 'a');
+  const { kernelVersion: kernel, bootID: bootId } = (await getNode(cluster, 'a')).status?.nodeInfo ?? {};
+  const rebooted = { reboot: 'confirmed', record: { before: { kernel, bootId }, after: { kernel: '6.8.0' } } };
 
   const run = await scene.start();
   expect(nodeIn(await scene.result(run), 'a')).toMatchObject({
@@ -81,6 +83,7 @@ it('runs hooks around the reboot, undoes a node whose hook is missing, and check
   expect(nodeIn(await scene.result(run), 'a')).toMatchObject({
     state: 'quarantined',
     message: expect.stringMatching(/kernel 6.8.0.*6.9/),
+    ...rebooted,
   });
 
   scene.rewrite({
@@ -88,7 +91,9 @@ it('runs hooks around the reboot, undoes a node whose hook is missing, and check
     hooks: { patch: logs('patch'), test: logs('test') },
   });
   await scene.slipway.steer.retry(run, BY);
-  expect((await scene.result(run)).counts).toEqual({ done: 1 });
+  const status = await scene.result(run);
+  expect(status.counts).toEqual({ done: 1 });
+  expect(nodeIn(status, 'a')).toMatchObject(rebooted);
   expect(readFileSync(log, 'utf8')).toBe('patch a\ntest a\n');
   expect(rebootCounts(cluster).a).toBe(1);
 });

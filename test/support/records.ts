@@ -1,7 +1,9 @@
 // What the API server's own records say about nodes.
+import { bootIdOf } from '../../src/core/kubernetes/nodes.js';
 import type { ConfigMap, Node, Pod } from '../../src/core/kubernetes/objects.js';
 import { emptyLedger, type Ledger } from '../../src/core/ledger.js';
 import type { SandboxCluster } from '../../src/sandbox/cluster.js';
+import { eventually } from './eventually.js';
 
 export function addNodes(cluster: SandboxCluster, ...names: string[]) {
   return Promise.all(names.map((name) => cluster.machines.add({ name })));
@@ -9,6 +11,13 @@ export function addNodes(cluster: SandboxCluster, ...names: string[]) {
 
 export function getNode(cluster: SandboxCluster, name: string) {
   return cluster.api.get<Node>(`/api/v1/nodes/${name}`);
+}
+
+/** Turns on a machine that is down, and waits until its Node says so. Until then the Node may show the old boot as Ready. */
+export async function bootAgain(cluster: SandboxCluster, name: string) {
+  const before = bootIdOf(await getNode(cluster, name));
+  cluster.machines.get(name).powerOn();
+  await eventually(async () => bootIdOf(await getNode(cluster, name)) !== before);
 }
 
 export function patchNode(cluster: SandboxCluster, name: string, patch: object) {

@@ -1,6 +1,6 @@
 // A node's mark and place outlive the workflow that made them. These steps leave them for later, or pick them up.
 import { PermanentError, UsageError } from '../../core/errors.js';
-import { bootIdOf, isReady } from '../../core/kubernetes/nodes.js';
+import { isReady } from '../../core/kubernetes/nodes.js';
 import type { Node } from '../../core/kubernetes/objects.js';
 import { ownPlace, type Place, placeOf } from '../../core/ledger.js';
 import { hasRebooted, isRebootPending, readMark } from '../../core/mark.js';
@@ -21,14 +21,14 @@ export interface Resumption {
   boot: Boot;
 }
 
-/** Leaves the node out of service, with its place, until an operator comes. */
+/** Leaves the node out of service, with its place, until an operator comes. Returns its new boot, if it has one. */
 export async function park(
   link: ClusterLink,
   _step: Step,
   job: NodeJob,
   state: Exclude<Place['state'], 'working'>,
-): Promise<void> {
-  await editNode(link.api, job, ({ mark }) => {
+): Promise<Boot | undefined> {
+  const parked = await editNode(link.api, job, ({ mark }) => {
     if (mark?.owner.id === job.owner.id && state !== 'failed') mark.phase = state;
   }).catch(unlessGone(job.node));
   const keepsAddedNode = await link.ledger.update((ledger) => {
@@ -38,14 +38,15 @@ export async function park(
   });
   // The temporary node's own drain will still need the extra replicas.
   if (!keepsAddedNode) await lowerReplicas(link, job);
+  return parked?.mark?.reboot && hasRebooted(parked.node, parked.mark.reboot) ? bootOf(parked.node) : undefined;
 }
 
-export async function resume(link: ClusterLink, step: Step, job: NodeJob, bootIdBefore?: string): Promise<Resumption> {
+export async function resume(link: ClusterLink, step: Step, job: NodeJob, before?: Boot): Promise<Resumption> {
   const node = await readNode(link.api, job);
-  const found = { uid: node.metadata.uid, boot: { ...bootOf(node), bootId: bootIdBefore ?? bootIdOf(node) } };
+  const found = { uid: node.metadata.uid, boot: bootOf(node) };
   const mark = readMark(node);
   const holder = (mark ?? placeOf(await link.ledger.read(), job.node))?.owner;
-  if (!holder) return { ...found, from: bootIdOf(node) === found.boot.bootId ? 'check' : 'finished' };
+  if (!holder) return { ...found, from: before && before.bootId !== found.boot.bootId ? 'finished' : 'check' };
   if (holder.run !== job.owner.run) return { ...found, from: 'check' };
   if (!mark?.reboot) {
     // The earlier attempt's undo is finished in its own name, so that this one can begin from nothing.

@@ -21,10 +21,11 @@ import { removeTaint } from './taint.js';
 /**
  * - `untouched`: no step has written to the node, and neither does the restore.
  * - `undo`: the work stopped early. Waits for the balancers, but not for workloads, which may be why it stopped.
- * - `maintained`: waits for both.
+ * - `released`: the same for a node that has long been out, so balancers that no API shows get their time too.
+ * - `maintained`: waits for all of these.
  * - `recover`: waits for nothing that it can do without.
  */
-export type RestoreKind = 'untouched' | 'undo' | 'maintained' | 'recover';
+export type RestoreKind = 'untouched' | 'undo' | 'released' | 'maintained' | 'recover';
 
 export interface Restored {
   gone: boolean;
@@ -113,9 +114,10 @@ async function settle(
   { kind, ours, place }: { kind: RestoreKind; ours?: Owned; place?: Place },
 ): Promise<string[]> {
   if (ours) {
-    const waits = kind === 'maintained' || (isReady(ours.node) && (kind === 'undo' || place?.added !== undefined));
+    const isPatient = kind !== 'recover' || place?.added !== undefined;
+    const waits = kind === 'maintained' || (isPatient && isReady(ours.node));
     await register(link, step, ours, waits ? Date.now() + job.policy.restore.timeout : undefined);
-    if (kind === 'maintained') await allowForRejoining(link, step, job, ours.node);
+    if (waits && (kind === 'maintained' || kind === 'released')) await allowForRejoining(link, step, job, ours.node);
   }
   const warnings = place?.added ? await retireAddedNode(link, step, job, place.added, kind === 'recover') : [];
   if (kind !== 'untouched') await lowerReplicas(link, job);

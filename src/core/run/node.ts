@@ -48,8 +48,8 @@ export interface NodeInput {
   named?: boolean;
   /** The cluster workflow that waits for this node's summary. */
   reportTo?: string;
-  /** On an operator's retry: its boot ID when the earlier attempt began, and whether that left it out of service. */
-  retry?: { bootId?: string; isOut?: boolean };
+  /** On an operator's retry: what it ran when the earlier attempt began, and whether that left it out of service. */
+  retry?: { before?: Boot; isOut?: boolean };
   /** In a termination: what the platform has said so far. */
   notices?: TerminationNotice[];
 }

@@ -57,8 +57,7 @@ export interface InFlight {
 
 export interface Unfinished {
   node: string;
-  /** The one that it had before. */
-  bootId?: string;
+  before?: NodeSummary['before'];
   /** Its reboot was sent and it is not back in service, so its retry is no new disruption. */
   isOut: boolean;
 }
@@ -228,7 +227,7 @@ export function forRetry(ended: ClusterProgress, only?: string): ClusterProgress
   const chosen = progress.unfinished.filter(({ node }) => isChosen(node)).sort(outFirst);
   progress.unfinished = progress.unfinished.filter(({ node }) => !isChosen(node));
   progress.retrying.push(...chosen.map(({ outcome: _, ...entry }) => entry));
-  progress.recent = [];
+  progress.recent = progress.recent.filter(({ outcome }) => outcome === 'done' || outcome === 'gone');
   progress.budgetStuck = false;
   for (const { node, outcome } of chosen) forget(progress, node, outcome);
   if (chosen.length > 0)
@@ -249,7 +248,7 @@ function conclude(progress: ClusterProgress, summary: NodeSummary): void {
   if (outcome !== 'done' && outcome !== 'gone') progress.problems = keepLatest(progress.problems, summary);
   if (outcome === 'skipped') (summary.code === LEFT_OUT ? progress.leftOut : progress.skipped).push(node);
   if (outcome !== 'aborted' && !haltsRun(outcome)) return;
-  progress.unfinished.push({ node, outcome, bootId: summary.before?.bootId, isOut: staysOut });
+  progress.unfinished.push({ node, outcome, before: summary.before, isOut: staysOut });
   progress.control.stop ??= outcome === 'aborted' ? 'abort' : 'halt';
 }
 

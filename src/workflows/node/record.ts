@@ -1,7 +1,9 @@
 import type { ClusterActivities } from '../../activities/index.js';
+import type { Resumption } from '../../activities/steps/ownership.js';
 import { timestamp } from '../../core/duration.js';
 import type { NodeInput, NodeRecord, StepName } from '../../core/run/node.js';
 import { count, listSome } from '../../core/text.js';
+import type { Boot } from '../../core/versions.js';
 
 export type ActivityStep = StepName & keyof ClusterActivities;
 export type ResultOf<Name extends ActivityStep> = Awaited<ReturnType<ClusterActivities[Name]>>;
@@ -52,6 +54,15 @@ const RECORDERS: { [Name in ActivityStep]?: (record: NodeRecord, result: ResultO
 
 export function noteResult<Name extends ActivityStep>(record: NodeRecord, name: Name, result: ResultOf<Name>): void {
   Object.assign(record, RECORDERS[name]?.(record, result));
+}
+
+/** A retry has a record of its own, which takes up what the earlier attempt did to the machine. */
+export function noteResumption(record: NodeRecord, { from, boot }: Omit<Resumption, 'uid'>, before: Boot = boot): void {
+  record.before = before;
+  if (from === 'check') return;
+  record.reboot = 'requested';
+  const isPastVerify = from === 'restore' || from === 'finished';
+  if (isPastVerify && boot.bootId !== before.bootId) noteResult(record, 'verify', boot);
 }
 
 /** What was done to the node, in a sentence. */

@@ -29,7 +29,15 @@ import { activity } from '../activities.js';
 import { holdBackSignal, nodeFinishedSignal, stopSignal, terminateSignal } from '../messages.js';
 import { Publisher } from '../publish.js';
 import { cancelWhen, causeOf, dropWhen, shielded } from '../scopes.js';
-import { type ActivityStep, describeWork, newRecord, noteResult, PURPOSES, type ResultOf } from './record.js';
+import {
+  type ActivityStep,
+  describeWork,
+  newRecord,
+  noteResult,
+  noteResumption,
+  PURPOSES,
+  type ResultOf,
+} from './record.js';
 
 export interface Ending {
   outcome: Outcome;
@@ -195,19 +203,20 @@ export class NodeRun {
   /** Leaves the node out of service until an operator comes. */
   async park(outcome: 'held' | 'quarantined', error?: unknown): Promise<Ending> {
     if (error && causeOf(error).type === 'NodeGone') return this.restore('undo');
-    await activity('park')(this.job, outcome);
+    const after = await activity('park')(this.job, outcome);
+    if (after) noteResult(this.record, 'verify', after);
     const held = `${describeWork(this.record)} It stays out until slipway release ${this.job.node}.`;
     return { outcome, message: error ? causeOf(error).message : held };
   }
 
   async resume(): Promise<Resumption['from']> {
     this.enter('check');
-    const { from, uid, boot } = await activity('resume')(this.job, this.#input.retry?.bootId);
+    const { before, isOut } = this.#input.retry ?? {};
+    const { from, uid, boot } = await activity('resume')(this.job, before);
     this.job.uid = uid;
-    this.record.before = boot;
+    noteResumption(this.record, { from, boot }, before);
     // It was let past the calendar and the gates only because it was thought to be out of service.
-    if (from === 'check' && this.#input.retry?.isOut)
-      throw heldBack(this.job.node, 'is in service again, and starts afresh');
+    if (from === 'check' && isOut) throw heldBack(this.job.node, 'is in service again, and starts afresh');
     return from;
   }
 

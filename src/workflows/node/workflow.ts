@@ -59,5 +59,5 @@ async function retry(node: NodeRun): Promise<Ending> {
 }
 
 function release(node: NodeRun): Promise<Ending> {
-  return node.restore('undo');
+  return node.restore('released');
 }

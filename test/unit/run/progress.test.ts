@@ -62,6 +62,7 @@ it('lets nodes in flight finish after a failure, and a retry begins with the one
   const progress = progressOf([['a', 'b', 'c']], 2);
   expect(play(progress, (node) => (node === 'a' ? { outcome: 'quarantined' } : DONE))).toEqual(['a+b', 'b']);
   const retried = forRetry(progress);
+  expect(retried.recent).toMatchObject([{ node: 'b', outcome: 'done' }]);
   expect(play(retried)).toEqual(['a', 'c']);
   expect(retried.counts).toEqual({ done: 3 });
 });

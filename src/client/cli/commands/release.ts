@@ -8,12 +8,15 @@ import { requestFor, requireMatches } from '../request.js';
 import { isDurable, requireFileForOutside, withSession } from '../session.js';
 
 export function release(node: string, options: OrderOptions): Promise<ExitCode> {
-  const scope = loadScope(options);
-  const subject = { fleet: scope.fleet.name, cluster: onlyCluster(scope), node };
-  requireFileForOutside(scope);
-  const durable = isDurable(subject.fleet, scope.clusters);
+  const given = loadScope(options);
+  requireFileForOutside(given);
   return withSession(async (session) => {
     const { slipway } = session;
+    // Messages and notices say "slipway release NODE", which has to work as it is pasted.
+    const clusters = await slipway.steer.clustersOf(given.fleet.name, given.clusters, node);
+    const scope = clusters.length > 0 ? { ...given, clusters, isNarrowed: true } : given;
+    const subject = { fleet: scope.fleet.name, cluster: onlyCluster(scope), node };
+    const durable = isDurable(subject.fleet, scope.clusters);
     if (await warnOfOtherRuns(session, scope)) await confirm('Go ahead?', options);
     if (!durable) await session.serve(scope);
     // The preview proves that a worker answers and that the node exists.

@@ -6,7 +6,7 @@ import { describeRequest } from '../../../core/run/request.js';
 import { describeCounts } from '../../../core/run/state.js';
 import type { GuardStatus } from '../../memory.js';
 import type { RunSummary, Runs } from '../../runs.js';
-import { isOver, type RunStatus } from '../../status.js';
+import { isOver, isParked, nodesOf, type RunStatus } from '../../status.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { fleetNameOf, withRun } from '../find-run.js';
 import type { FleetOptions, OutputOptions } from '../options.js';
@@ -72,10 +72,12 @@ async function overview(
   options: Options,
 ): Promise<string[]> {
   const lastHalted = found.runs.find(({ state }) => state === 'halted' || state === 'terminated');
-  const urgent = found.runs.filter((run) => !isOver(run) || run === lastHalted);
-  const details = new Map(
-    await Promise.all(urgent.map(async ({ id }) => [id, withMissingWorker(await runs.status(id))] as const)),
+  const isUrgent = (run: Pick<RunSummary, 'id' | 'state'>) => !isOver(run) || run.id === lastHalted?.id;
+  const candidates = found.runs.filter((run) => isUrgent(run) || run.counts.held || run.counts.quarantined);
+  const shown = (await Promise.all(candidates.map(({ id }) => runs.status(id)))).filter(
+    (run) => isUrgent(run) || nodesOf(run).some(({ state, isSuperseded }) => isParked(state) && !isSuperseded),
   );
+  const details = new Map(shown.map((run) => [run.id, withMissingWorker(run)]));
   const rows = found.runs.map(({ id, state, startedAt, request, counts }) => [
     ...[id, state, clock(startedAt)],
     ...[describeCounts(details.get(id)?.counts ?? counts), describeRequest(request)],

@@ -3,7 +3,7 @@ import { describeRequest } from '../../../core/run/request.js';
 import { describeCounts } from '../../../core/run/state.js';
 import { listSome } from '../../../core/text.js';
 import { noWorker } from '../../failures.js';
-import { type ClusterReport, isOver, type NodeStatus, nodesOf, type RunStatus } from '../../status.js';
+import { type ClusterReport, isParked, type NodeStatus, nodesOf, type RunStatus } from '../../status.js';
 import type { FleetOptions } from '../options.js';
 import { table } from '../output.js';
 import { clock, elapsed, hasLasted, renderStepWait, renderWait } from './time.js';
@@ -29,9 +29,8 @@ export function renderStatus(status: RunStatus, options: FleetOptions = {}): str
       : approval && `approved by ${approval.by.name} at ${clock(approval.at)}`;
     const label = `stage ${stage.name}`.padEnd(width);
     const isWorthALine = status.stages.length > 1 || detail;
-    const stageState = isOver(status) && stage.state !== 'done' && stage.state !== 'pending' ? state : stage.state;
     return [
-      ...(isWorthALine ? [`${label}  ${stageState}  ${detail ?? ''}`] : []),
+      ...(isWorthALine ? [`${label}  ${stage.state}  ${detail ?? ''}`] : []),
       ...stage.clusters.flatMap((cluster) => renderCluster(cluster, width)),
     ];
   });
@@ -91,16 +90,15 @@ function nextMoves(status: RunStatus): [string, string][] {
   const at = (cluster: string) => (request.fleet === 'default' ? `--context ${cluster}` : `--cluster ${cluster}`);
   const forNodes = nodesOf(status).flatMap(({ name, cluster, state, isSuperseded }): [string, string][] => {
     if (isSuperseded) return [];
-    if (state === 'left-behind') return [[`slipway recover ${name} ${at(cluster)}`, 'undo what was left on it']];
-    return state === 'held' || state === 'quarantined'
-      ? [[`slipway release ${name} ${at(cluster)}`, 'return it to service as it is']]
-      : [];
+    if (state === 'left-behind')
+      return [[`slipway recover ${name} ${at(cluster)}`, 'undo whatever is still left on it']];
+    return isParked(state) ? [[`slipway release ${name} ${at(cluster)}`, 'return it to service as it is']] : [];
   });
   const waiting = status.stages.find((stage) => stage.state === 'awaiting-approval');
   const hasBlocked = nodesOf(status).some((node) => node.state === 'skipped' && !node.isLeftOut);
   const forRun: (false | undefined | [string, string])[] = [
     state === 'paused' && [`slipway resume ${id}`, 'go on'],
-    waiting && !isOver(status) && [`slipway approve ${id}`, `let stage ${waiting.name} begin`],
+    waiting && [`slipway approve ${id}`, `let stage ${waiting.name} begin`],
     (state === 'running' || state === 'paused') && [`slipway abort ${id}`, 'stop, and put nodes back'],
     (state === 'halted' || state === 'aborted') && [`slipway retry ${id}`, 'go on from here'],
     state === 'done' && hasBlocked && [`slipway retry ${id}`, 'try the skipped nodes again'],

@@ -1,7 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { asyncLocalStorage, type Context } from '@temporalio/activity';
 import { expect, it } from 'vitest';
+import { healthBaseline, watchSoak } from '../../src/activities/cluster/health.js';
+import { plainStep } from '../../src/activities/step.js';
+import { eachCluster, loadScope } from '../../src/client/cli/fleet.js';
 import type { RunStatus } from '../../src/client/status.js';
+import { timestamp } from '../../src/core/duration.js';
 import { createDeployment } from '../../src/sandbox/workloads.js';
 import { useClusters } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
@@ -94,6 +99,21 @@ it('leaves PROD untouched in a soak, a pause, an approval, a closed window and a
     { stage: 'prod', by: { name: 'on-call', authenticated: false }, reason: 'CHG-7', at: expect.any(String) },
   ]);
   expect({ ...rebootCounts(dev), ...rebootCounts(prod) }).toEqual({ d1: 1, p1: 1 });
+});
+
+it('watches for the whole soak, though no worker took the watch up until it should have ended', async () => {
+  const scene = createScene({ temporal, clusters: { dev } });
+  const startedAt = Date.now();
+  const info = { attempt: 1, scheduledTimestampMs: startedAt - 60_000 };
+  const until = timestamp(info.scheduledTimestampMs + 1000);
+
+  const [watched] = eachCluster(loadScope({ file: scene.path }), async (link) => {
+    const baseline = await healthBaseline(link);
+    return asyncLocalStorage.run({ info } as Context, () => watchSoak(link, plainStep(), baseline, until));
+  });
+
+  expect(await watched).toEqual({ failure: undefined });
+  expect(Date.now() - startedAt).toBeGreaterThanOrEqual(1000);
 });
 
 it('pauses when a gate fails in the soak or cannot run, says why, and goes on only once it passes', async () => {

@@ -36,7 +36,11 @@ export async function watchSoak(
   until: Timestamp,
 ): Promise<{ failure?: string; unwatched?: Millis }> {
   const { attempt, heartbeatDetails, scheduledTimestampMs } = Context.current().info;
-  if (attempt === 1) return { failure: await watchHealth(link, step, { baseline, until: Date.parse(until) }) };
+  if (attempt === 1) {
+    // Time in the task queue is not watched, and may have been long.
+    const end = Date.now() + Date.parse(until) - scheduledTimestampMs;
+    return { failure: await watchHealth(link, step, { baseline, until: end }) };
+  }
   const { seenAt } = (heartbeatDetails ?? {}) as Partial<Wait>;
   return { unwatched: Math.max(0, Date.now() - (seenAt ? Date.parse(seenAt) : scheduledTimestampMs)) };
 }

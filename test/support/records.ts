@@ -28,12 +28,13 @@ export function podsOn(cluster: SandboxCluster, node: string) {
   return cluster.api.list<Pod>('/api/v1/pods', { fieldSelector: `spec.nodeName=${node}` });
 }
 
-/** All that Slipway may change on a node. Taints that Kubernetes derives from the rest follow a moment later. */
+/** All that Slipway may change on a node. Taints and labels that Kubernetes derives from the rest follow a moment later. */
 export async function appearance(cluster: SandboxCluster, name: string) {
   const { metadata, spec } = await getNode(cluster, name);
   const { 'node.alpha.kubernetes.io/ttl': _, ...annotations } = metadata.annotations ?? {};
+  const { 'beta.kubernetes.io/arch': _arch, 'beta.kubernetes.io/os': _os, ...labels } = metadata.labels ?? {};
   const taints = (spec.taints ?? []).filter(({ key }) => !key.startsWith('node.kubernetes.io/'));
-  return { labels: metadata.labels, annotations, taints, cordoned: spec.unschedulable ?? false };
+  return { labels, annotations, taints, cordoned: spec.unschedulable ?? false };
 }
 
 export async function ledgerOf(cluster: SandboxCluster): Promise<Ledger> {

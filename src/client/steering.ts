@@ -107,7 +107,7 @@ export class Steering {
   }
 
   /** Those of these clusters in which Slipway has worked on a node of this name. */
-  async clustersOf(fleet: string, clusters: string[], node: string): Promise<string[]> {
+  async clustersWith(fleet: string, clusters: string[], node: string): Promise<string[]> {
     const found = await Promise.all(
       clusters.map((cluster) => findExecution(this.#client, nodeWorkflowId(fleet, cluster, node))),
     );

@@ -38,7 +38,7 @@ export class Rehearsal {
     readonly scene: Scene,
     readonly preparation: Preparation,
     private readonly waitForPdbs: string[],
-    private readonly luck?: Luck,
+    luck?: Luck,
   ) {
     this.after = new Simulation(scene, luck);
     this.pods = scene.cluster.podsOn(scene.node.metadata.name).filter((pod) => mustLeave(pod) && !isDeleting(pod));
@@ -84,10 +84,7 @@ export class Rehearsal {
       const admitted = this.admitted(this.after.inSomeOrder(this.stuck));
       const round = admitted.length > 0 ? admitted : this.admittedLater(this.stuck);
       if (round.length === 0) return;
-      for (const pod of round) {
-        this.after.evict(pod);
-        if (this.luck?.schedulerKeepsUp()) this.after.settle();
-      }
+      for (const pod of round) this.after.evict(pod);
       this.after.settle();
       this.rounds.push(round);
       this.stuck = this.stuck.filter((pod) => !round.includes(pod));

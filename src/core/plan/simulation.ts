@@ -93,6 +93,7 @@ export class Simulation {
   evict(pod: Pod): void {
     this.copy(pod);
     this.layout.remove(pod);
+    if (this.luck?.schedulerKeepsUp()) this.settle();
   }
 
   /** Schedules until no more pods fit. One that lands can make way for another, through affinity or spread. */

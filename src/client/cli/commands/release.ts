@@ -13,8 +13,8 @@ export function release(node: string, options: OrderOptions): Promise<ExitCode> 
   return withSession(async (session) => {
     const { slipway } = session;
     // Messages and notices say "slipway release NODE", which has to work as it is pasted.
-    const clusters = await slipway.steer.clustersOf(given.fleet.name, given.clusters, node);
-    const scope = clusters.length > 0 ? { ...given, clusters, isNarrowed: true } : given;
+    const clusters = await slipway.steer.clustersWith(given.fleet.name, given.clusters, node);
+    const scope = clusters.length > 0 ? { ...given, clusters } : given;
     const subject = { fleet: scope.fleet.name, cluster: onlyCluster(scope), node };
     const durable = isDurable(subject.fleet, scope.clusters);
     if (await warnOfOtherRuns(session, scope)) await confirm('Go ahead?', options);

@@ -1,8 +1,8 @@
 // A rollout that a load balancer's drain holds up, at a tenth of real time. Both contenders mostly wait, so they run at
 // once, each on a cluster of its own.
-import { MINUTE } from '../src/core/duration.js';
-import { startAws } from '../src/sandbox/aws/index.js';
-import { startTraffic } from '../src/sandbox/traffic.js';
+import { MINUTE } from '../core/duration.js';
+import { startAws } from '../sandbox/aws/index.js';
+import { startTraffic } from '../sandbox/traffic.js';
 import { setting, timed } from './support/measure.js';
 import { type BalancerSteps, drainAll, kubectlFor, until } from './support/peer.js';
 import { report, seconds } from './support/report.js';

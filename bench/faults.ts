@@ -1,7 +1,7 @@
 // No harm under faults. For another size or seed: npx tsx bench/faults.ts [--size 500] [--seed 1]
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { startCluster } from '../src/sandbox/cluster.js';
+import { startCluster } from '../sandbox/cluster.js';
 import { type Findings, runWithFaults } from './faults/trial.js';
 import { type Figure, progress, report, seconds } from './support/report.js';
 import { scoped } from './support/scope.js';

@@ -1,5 +1,5 @@
 // What Slipway itself costs per node: every delay is zero, the worker is warm, and the Temporal server is tuned.
-import { SECOND } from '../src/core/duration.js';
+import { SECOND } from '../core/duration.js';
 import { report, seconds } from './support/report.js';
 import { scoped } from './support/scope.js';
 import { addNodes, addWorkloads, describeSteps, NODES, requireReboots, startSandbox } from './support/shop.js';

@@ -1,5 +1,5 @@
 // A rollout that PodDisruptionBudgets hold up, against kubectl, with an untuned Temporal server.
-import type { Millis } from '../src/core/duration.js';
+import type { Millis } from '../core/duration.js';
 import { median, timed } from './support/measure.js';
 import { drainAll, kubectlFor } from './support/peer.js';
 import { report, seconds } from './support/report.js';

@@ -1,7 +1,7 @@
 // Times the planner on a large cluster that exists only on paper: tsx bench/planner-speed.ts
 import { fileURLToPath } from 'node:url';
-import { Planner } from '../src/core/plan/index.js';
-import type { ClusterState } from '../src/core/plan/model.js';
+import { Planner } from '../core/plan/index.js';
+import type { ClusterState } from '../core/plan/model.js';
 import { factsOf, HOST, keepingAway, PaperCluster, spreading, ZONE } from '../test/support/paper-cluster.js';
 
 const NODES = 1000;

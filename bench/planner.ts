@@ -3,8 +3,8 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { messageOf, UsageError } from '../src/core/errors.js';
-import { startCluster } from '../src/sandbox/cluster.js';
+import { messageOf, UsageError } from '../core/errors.js';
+import { startCluster } from '../sandbox/cluster.js';
 import { type Comparison, compare, saysNever } from '../test/support/comparison/compare.js';
 
 export interface Options {

@@ -1,8 +1,8 @@
 // `plan` and `maintain` on 100 and on 1,000 nodes of 30 pods each. Only etcd and the API server run.
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { ClusterPlan } from '../src/activities/cluster/plan.js';
-import { type SandboxCluster, startCluster } from '../src/sandbox/cluster.js';
+import type { ClusterPlan } from '../activities/cluster/plan.js';
+import { type SandboxCluster, startCluster } from '../sandbox/cluster.js';
 import { nodeName, PODS_PER_NODE, populate, zoneName } from './scale/populate.js';
 import { timed } from './support/measure.js';
 import { kubectlFor, until } from './support/peer.js';

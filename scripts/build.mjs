@@ -7,8 +7,10 @@ import { join, resolve } from 'node:path';
 const STAMP = 'dist/.built-from';
 
 function digestOfInputs() {
-  const sources = readdirSync('src', { recursive: true }).filter((path) => path.endsWith('.ts'));
-  const inputs = ['package-lock.json', 'tsconfig.json', 'scripts/build.mjs', ...sources.map((it) => join('src', it))];
+  const sources = JSON.parse(readFileSync('tsconfig.json', 'utf8'))
+    .include.flatMap((folder) => readdirSync(folder, { recursive: true }).map((path) => join(folder, path)))
+    .filter((path) => path.endsWith('.ts'));
+  const inputs = ['package-lock.json', 'tsconfig.json', 'scripts/build.mjs', ...sources];
   const hash = createHash('sha256');
   for (const path of inputs.sort()) hash.update(path).update(readFileSync(path));
   return hash.digest('hex');

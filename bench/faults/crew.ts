@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { type RunningProcess, startProcess } from '../../src/worker/programs/process.js';
+import { type RunningProcess, startProcess } from '../../worker/programs/process.js';
 import { environment, type Surroundings } from '../support/programs.js';
 
 const TSX = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;

@@ -1,8 +1,8 @@
 // What the servers and simulators recorded. Nothing here comes from Slipway's own account of its work.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ConfigMap, Node } from '../../src/core/kubernetes/objects.js';
-import type { StateChange } from '../../src/sandbox/balancer.js';
-import type { AuditEntry } from '../../src/sandbox/plane/audit.js';
+import type { ConfigMap, Node } from '../../core/objects/kinds.js';
+import type { StateChange } from '../../sandbox/balancer.js';
+import type { AuditEntry } from '../../sandbox/plane/audit.js';
 import type { Site } from './site.js';
 
 /** All that a maintenance may change about a node, and must put back. */

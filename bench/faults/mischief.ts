@@ -1,6 +1,6 @@
 // The faults. The seed fixes their kinds, their aims and how far the work has come when each is due.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Match } from '../../src/sandbox/proxy/faults.js';
+import type { Match } from '../../sandbox/proxy/faults.js';
 import type { Crew } from './crew.js';
 import { Dice } from './dice.js';
 import type { Operators } from './operators.js';

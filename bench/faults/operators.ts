@@ -1,11 +1,11 @@
 // Two operators who start runs on nodes of their own choosing, and deal with what those runs leave behind.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import { startRollout } from '../../src/client/runs.js';
-import { isOver, nodesOf, type RunStatus, runStateOf } from '../../src/client/status.js';
-import { MINUTE, SECOND } from '../../src/core/duration.js';
-import { UsageError } from '../../src/core/errors.js';
-import type { RunRequest } from '../../src/core/run/request.js';
+import { startRollout } from '../../client/runs.js';
+import { isOver, nodesOf, type RunStatus, runStateOf } from '../../client/status.js';
+import { MINUTE, SECOND } from '../../core/duration.js';
+import { UsageError } from '../../core/errors.js';
+import type { RunRequest } from '../../core/run/request.js';
 import { Dice } from './dice.js';
 import { BLOCKED_NODE, CLUSTER, FLEET, rebootsSoFar, type Site } from './site.js';
 

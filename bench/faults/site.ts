@@ -2,15 +2,15 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
-import { Slipway } from '../../src/client/slipway.js';
-import { SEARCH_ATTRIBUTES } from '../../src/core/run/names.js';
-import { type Aws, type Pool, startAws } from '../../src/sandbox/aws/index.js';
-import type { SandboxCluster } from '../../src/sandbox/cluster.js';
-import type { MachineSpec } from '../../src/sandbox/machine.js';
-import { scratchFolder } from '../../src/sandbox/scratch.js';
-import { waitFor } from '../../src/sandbox/wait.js';
-import { createDaemonSet, createDeployment, createPdb, createPod } from '../../src/sandbox/workloads.js';
-import { startTemporalServer, type TemporalServer } from '../../src/worker/temporal-server.js';
+import { Slipway } from '../../client/slipway.js';
+import { SEARCH_ATTRIBUTES } from '../../core/run/names.js';
+import { type Aws, type Pool, startAws } from '../../sandbox/aws/index.js';
+import type { SandboxCluster } from '../../sandbox/cluster.js';
+import type { MachineSpec } from '../../sandbox/machine.js';
+import { scratchFolder } from '../../sandbox/scratch.js';
+import { waitFor } from '../../sandbox/wait.js';
+import { createDaemonSet, createDeployment, createPdb, createPod } from '../../sandbox/workloads.js';
+import { startTemporalServer, type TemporalServer } from '../../worker/temporal-server.js';
 import type { Surroundings } from '../support/programs.js';
 import type { Defer } from '../support/scope.js';
 

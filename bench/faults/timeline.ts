@@ -1,5 +1,5 @@
 // Reads the audit log as what happened to nodes and pods. It imports none of the product's code, not even its names.
-import type { AuditEntry } from '../../src/sandbox/plane/audit.js';
+import type { AuditEntry } from '../../sandbox/plane/audit.js';
 import type { Evidence } from './evidence.js';
 
 const MARK = 'slipway/maintenance';

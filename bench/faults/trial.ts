@@ -1,10 +1,10 @@
 // Puts the site, the workers, the operators and the faults together, and hands the records to the checker.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MINUTE, type Millis } from '../../src/core/duration.js';
-import { STATUS_MEMO } from '../../src/core/run/names.js';
-import type { NodeRecord } from '../../src/core/run/node.js';
-import type { SandboxCluster } from '../../src/sandbox/cluster.js';
-import { startTraffic, type Traffic } from '../../src/sandbox/traffic.js';
+import { MINUTE, type Millis } from '../../core/duration.js';
+import { STATUS_MEMO } from '../../core/run/names.js';
+import type { NodeRecord } from '../../core/run/node.js';
+import type { SandboxCluster } from '../../sandbox/cluster.js';
+import { startTraffic, type Traffic } from '../../sandbox/traffic.js';
 import { scoped } from '../support/scope.js';
 import { findViolations, type Violation } from './checker.js';
 import { Crew } from './crew.js';

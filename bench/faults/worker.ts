@@ -1,8 +1,8 @@
 // Slipway's worker, with one change. Its pace of AWS reads suits drains of minutes, and would hold up drains of a second.
 import { Client, Connection } from '@temporalio/client';
-import { awsProvider } from '../../src/activities/aws/index.js';
-import { readFleetFile } from '../../src/worker/fleet-file.js';
-import { startWorkers } from '../../src/worker/workers.js';
+import { awsProvider } from '../../providers/aws/index.js';
+import { readFleetFile } from '../../worker/fleet-file.js';
+import { startWorkers } from '../../worker/workers.js';
 
 const fleet = readFleetFile('slipway.yaml');
 const connection = { address: process.env.TEMPORAL_ADDRESS ?? '' };

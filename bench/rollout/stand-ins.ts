@@ -1,10 +1,10 @@
 // Activities that touch no cluster and return at once, with results as large as a real cluster's.
 import { randomUUID } from 'node:crypto';
-import { HISTORY_LIMIT } from '../../src/activities/cluster-link.js';
-import type { ClusterActivities } from '../../src/activities/index.js';
-import { timestamp } from '../../src/core/duration.js';
-import type { Policy } from '../../src/core/fleet/model.js';
-import type { NodePlan } from '../../src/core/plan/model.js';
+import { HISTORY_LIMIT } from '../../activities/cluster-link.js';
+import type { ClusterActivities } from '../../activities/index.js';
+import { timestamp } from '../../core/duration.js';
+import type { Policy } from '../../core/fleet/model.js';
+import type { NodePlan } from '../../core/plan/model.js';
 
 const PODS_PER_NODE = 30;
 const VERSION = {

@@ -1,10 +1,10 @@
 // A worker process with the real workflow bundle and stand-in activities. On SIGTERM it says what it has done.
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
-import { createFleetActivities } from '../../src/activities/index.js';
-import { defaultFleet } from '../../src/core/fleet/parse.js';
-import { clusterQueue, fleetQueue } from '../../src/core/run/names.js';
-import { clusterNamed } from '../../src/core/run/stages.js';
-import { WORKER_TUNING, WORKFLOW_BUNDLE } from '../../src/worker/workers.js';
+import { createFleetActivities } from '../../activities/index.js';
+import { defaultFleet } from '../../core/fleet/parse.js';
+import { clusterQueue, fleetQueue } from '../../core/run/names.js';
+import { clusterNamed } from '../../core/run/stages.js';
+import { WORKER_TUNING, WORKFLOW_BUNDLE } from '../../worker/workers.js';
 import { standIns } from './stand-ins.js';
 
 export interface WorkerInput {

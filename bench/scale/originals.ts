@@ -1,5 +1,5 @@
 // One object of each kind, about as large as in a managed cluster.
-import { timestamp } from '../../src/core/duration.js';
+import { timestamp } from '../../core/duration.js';
 import type { Original } from './stamp.js';
 
 /** What differs from copy to copy. */

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { SandboxCluster } from '../../src/sandbox/cluster.js';
+import type { SandboxCluster } from '../../sandbox/cluster.js';
 import { BLANK, deployment, node, pdb, pod, REPLICAS, type Spread } from './originals.js';
 import { type Changes, Press } from './stamp.js';
 

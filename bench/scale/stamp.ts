@@ -1,8 +1,8 @@
 // Through the API server, 30,000 pods and their statuses take minutes to load. So one object of each kind goes that way,
 // and is then copied within etcd. The copies are the server's own protobuf, managed fields included.
 import { randomUUID } from 'node:crypto';
-import type { KubeObject } from '../../src/core/kubernetes/objects.js';
-import type { SandboxCluster } from '../../src/sandbox/cluster.js';
+import type { KubeObject } from '../../core/objects/kinds.js';
+import type { SandboxCluster } from '../../sandbox/cluster.js';
 
 /** Text to replace, and its replacement. The two must be of one length, since protobuf stores lengths. */
 export type Changes = Record<string, string>;

@@ -1,4 +1,4 @@
-import type { Millis } from '../../src/core/duration.js';
+import type { Millis } from '../../core/duration.js';
 
 export async function timed<T>(work: () => Promise<T>): Promise<{ time: Millis; result: T }> {
   const start = performance.now();

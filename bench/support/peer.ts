@@ -2,12 +2,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import pLimit from 'p-limit';
-import { MINUTE } from '../../src/core/duration.js';
-import { bootIdOf, isReady } from '../../src/core/kubernetes/nodes.js';
-import type { Node } from '../../src/core/kubernetes/objects.js';
-import type { SandboxCluster } from '../../src/sandbox/cluster.js';
-import { scratchFolder } from '../../src/sandbox/scratch.js';
-import { findProgram } from '../../src/worker/programs/find.js';
+import { MINUTE } from '../../core/duration.js';
+import type { Node } from '../../core/objects/kinds.js';
+import { bootIdOf, isReady } from '../../core/objects/nodes.js';
+import type { SandboxCluster } from '../../sandbox/cluster.js';
+import { scratchFolder } from '../../sandbox/scratch.js';
+import { findProgram } from '../../worker/programs/find.js';
 import { environment } from './programs.js';
 import type { Defer } from './scope.js';
 import { AT_ONCE, NODES } from './shop.js';

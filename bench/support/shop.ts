@@ -1,9 +1,9 @@
 // The cluster that the speed benchmarks share: six nodes, a DaemonSet, and three apps of 12 replicas.
-import { nodesOf, type RunStatus } from '../../src/client/status.js';
-import type { Millis } from '../../src/core/duration.js';
-import { type SandboxCluster, startCluster } from '../../src/sandbox/cluster.js';
-import type { Timings } from '../../src/sandbox/timings.js';
-import { createDaemonSet, createDeployment, createPdb } from '../../src/sandbox/workloads.js';
+import { nodesOf, type RunStatus } from '../../client/status.js';
+import type { Millis } from '../../core/duration.js';
+import { type SandboxCluster, startCluster } from '../../sandbox/cluster.js';
+import type { Timings } from '../../sandbox/timings.js';
+import { createDaemonSet, createDeployment, createPdb } from '../../sandbox/workloads.js';
 import { sum } from './measure.js';
 import { seconds } from './report.js';
 import type { Defer } from './scope.js';

@@ -1,12 +1,12 @@
 // Slipway as an operator runs it: a Temporal server, a `slipway worker` process and the built CLI.
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { RunStatus } from '../../src/client/status.js';
-import { SEARCH_ATTRIBUTES } from '../../src/core/run/names.js';
-import type { SandboxCluster } from '../../src/sandbox/cluster.js';
-import { scratchFolder } from '../../src/sandbox/scratch.js';
-import { startProcess } from '../../src/worker/programs/process.js';
-import { startTemporalServer } from '../../src/worker/temporal-server.js';
+import type { RunStatus } from '../../client/status.js';
+import { SEARCH_ATTRIBUTES } from '../../core/run/names.js';
+import type { SandboxCluster } from '../../sandbox/cluster.js';
+import { scratchFolder } from '../../sandbox/scratch.js';
+import { startProcess } from '../../worker/programs/process.js';
+import { startTemporalServer } from '../../worker/temporal-server.js';
 import { CLI, environment, type Surroundings, slipway } from './programs.js';
 import type { Defer } from './scope.js';
 

@@ -1,4 +1,4 @@
-# Generated from src/core/rights.ts by `npx vitest run test/unit/deploy --update`.
+# Generated from core/rights.ts by `npx vitest run test/unit/deploy --update`.
 base:
   - group: ""
     resource: nodes

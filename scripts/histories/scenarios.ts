@@ -1,12 +1,12 @@
 // What is recorded. A new workflow type, or a new path through one, gets a row in SCENARIOS.
 import assert from 'node:assert/strict';
 import type { History } from '@temporalio/common/proto-utils';
-import { isReady, MARK_ANNOTATION } from '../../src/core/kubernetes/nodes.js';
-import type { ConfigMap, Node } from '../../src/core/kubernetes/objects.js';
-import { clusterWorkflowId } from '../../src/core/run/names.js';
-import type { Outcome } from '../../src/core/run/node.js';
-import { SimulatedMemory } from '../../src/sandbox/nodes/simulated-memory.js';
-import { createDeployment, createPod } from '../../src/sandbox/workloads.js';
+import type { ConfigMap, Node } from '../../core/objects/kinds.js';
+import { isReady, MARK_ANNOTATION } from '../../core/objects/nodes.js';
+import { clusterWorkflowId } from '../../core/run/names.js';
+import type { Outcome } from '../../core/run/node.js';
+import { SimulatedMemory } from '../../sandbox/nodes/simulated-memory.js';
+import { createDeployment, createPod } from '../../sandbox/workloads.js';
 import { eventually } from '../../test/support/eventually.js';
 import { FLEET, nodeId, ORDER, type Studio } from './studio.js';
 

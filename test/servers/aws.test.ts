@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { startAws } from '../../src/sandbox/aws/index.js';
-import { startTraffic } from '../../src/sandbox/traffic.js';
-import { createDaemonSet, createDeployment } from '../../src/sandbox/workloads.js';
+import { startAws } from '../../sandbox/aws/index.js';
+import { startTraffic } from '../../sandbox/traffic.js';
+import { createDaemonSet, createDeployment } from '../../sandbox/workloads.js';
 import { allHealthy, SERVICE } from '../support/aws.js';
 import { nodeNames } from '../support/blocked.js';
 import { useCluster } from '../support/cluster.js';

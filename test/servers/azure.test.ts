@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { startAzure } from '../../src/sandbox/azure/index.js';
-import { startTraffic } from '../../src/sandbox/traffic.js';
+import { startAzure } from '../../sandbox/azure/index.js';
+import { startTraffic } from '../../sandbox/traffic.js';
 import { createSystemPods, nodeNames, pdbWrites, readyPods, watchReadyPods } from '../support/blocked.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';

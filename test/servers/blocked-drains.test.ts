@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { createDeployment, createPdb } from '../../src/sandbox/workloads.js';
+import { createDeployment, createPdb } from '../../sandbox/workloads.js';
 import {
   createSystemPods,
   createTightApp,

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { STATUS_MEMO } from '../../src/core/run/names.js';
+import { STATUS_MEMO } from '../../core/run/names.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { addNodes, appearance, ledgerOf, mostOutAtOnce, patchNode, rebootCounts } from '../support/records.js';

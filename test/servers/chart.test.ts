@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import type { Pod, Workload } from '../../src/core/kubernetes/objects.js';
-import { createDeployment } from '../../src/sandbox/workloads.js';
+import type { Pod, Workload } from '../../core/objects/kinds.js';
+import { createDeployment } from '../../sandbox/workloads.js';
 import { CHART, helm } from '../support/chart.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';

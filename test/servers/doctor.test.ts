@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import type { Finding } from '../../src/client/doctor/finding.js';
-import { type Feature, rightsByFeature } from '../../src/core/rights.js';
-import { simulateRebootPods } from '../../src/sandbox/reboot-pods.js';
+import type { Finding } from '../../client/doctor/finding.js';
+import { type Feature, rightsByFeature } from '../../core/rights.js';
+import { simulateRebootPods } from '../../sandbox/reboot-pods.js';
 import {
   createDaemonSet,
   createDeployment,
   createPdb,
   createServiceAccount,
   createStatefulSet,
-} from '../../src/sandbox/workloads.js';
-import { readFleetFile } from '../../src/worker/fleet-file.js';
-import { freePort } from '../../src/worker/programs/ports.js';
+} from '../../sandbox/workloads.js';
+import { readFleetFile } from '../../worker/fleet-file.js';
+import { freePort } from '../../worker/programs/ports.js';
 import { useCluster } from '../support/cluster.js';
 import { addNodes, patchNode, rebootCounts } from '../support/records.js';
 import { createScene, nodeIn, type Scene } from '../support/scene.js';

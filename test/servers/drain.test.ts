@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import type { Pod, VolumeAttachment } from '../../src/core/kubernetes/objects.js';
+import type { Pod, VolumeAttachment } from '../../core/objects/kinds.js';
 import {
   createDaemonSet,
   createDeployment,
@@ -9,7 +9,7 @@ import {
   createStatefulSet,
   createVolume,
   POD_BEHAVIOUR,
-} from '../../src/sandbox/workloads.js';
+} from '../../sandbox/workloads.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { addNodes, appearance, changesMade, ledgerOf, podsOn, rebootCounts } from '../support/records.js';

@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest';
-import { pathOf } from '../../src/activities/kubernetes/paths.js';
-import { listPodsOn } from '../../src/activities/kubernetes/view.js';
-import { Evictor } from '../../src/activities/steps/evictor.js';
-import type { PodDisruptionBudget } from '../../src/core/kubernetes/objects.js';
-import type { NodeJob } from '../../src/core/run/node.js';
-import { createDeployment, createPdb } from '../../src/sandbox/workloads.js';
+import { Evictor } from '../../activities/steps/evictor.js';
+import type { PodDisruptionBudget } from '../../core/objects/kinds.js';
+import type { NodeJob } from '../../core/run/node.js';
+import { pathOf } from '../../kubernetes/paths.js';
+import { listPodsOn } from '../../kubernetes/view.js';
+import { createDeployment, createPdb } from '../../sandbox/workloads.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 

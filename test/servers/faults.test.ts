@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { observe, runWithFaults } from '../../bench/faults/trial.js';
-import { createDeployment } from '../../src/sandbox/workloads.js';
+import { createDeployment } from '../../sandbox/workloads.js';
 import { useCluster } from '../support/cluster.js';
 
 const BROKEN_WORKER = new URL('../support/broken-worker.ts', import.meta.url);

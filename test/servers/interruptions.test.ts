@@ -1,6 +1,6 @@
 // Each node is named after the step in which it is caught, so that one run covers them all.
 import { expect, it } from 'vitest';
-import { createDeployment } from '../../src/sandbox/workloads.js';
+import { createDeployment } from '../../sandbox/workloads.js';
 import { allHealthy, createAwsScene, WEB } from '../support/aws-scene.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';

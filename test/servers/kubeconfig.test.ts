@@ -6,8 +6,8 @@ import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
-import { KubeApi } from '../../src/activities/kubernetes/api/client.js';
-import { loadAccess } from '../../src/activities/kubernetes/api/kubeconfig.js';
+import { KubeApi } from '../../kubernetes/api/client.js';
+import { loadAccess } from '../../kubernetes/api/kubeconfig.js';
 import { useCluster } from '../support/cluster.js';
 
 const cluster = useCluster({ resetEach: false });

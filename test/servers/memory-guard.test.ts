@@ -1,11 +1,11 @@
 import { expect, it } from 'vitest';
-import { MINUTE } from '../../src/core/duration.js';
-import { hasMemoryTaint, MEMORY_TAINT } from '../../src/core/memory/model.js';
-import type { NodePlan } from '../../src/core/plan/model.js';
-import { SimulatedMemory } from '../../src/sandbox/nodes/simulated-memory.js';
-import { createDaemonSet, createDeployment, createPdb } from '../../src/sandbox/workloads.js';
-import { readFleetFile } from '../../src/worker/fleet-file.js';
-import { ensureSearchAttributes } from '../../src/worker/search-attributes.js';
+import { MINUTE } from '../../core/duration.js';
+import { hasMemoryTaint, MEMORY_TAINT } from '../../core/memory/model.js';
+import type { NodePlan } from '../../core/plan/model.js';
+import { SimulatedMemory } from '../../sandbox/nodes/simulated-memory.js';
+import { createDaemonSet, createDeployment, createPdb } from '../../sandbox/workloads.js';
+import { readFleetFile } from '../../worker/fleet-file.js';
+import { ensureSearchAttributes } from '../../worker/search-attributes.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { startReceiver } from '../support/receiver.js';

@@ -1,9 +1,9 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { recordOnNodes } from '../../src/activities/notify/node-events.js';
-import { awaitNotices } from '../../src/client/notices.js';
-import type { KubeObject } from '../../src/core/kubernetes/objects.js';
-import { MOST_NODES_NAMED, type SlipwayEvent } from '../../src/core/run/events.js';
-import { createDeployment } from '../../src/sandbox/workloads.js';
+import { recordOnNodes } from '../../activities/notify/node-events.js';
+import { awaitNotices } from '../../client/notices.js';
+import type { KubeObject } from '../../core/objects/kinds.js';
+import { MOST_NODES_NAMED, type SlipwayEvent } from '../../core/run/events.js';
+import { createDeployment } from '../../sandbox/workloads.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { startReceiver } from '../support/receiver.js';

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { expect, it } from 'vitest';
-import { freePort } from '../../src/worker/programs/ports.js';
+import { freePort } from '../../worker/programs/ports.js';
 import { useCluster } from '../support/cluster.js';
 import { addNodes, appearance, ledgerOf } from '../support/records.js';
 import { createScene, nodeIn, statesOf } from '../support/scene.js';

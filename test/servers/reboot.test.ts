@@ -1,12 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { recoverNode } from '../../src/activities/cluster/recover.js';
-import { plainStep } from '../../src/activities/step.js';
-import { eachCluster, loadScope } from '../../src/client/cli/fleet.js';
-import { isReady } from '../../src/core/kubernetes/nodes.js';
-import type { KubeObject } from '../../src/core/kubernetes/objects.js';
-import { createDaemonSet, createDeployment, POD_BEHAVIOUR } from '../../src/sandbox/workloads.js';
+import { recoverNode } from '../../activities/cluster/recover.js';
+import { plainStep } from '../../activities/step.js';
+import { eachCluster, loadScope } from '../../client/cli/fleet.js';
+import type { KubeObject } from '../../core/objects/kinds.js';
+import { isReady } from '../../core/objects/nodes.js';
+import { createDaemonSet, createDeployment, POD_BEHAVIOUR } from '../../sandbox/workloads.js';
 import { createAwsScene } from '../support/aws-scene.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { createDeployment, createPdb } from '../../src/sandbox/workloads.js';
+import { createDeployment, createPdb } from '../../sandbox/workloads.js';
 import { createTightApp, deploymentPath, nodeNames, replicasOf, watchReadyPods } from '../support/blocked.js';
 import { useCluster } from '../support/cluster.js';
 import { addNodes, appearance, ledgerOf, patchNode, rebootCounts, writes } from '../support/records.js';

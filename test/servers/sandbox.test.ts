@@ -1,10 +1,10 @@
 import { execa } from 'execa';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { KubeApi } from '../../src/activities/kubernetes/api/client.js';
-import { loadAccess } from '../../src/activities/kubernetes/api/kubeconfig.js';
-import { Mirror } from '../../src/activities/kubernetes/api/mirror.js';
-import { bootIdOf, isReady } from '../../src/core/kubernetes/nodes.js';
-import type { Node, Pod } from '../../src/core/kubernetes/objects.js';
+import type { Node, Pod } from '../../core/objects/kinds.js';
+import { bootIdOf, isReady } from '../../core/objects/nodes.js';
+import { KubeApi } from '../../kubernetes/api/client.js';
+import { loadAccess } from '../../kubernetes/api/kubeconfig.js';
+import { Mirror } from '../../kubernetes/api/mirror.js';
 import {
   createDaemonSet,
   createDeployment,
@@ -14,8 +14,8 @@ import {
   createStatefulSet,
   createVolume,
   POD_BEHAVIOUR,
-} from '../../src/sandbox/workloads.js';
-import { findProgram } from '../../src/worker/programs/find.js';
+} from '../../sandbox/workloads.js';
+import { findProgram } from '../../worker/programs/find.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 

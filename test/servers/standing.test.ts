@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { readFleetFile } from '../../src/worker/fleet-file.js';
+import { readFleetFile } from '../../worker/fleet-file.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { addNodes } from '../support/records.js';

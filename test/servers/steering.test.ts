@@ -1,8 +1,8 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { DAY } from '../../src/core/duration.js';
-import type { Selection } from '../../src/core/fleet/model.js';
+import { DAY } from '../../core/duration.js';
+import type { Selection } from '../../core/fleet/model.js';
 import { useCluster } from '../support/cluster.js';
 import { addNodes, appearance, getNode, patchNode, rebootCounts } from '../support/records.js';
 import { BY, createScene, nodeIn, statesOf } from '../support/scene.js';

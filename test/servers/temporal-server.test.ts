@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { expect, it, onTestFinished } from 'vitest';
-import { DAY, SECOND } from '../../src/core/duration.js';
-import { startTemporalServer } from '../../src/worker/temporal-server.js';
+import { DAY, SECOND } from '../../core/duration.js';
+import { startTemporalServer } from '../../worker/temporal-server.js';
 import { eventually } from '../support/eventually.js';
 
 it('keeps workflows, search attributes and retention across a kill, and holds its port', async () => {

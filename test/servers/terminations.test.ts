@@ -1,11 +1,11 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { MINUTE, SECOND, timestamp } from '../../src/core/duration.js';
-import { EXCLUDE_LABEL } from '../../src/core/kubernetes/nodes.js';
-import { nodeWorkflowId } from '../../src/core/run/names.js';
-import type { NodeRecord } from '../../src/core/run/node.js';
-import { type Instance, startAws } from '../../src/sandbox/aws/index.js';
-import { startTraffic } from '../../src/sandbox/traffic.js';
-import { createDaemonSet, createDeployment } from '../../src/sandbox/workloads.js';
+import { MINUTE, SECOND, timestamp } from '../../core/duration.js';
+import { EXCLUDE_LABEL } from '../../core/objects/nodes.js';
+import { nodeWorkflowId } from '../../core/run/names.js';
+import type { NodeRecord } from '../../core/run/node.js';
+import { type Instance, startAws } from '../../sandbox/aws/index.js';
+import { startTraffic } from '../../sandbox/traffic.js';
+import { createDaemonSet, createDeployment } from '../../sandbox/workloads.js';
 import { allHealthy, SERVICE } from '../support/aws.js';
 import { createTightApp, deploymentPath } from '../support/blocked.js';
 import { useCluster } from '../support/cluster.js';

@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import type { RunStatus } from '../../src/client/status.js';
-import { HOUR, MINUTE } from '../../src/core/duration.js';
-import { readFleetFile } from '../../src/worker/fleet-file.js';
-import { ensureSearchAttributes } from '../../src/worker/search-attributes.js';
+import type { RunStatus } from '../../client/status.js';
+import { HOUR, MINUTE } from '../../core/duration.js';
+import { readFleetFile } from '../../worker/fleet-file.js';
+import { ensureSearchAttributes } from '../../worker/search-attributes.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { addNodes, appearance, changesMade, ledgerOf, rebootCounts } from '../support/records.js';

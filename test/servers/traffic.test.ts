@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import { isReady } from '../../src/core/kubernetes/nodes.js';
-import type { Node } from '../../src/core/kubernetes/objects.js';
-import { startTraffic } from '../../src/sandbox/traffic.js';
-import { createDaemonSet, createDeployment, createPdb } from '../../src/sandbox/workloads.js';
+import type { Node } from '../../core/objects/kinds.js';
+import { isReady } from '../../core/objects/nodes.js';
+import { startTraffic } from '../../sandbox/traffic.js';
+import { createDaemonSet, createDeployment, createPdb } from '../../sandbox/workloads.js';
 import { allHealthy, createAwsScene, WEB } from '../support/aws-scene.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';

@@ -1,8 +1,8 @@
 import { expect, it, onTestFinished } from 'vitest';
-import type { RunStatus } from '../../src/client/status.js';
-import { startAws } from '../../src/sandbox/aws/index.js';
-import { createDeployment } from '../../src/sandbox/workloads.js';
-import { readFleetFile } from '../../src/worker/fleet-file.js';
+import type { RunStatus } from '../../client/status.js';
+import { startAws } from '../../sandbox/aws/index.js';
+import { createDeployment } from '../../sandbox/workloads.js';
+import { readFleetFile } from '../../worker/fleet-file.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { startReceiver } from '../support/receiver.js';

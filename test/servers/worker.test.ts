@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { createDeployment } from '../../src/sandbox/workloads.js';
+import { createDeployment } from '../../sandbox/workloads.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { addNodes, rebootCounts } from '../support/records.js';

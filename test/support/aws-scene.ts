@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
-import { type Instance, type Pool, startAws } from '../../src/sandbox/aws/index.js';
-import type { SandboxCluster } from '../../src/sandbox/cluster.js';
-import { createDeployment } from '../../src/sandbox/workloads.js';
+import { type Instance, type Pool, startAws } from '../../sandbox/aws/index.js';
+import type { SandboxCluster } from '../../sandbox/cluster.js';
+import { createDeployment } from '../../sandbox/workloads.js';
 import { eventually } from './eventually.js';
 import { createScene } from './scene.js';
 import type { TestTemporal } from './temporal.js';

@@ -4,13 +4,14 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished } from 'vitest';
-import type { Tuning } from '../../src/activities/aws/api/api.js';
-import { awsProvider } from '../../src/activities/aws/index.js';
-import type { Call, Notes, Provider } from '../../src/activities/provider.js';
-import type { AwsSettings } from '../../src/core/fleet/model.js';
-import type { Labels, Node } from '../../src/core/kubernetes/objects.js';
-import { type AwsOptions, type Instance, type Pool, startAws } from '../../src/sandbox/aws/index.js';
-import type { MachineSpec, Machines } from '../../src/sandbox/machine.js';
+import type { AwsSettings } from '../../core/fleet/model.js';
+import type { Labels, Node } from '../../core/objects/kinds.js';
+import type { Notes } from '../../kubernetes/ledger-store.js';
+import type { Tuning } from '../../providers/aws/api/api.js';
+import { awsProvider } from '../../providers/aws/index.js';
+import type { Call, Provider } from '../../providers/provider.js';
+import { type AwsOptions, type Instance, type Pool, startAws } from '../../sandbox/aws/index.js';
+import type { MachineSpec, Machines } from '../../sandbox/machine.js';
 
 /** The AWS provider has every optional part. */
 export type WholeProvider = Required<Pick<Provider, 'diagnose'>> & {

@@ -1,11 +1,11 @@
 // Azure scenes for tests of the provider alone, where machines need to be no more than a boot ID and a Node.
 import { randomUUID } from 'node:crypto';
 import { onTestFinished } from 'vitest';
-import { azureProvider } from '../../src/activities/azure/index.js';
-import type { Call } from '../../src/activities/provider.js';
-import type { Node } from '../../src/core/kubernetes/objects.js';
-import { type AzureSite, type PoolOptions, startAzure } from '../../src/sandbox/azure/index.js';
-import type { Machine, MachineSpec } from '../../src/sandbox/machine.js';
+import type { Node } from '../../core/objects/kinds.js';
+import { azureProvider } from '../../providers/azure/index.js';
+import type { Call } from '../../providers/provider.js';
+import { type AzureSite, type PoolOptions, startAzure } from '../../sandbox/azure/index.js';
+import type { Machine, MachineSpec } from '../../sandbox/machine.js';
 
 /** Neither the Azure nor the pod provider keeps notes. */
 export const call: Call = {

@@ -1,10 +1,10 @@
 // Clusters whose drains are blocked, and ways to watch what a remedy does to them.
 import { onTestFinished } from 'vitest';
-import { Mirror } from '../../src/activities/kubernetes/api/mirror.js';
-import { isDeleting, isReady } from '../../src/core/kubernetes/nodes.js';
-import type { Node, Pod, Workload } from '../../src/core/kubernetes/objects.js';
-import type { SandboxCluster } from '../../src/sandbox/cluster.js';
-import { createDeployment, createPdb, type WorkloadOptions } from '../../src/sandbox/workloads.js';
+import type { Node, Pod, Workload } from '../../core/objects/kinds.js';
+import { isDeleting, isReady } from '../../core/objects/nodes.js';
+import { Mirror } from '../../kubernetes/api/mirror.js';
+import type { SandboxCluster } from '../../sandbox/cluster.js';
+import { createDeployment, createPdb, type WorkloadOptions } from '../../sandbox/workloads.js';
 import { eventually } from './eventually.js';
 import { writes } from './records.js';
 

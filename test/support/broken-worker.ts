@@ -1,15 +1,15 @@
 // A worker process whose steps each break a promise on one node, so that a test can see the fault run's checker object.
 import { NativeConnection, Worker } from '@temporalio/worker';
-import { ClusterLink } from '../../src/activities/cluster-link.js';
-import { type ClusterActivities, createClusterActivities, createFleetActivities } from '../../src/activities/index.js';
-import { readNode } from '../../src/activities/kubernetes/marks.js';
-import { nodePath } from '../../src/activities/kubernetes/paths.js';
-import { plainStep } from '../../src/activities/step.js';
-import { clusterQueue, fleetQueue } from '../../src/core/run/names.js';
-import type { NodeJob } from '../../src/core/run/node.js';
-import { clusterNamed } from '../../src/core/run/stages.js';
-import { readFleetFile } from '../../src/worker/fleet-file.js';
-import { WORKER_TUNING, WORKFLOW_BUNDLE } from '../../src/worker/workers.js';
+import { ClusterLink } from '../../activities/cluster-link.js';
+import { type ClusterActivities, createClusterActivities, createFleetActivities } from '../../activities/index.js';
+import { plainStep } from '../../activities/step.js';
+import { clusterQueue, fleetQueue } from '../../core/run/names.js';
+import type { NodeJob } from '../../core/run/node.js';
+import { clusterNamed } from '../../core/run/stages.js';
+import { readNode } from '../../kubernetes/marks.js';
+import { nodePath } from '../../kubernetes/paths.js';
+import { readFleetFile } from '../../worker/fleet-file.js';
+import { WORKER_TUNING, WORKFLOW_BUNDLE } from '../../worker/workers.js';
 
 const fleet = readFleetFile('slipway.yaml');
 const link = new ClusterLink(() => fleet, clusterNamed(fleet, 'prod'));

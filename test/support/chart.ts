@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
-import { findProgram } from '../../src/worker/programs/find.js';
+import { findProgram } from '../../worker/programs/find.js';
 
 export const CHART = fileURLToPath(new URL('../../deploy/chart', import.meta.url));
 

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, beforeEach } from 'vitest';
-import { type SandboxCluster, startCluster } from '../../src/sandbox/cluster.js';
+import { type SandboxCluster, startCluster } from '../../sandbox/cluster.js';
 import { late } from './late.js';
 
 export interface Sharing {

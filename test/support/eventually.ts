@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
-import { formatDuration, type Millis, SECOND } from '../../src/core/duration.js';
-import { messageOf } from '../../src/core/errors.js';
+import { formatDuration, type Millis, SECOND } from '../../core/duration.js';
+import { messageOf } from '../../core/errors.js';
 
 type Truthy<T> = Exclude<T, false | 0 | '' | null | undefined>;
 

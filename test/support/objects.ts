@@ -1,4 +1,4 @@
-import type { Condition, Labels, Node, Pod } from '../../src/core/kubernetes/objects.js';
+import type { Condition, Labels, Node, Pod } from '../../core/objects/kinds.js';
 
 export interface Traits {
   labels?: Labels;

@@ -1,11 +1,11 @@
 // Cluster states written down by hand, for the planner's tests and its speed benchmark.
-import { MINUTE } from '../../src/core/duration.js';
-import type { Policy, Remedy } from '../../src/core/fleet/model.js';
-import { MARK_ANNOTATION } from '../../src/core/kubernetes/nodes.js';
-import type { Labels, Metadata, Node, Pod, PodDisruptionBudget, PodSpec } from '../../src/core/kubernetes/objects.js';
-import { type Mark, newMark } from '../../src/core/mark.js';
-import { Planner } from '../../src/core/plan/index.js';
-import type { ClusterState, NodeFacts, NodePlan } from '../../src/core/plan/model.js';
+import { MINUTE } from '../../core/duration.js';
+import type { Policy, Remedy } from '../../core/fleet/model.js';
+import { type Mark, newMark } from '../../core/mark.js';
+import type { Labels, Metadata, Node, Pod, PodDisruptionBudget, PodSpec } from '../../core/objects/kinds.js';
+import { MARK_ANNOTATION } from '../../core/objects/nodes.js';
+import { Planner } from '../../core/plan/index.js';
+import type { ClusterState, NodeFacts, NodePlan } from '../../core/plan/model.js';
 
 export const NOW: number = Date.parse('2027-01-15T12:00:00Z');
 export const HOST = 'kubernetes.io/hostname';

@@ -1,10 +1,10 @@
 // The memory guard's rules over a paper cluster of Windows nodes with 16Gi each. Amounts are in Gi.
-import { SECOND } from '../../src/core/duration.js';
-import type { MemoryGuard } from '../../src/core/fleet/model.js';
-import type { Node } from '../../src/core/kubernetes/objects.js';
-import { type Assessment, type GuardState, MEMORY_TAINT } from '../../src/core/memory/model.js';
-import { GuardRound } from '../../src/core/memory/round.js';
-import type { Measurement, Measurements } from '../../src/core/memory/summary.js';
+import { SECOND } from '../../core/duration.js';
+import type { MemoryGuard } from '../../core/fleet/model.js';
+import { type Assessment, type GuardState, MEMORY_TAINT } from '../../core/memory/model.js';
+import { GuardRound } from '../../core/memory/round.js';
+import type { Measurement, Measurements } from '../../core/memory/summary.js';
+import type { Node } from '../../core/objects/kinds.js';
 import { type AppOptions, NOW, PaperCluster } from './paper-cluster.js';
 
 export const GI: number = 1024 ** 3;

@@ -3,7 +3,7 @@ import { createServer, type IncomingHttpHeaders } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import type { SlipwayEvent } from '../../src/core/run/events.js';
+import type { SlipwayEvent } from '../../core/run/events.js';
 
 export interface Received {
   at: number;

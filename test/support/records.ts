@@ -1,8 +1,9 @@
 // What the API server's own records say about nodes.
-import { bootIdOf } from '../../src/core/kubernetes/nodes.js';
-import type { ConfigMap, Node, Pod } from '../../src/core/kubernetes/objects.js';
-import { emptyLedger, type Ledger } from '../../src/core/ledger.js';
-import type { SandboxCluster } from '../../src/sandbox/cluster.js';
+
+import { emptyLedger, type Ledger } from '../../core/ledger.js';
+import type { ConfigMap, Node, Pod } from '../../core/objects/kinds.js';
+import { bootIdOf } from '../../core/objects/nodes.js';
+import type { SandboxCluster } from '../../sandbox/cluster.js';
 import { eventually } from './eventually.js';
 
 export function addNodes(cluster: SandboxCluster, ...names: string[]) {

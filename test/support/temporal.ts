@@ -1,6 +1,6 @@
 import { Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
 import { afterAll, afterEach, beforeAll } from 'vitest';
-import { startTemporalServer } from '../../src/worker/temporal-server.js';
+import { startTemporalServer } from '../../worker/temporal-server.js';
 import type { Sharing } from './cluster.js';
 import { late } from './late.js';
 

@@ -1,4 +1,4 @@
-import type { SandboxCluster } from '../../src/sandbox/cluster.js';
+import type { SandboxCluster } from '../../sandbox/cluster.js';
 import { eventually } from './eventually.js';
 import { getNode } from './records.js';
 import type { Scene } from './scene.js';

@@ -1,4 +1,4 @@
-import { HOUR, MINUTE } from '../../src/core/duration.js';
+import { HOUR, MINUTE } from '../../core/duration.js';
 
 const timeOfDay = (time: number) => new Date(time).toISOString().slice(11, 16);
 

@@ -1,7 +1,7 @@
 // Random clusters for comparing the planner with a real drain. They are small and tight, so that every rule bites.
 import { createHash } from 'node:crypto';
-import type { PodDisruptionBudget, PodSpec } from '../../../src/core/kubernetes/objects.js';
-import type { MachineSpec } from '../../../src/sandbox/machine.js';
+import type { PodDisruptionBudget, PodSpec } from '../../../core/objects/kinds.js';
+import type { MachineSpec } from '../../../sandbox/machine.js';
 import { HOST, keepingAway, keepingNear, spreading, ZONE } from '../paper-cluster.js';
 
 export const GADGET = 'example.com/gadget';

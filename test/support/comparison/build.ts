@@ -1,7 +1,7 @@
-import { isReady } from '../../../src/core/kubernetes/nodes.js';
-import type { Pod } from '../../../src/core/kubernetes/objects.js';
-import { mustLeave } from '../../../src/core/kubernetes/pods.js';
-import type { SandboxCluster } from '../../../src/sandbox/cluster.js';
+import type { Pod } from '../../../core/objects/kinds.js';
+import { isReady } from '../../../core/objects/nodes.js';
+import { mustLeave } from '../../../core/objects/pods.js';
+import type { SandboxCluster } from '../../../sandbox/cluster.js';
 import {
   createDaemonSet,
   createDeployment,
@@ -10,7 +10,7 @@ import {
   createStatefulSet,
   createVolume,
   POD_BEHAVIOUR,
-} from '../../../src/sandbox/workloads.js';
+} from '../../../sandbox/workloads.js';
 import { type AppBlueprint, type Blueprint, GADGET, type NodeBlueprint } from './blueprint.js';
 import { setCordon } from './real-drain.js';
 import { atRest } from './rest.js';

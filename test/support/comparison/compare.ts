@@ -1,10 +1,10 @@
-import type { KubeApi } from '../../../src/activities/kubernetes/api/client.js';
-import type { Node, Pod, Workload } from '../../../src/core/kubernetes/objects.js';
-import { nameOf } from '../../../src/core/kubernetes/pods.js';
-import { slimNode, slimPod, slimWorkload } from '../../../src/core/kubernetes/slim.js';
-import { Planner } from '../../../src/core/plan/index.js';
-import type { ClusterState, NodePlan } from '../../../src/core/plan/model.js';
-import type { SandboxCluster } from '../../../src/sandbox/cluster.js';
+import type { Node, Pod, Workload } from '../../../core/objects/kinds.js';
+import { nameOf } from '../../../core/objects/pods.js';
+import { slimNode, slimPod, slimWorkload } from '../../../core/objects/slim.js';
+import { Planner } from '../../../core/plan/index.js';
+import type { ClusterState, NodePlan } from '../../../core/plan/model.js';
+import type { KubeApi } from '../../../kubernetes/api/client.js';
+import type { SandboxCluster } from '../../../sandbox/cluster.js';
 import { factsOf } from '../paper-cluster.js';
 import { blueprintOf } from './blueprint.js';
 import { build } from './build.js';

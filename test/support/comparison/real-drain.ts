@@ -1,9 +1,10 @@
 // A drain as kubectl does it, which owes nothing to the planner or to Slipway's own evict step.
-import type { KubeApi } from '../../../src/activities/kubernetes/api/client.js';
-import { ApiError } from '../../../src/activities/kubernetes/api/errors.js';
-import type { Node, Pod } from '../../../src/core/kubernetes/objects.js';
-import { isDaemon } from '../../../src/core/kubernetes/pods.js';
-import { waitFor } from '../../../src/sandbox/wait.js';
+
+import type { Node, Pod } from '../../../core/objects/kinds.js';
+import { isDaemon } from '../../../core/objects/pods.js';
+import type { KubeApi } from '../../../kubernetes/api/client.js';
+import { ApiError } from '../../../kubernetes/api/errors.js';
+import { waitFor } from '../../../sandbox/wait.js';
 import { atRest, fingerprint } from './rest.js';
 
 export async function setCordon(api: KubeApi, name: string, unschedulable: boolean): Promise<void> {

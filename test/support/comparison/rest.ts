@@ -1,10 +1,11 @@
 // Tells by conditions, and with none of the planner's logic, when a control plane has nothing left to do.
-import type { KubeApi } from '../../../src/activities/kubernetes/api/client.js';
-import { isDeleting, isReady } from '../../../src/core/kubernetes/nodes.js';
-import type { DaemonSet, Pod, PodDisruptionBudget, Workload } from '../../../src/core/kubernetes/objects.js';
-import { matchesSelector } from '../../../src/core/kubernetes/selectors.js';
-import { waitFor } from '../../../src/sandbox/wait.js';
-import { POD_BEHAVIOUR } from '../../../src/sandbox/workloads.js';
+
+import type { DaemonSet, Pod, PodDisruptionBudget, Workload } from '../../../core/objects/kinds.js';
+import { isDeleting, isReady } from '../../../core/objects/nodes.js';
+import { matchesSelector } from '../../../core/objects/selectors.js';
+import type { KubeApi } from '../../../kubernetes/api/client.js';
+import { waitFor } from '../../../sandbox/wait.js';
+import { POD_BEHAVIOUR } from '../../../sandbox/workloads.js';
 
 const PROBES = '/api/v1/namespaces/default/pods';
 

@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
-import { groupTargetState } from '../../../src/activities/aws/balancers/target-groups.js';
-import { PermanentError } from '../../../src/core/errors.js';
-import { EXCLUDE_LABEL } from '../../../src/core/kubernetes/nodes.js';
+import { PermanentError } from '../../../core/errors.js';
+import { EXCLUDE_LABEL } from '../../../core/objects/nodes.js';
+import { groupTargetState } from '../../../providers/aws/balancers/target-groups.js';
 import { allHealthy, awsAccount, nodeOf, nodeWith, polling, SERVICE } from '../../support/aws.js';
 
 /** Instances a and b, in a target group on two ports and in a Classic load balancer. */

@@ -1,8 +1,8 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { awsProvider } from '../../../src/activities/aws/index.js';
-import { instanceIdIn, obstacleOf, regionOf } from '../../../src/activities/aws/placement.js';
-import { messageOf, RefusedError } from '../../../src/core/errors.js';
-import { ROLE_KEY_ID } from '../../../src/sandbox/aws/sts.js';
+import { messageOf, RefusedError } from '../../../core/errors.js';
+import { awsProvider } from '../../../providers/aws/index.js';
+import { instanceIdIn, obstacleOf, regionOf } from '../../../providers/aws/placement.js';
+import { ROLE_KEY_ID } from '../../../sandbox/aws/sts.js';
 import { awsAccount, nodeOf, nodeWith } from '../../support/aws.js';
 
 const ID = 'i-0123456789abcdef0';

@@ -5,12 +5,12 @@ import { ElasticLoadBalancing } from '@aws-sdk/client-elastic-load-balancing';
 import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { SQS } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
-import { awsProvider } from '../../../src/activities/aws/index.js';
-import { terminationQueue } from '../../../src/activities/aws/terminations.js';
-import { RefusedError } from '../../../src/core/errors.js';
-import { findProgram } from '../../../src/worker/programs/find.js';
-import { freePort } from '../../../src/worker/programs/ports.js';
-import { type RunningProcess, startProcess } from '../../../src/worker/programs/process.js';
+import { RefusedError } from '../../../core/errors.js';
+import { awsProvider } from '../../../providers/aws/index.js';
+import { terminationQueue } from '../../../providers/aws/terminations.js';
+import { findProgram } from '../../../worker/programs/find.js';
+import { freePort } from '../../../worker/programs/ports.js';
+import { type RunningProcess, startProcess } from '../../../worker/programs/process.js';
 import { memoryNotes, nodeWith, type WholeProvider } from '../../support/aws.js';
 
 const region = 'eu-west-1';

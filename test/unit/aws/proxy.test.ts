@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { expect, it, onTestFinished } from 'vitest';
-import { createClient } from '../../../src/activities/aws/api/clients.js';
+import { createClient } from '../../../providers/aws/api/clients.js';
 
 /** Notes how each connection begins, and hangs up. */
 async function listener() {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { PermanentError, RefusedError } from '../../../src/core/errors.js';
+import { PermanentError, RefusedError } from '../../../core/errors.js';
 import { awsAccount, nodeOf, polling } from '../../support/aws.js';
 
 async function growable() {

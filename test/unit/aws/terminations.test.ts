@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { Account } from '../../../src/activities/aws/api/account.js';
-import { readNotices } from '../../../src/activities/aws/notices.js';
-import { queueApi, terminationQueue } from '../../../src/activities/aws/terminations.js';
-import { MINUTE } from '../../../src/core/duration.js';
-import { PermanentError } from '../../../src/core/errors.js';
-import type { TerminationHook } from '../../../src/core/termination.js';
-import type { LifecycleHook } from '../../../src/sandbox/aws/scaling-group.js';
+import { MINUTE } from '../../../core/duration.js';
+import { PermanentError } from '../../../core/errors.js';
+import type { TerminationHook } from '../../../core/termination.js';
+import { Account } from '../../../providers/aws/api/account.js';
+import { readNotices } from '../../../providers/aws/notices.js';
+import { queueApi, terminationQueue } from '../../../providers/aws/terminations.js';
+import type { LifecycleHook } from '../../../sandbox/aws/scaling-group.js';
 import { awsAccount, polling, QUICK } from '../../support/aws.js';
 
 const ID = 'i-0123456789abcdef0';

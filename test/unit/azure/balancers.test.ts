@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { EXCLUDE_LABEL } from '../../../src/core/kubernetes/nodes.js';
+import { EXCLUDE_LABEL } from '../../../core/objects/nodes.js';
 import { azureScene, call } from '../../support/azure.js';
 
 const LIST = /^GET .*loadBalancers$/;

@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { parseMachineId } from '../../../src/activities/azure/machine-id.js';
-import { PermanentError, RefusedError } from '../../../src/core/errors.js';
+import { PermanentError, RefusedError } from '../../../core/errors.js';
+import { parseMachineId } from '../../../providers/azure/machine-id.js';
 import { azureScene, call } from '../../support/azure.js';
 
 const RESTART = /^POST .*restart$/;

@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { azureProvider } from '../../../src/activities/azure/index.js';
-import { PermanentError, RefusedError, UsageError } from '../../../src/core/errors.js';
-import { CUSTOM_CLOUD } from '../../../src/sandbox/azure/index.js';
+import { PermanentError, RefusedError, UsageError } from '../../../core/errors.js';
+import { azureProvider } from '../../../providers/azure/index.js';
+import { CUSTOM_CLOUD } from '../../../sandbox/azure/index.js';
 import { azureScene, call } from '../../support/azure.js';
 
 afterEach(() => vi.unstubAllEnvs());

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { PermanentError, RefusedError } from '../../../src/core/errors.js';
-import type { Node } from '../../../src/core/kubernetes/objects.js';
+import { PermanentError, RefusedError } from '../../../core/errors.js';
+import type { Node } from '../../../core/objects/kinds.js';
 import { azureScene, call } from '../../support/azure.js';
 
 const GROW = /^(PUT|PATCH) /;

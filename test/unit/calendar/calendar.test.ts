@@ -1,8 +1,8 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { admit, type Calendar, closuresOf, openings, parseMoment } from '../../../src/core/calendar/index.js';
-import { HOUR, MINUTE } from '../../../src/core/duration.js';
-import { UsageError } from '../../../src/core/errors.js';
-import type { MaintenanceWindow, Weekday } from '../../../src/core/fleet/model.js';
+import { admit, type Calendar, closuresOf, openings, parseMoment } from '../../../core/calendar/index.js';
+import { HOUR, MINUTE } from '../../../core/duration.js';
+import { UsageError } from '../../../core/errors.js';
+import type { MaintenanceWindow, Weekday } from '../../../core/fleet/model.js';
 
 const EVERY_DAY: Weekday[] = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'];
 const utc = (time: string) => Date.parse(`${time}Z`);

@@ -1,9 +1,9 @@
 // The oracle reads a wall clock every quarter of an hour, and shares no code or library with the calendar.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { admit, closuresOf, openings, type Span } from '../../../src/core/calendar/index.js';
-import { DAY, MINUTE } from '../../../src/core/duration.js';
-import type { Freeze, MaintenanceWindow, Weekday } from '../../../src/core/fleet/model.js';
+import { admit, closuresOf, openings, type Span } from '../../../core/calendar/index.js';
+import { DAY, MINUTE } from '../../../core/duration.js';
+import type { Freeze, MaintenanceWindow, Weekday } from '../../../core/fleet/model.js';
 
 const TICK = 15 * MINUTE;
 const TICKS = (12 * DAY) / TICK;

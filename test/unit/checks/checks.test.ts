@@ -4,9 +4,9 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { inspect } from 'node:util';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { checkGate, type HookSubject, runHook } from '../../../src/activities/checks/index.js';
-import { PermanentError } from '../../../src/core/errors.js';
-import type { Gate, Hook } from '../../../src/core/fleet/model.js';
+import { checkGate, type HookSubject, runHook } from '../../../activities/checks/index.js';
+import { PermanentError } from '../../../core/errors.js';
+import type { Gate, Hook } from '../../../core/fleet/model.js';
 
 const SECRET = 'hunter2';
 const SUBJECT: HookSubject = { fleet: 'acme', cluster: 'qa', node: 'n1', phase: 'beforeReboot', run: 'acme/run/7' };

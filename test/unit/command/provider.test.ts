@@ -3,10 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { afterAll, describe, expect, test } from 'vitest';
-import { commandProvider } from '../../../src/activities/command/index.js';
-import type { Call } from '../../../src/activities/provider.js';
-import { PermanentError, RefusedError } from '../../../src/core/errors.js';
-import type { CommandSettings } from '../../../src/core/fleet/model.js';
+import { PermanentError, RefusedError } from '../../../core/errors.js';
+import type { CommandSettings } from '../../../core/fleet/model.js';
+import { commandProvider } from '../../../providers/command/index.js';
+import type { Call } from '../../../providers/provider.js';
 import { node } from '../../support/objects.js';
 
 const SECRET = 'hunter2';

@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { parse, parseAllDocuments, stringify } from 'yaml';
-import { parseFleet } from '../../../src/core/fleet/parse.js';
-import { describeRule, type Feature, rightsByFeature } from '../../../src/core/rights.js';
-import { outsideTemporal } from '../../../src/worker/connection.js';
+import { parseFleet } from '../../../core/fleet/parse.js';
+import { describeRule, type Feature, rightsByFeature } from '../../../core/rights.js';
+import { outsideTemporal } from '../../../worker/connection.js';
 import { CHART, helm } from '../../support/chart.js';
 
 async function render(values: object) {
@@ -24,7 +24,7 @@ it('passes the strict lint', async () => {
 
 it("stores the table of rights, which is the code's own", async () => {
   const table = rightsByFeature({ ledger: 'LEDGER', rebootPods: 'REBOOT_PODS' });
-  const heading = '# Generated from src/core/rights.ts by `npx vitest run test/unit/deploy --update`.\n';
+  const heading = '# Generated from core/rights.ts by `npx vitest run test/unit/deploy --update`.\n';
   const text = heading + stringify(table, { aliasDuplicateObjects: false });
   await expect(text).toMatchFileSnapshot(join(CHART, 'rights.yaml'));
 });

@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { serveEndpoints } from '../../../src/worker/endpoints.js';
+import { serveEndpoints } from '../../../worker/endpoints.js';
 
 const notStarted = () => undefined;
 

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { execa } from 'execa';
 import { expect, it } from 'vitest';
-import * as library from '../../../src/client/index.js';
-import { maintenanceOf, rolloutOf } from '../../../src/client/library/requests.js';
+import * as library from '../../../client/index.js';
+import { maintenanceOf, rolloutOf } from '../../../client/library/requests.js';
 
 it('packs what the commands and the library need, and no tests or sources', async () => {
   const { stdout } = await execa('npm', ['pack', '--dry-run', '--json', '--ignore-scripts', '--offline']);

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { HOUR, MINUTE, SECOND } from '../../../src/core/duration.js';
-import { defaultFleet, fleetJsonSchema, parseFleet } from '../../../src/core/fleet/parse.js';
+import { HOUR, MINUTE, SECOND } from '../../../core/duration.js';
+import { defaultFleet, fleetJsonSchema, parseFleet } from '../../../core/fleet/parse.js';
 
 const ACME = readFileSync(new URL('acme.yaml', import.meta.url), 'utf8');
 const read = (text: string | Buffer) => parseFleet(Buffer.from(text), '/etc/slipway/slipway.yaml');

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { UsageError } from '../../../src/core/errors.js';
-import { MAX_FLEET_BYTES, parseFleet } from '../../../src/core/fleet/parse.js';
+import { UsageError } from '../../../core/errors.js';
+import { MAX_FLEET_BYTES, parseFleet } from '../../../core/fleet/parse.js';
 
 const ACME = readFileSync(new URL('acme.yaml', import.meta.url), 'utf8');
 

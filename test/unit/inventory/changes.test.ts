@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { digestOf, pack, unpack } from '../../../src/activities/inventory/pack.js';
-import { announcementOn } from '../../../src/core/inventory/announcements.js';
-import { type Evidence, explainReboots } from '../../../src/core/inventory/attribution.js';
-import { compare, firstSnapshot } from '../../../src/core/inventory/diff.js';
-import type { Difference, Reading } from '../../../src/core/inventory/model.js';
-import { contrast } from '../../../src/core/inventory/words.js';
-import type { Condition, Node } from '../../../src/core/kubernetes/objects.js';
-import { type Mark, newMark } from '../../../src/core/mark.js';
-import type { NodeRecord } from '../../../src/core/run/node.js';
+import { digestOf, pack, unpack } from '../../../activities/inventory/pack.js';
+import { announcementOn } from '../../../core/inventory/announcements.js';
+import { type Evidence, explainReboots } from '../../../core/inventory/attribution.js';
+import { compare, firstSnapshot } from '../../../core/inventory/diff.js';
+import type { Difference, Reading } from '../../../core/inventory/model.js';
+import { contrast } from '../../../core/inventory/words.js';
+import { type Mark, newMark } from '../../../core/mark.js';
+import type { Condition, Node } from '../../../core/objects/kinds.js';
+import type { NodeRecord } from '../../../core/run/node.js';
 
 const minute = (number: number) => new Date(Date.UTC(2027, 0, 1, 0, number)).toISOString();
 const SINCE = minute(10);

@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import { expect, it } from 'vitest';
-import { parseSince } from '../../../src/client/cli/since.js';
-import { readHistory } from '../../../src/client/history.js';
+import { parseSince } from '../../../client/cli/since.js';
+import { readHistory } from '../../../client/history.js';
 
 /** The development server authenticates nobody, so a server that does is played here. */
 function serverStamping(principal?: { type: string; name: string }): Client {

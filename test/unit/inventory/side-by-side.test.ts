@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { renderInventory, type StagedColumn } from '../../../src/client/cli/render/inventory.js';
-import { remember, type Seen } from '../../../src/core/inventory/model.js';
-import { findUntested, probeRowsOf, rowsOf } from '../../../src/core/inventory/side-by-side.js';
+import { renderInventory, type StagedColumn } from '../../../client/cli/render/inventory.js';
+import { remember, type Seen } from '../../../core/inventory/model.js';
+import { findUntested, probeRowsOf, rowsOf } from '../../../core/inventory/side-by-side.js';
 
 function column(name: string, rank: number, kernels: string[], dns: string, probe = 'TCP:30001'): StagedColumn {
   const nodes = Object.fromEntries(kernels.map((kernel, index) => [`node-${index}`, { kernel }]));

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { UsageError } from '../../../src/core/errors.js';
-import { parseQuantity } from '../../../src/core/kubernetes/quantity.js';
-import { matchesSelector, parseSelector } from '../../../src/core/kubernetes/selectors.js';
+import { UsageError } from '../../../core/errors.js';
+import { parseQuantity } from '../../../core/objects/quantity.js';
+import { matchesSelector, parseSelector } from '../../../core/objects/selectors.js';
 
 describe('a label selector', () => {
   const labels = { pool: 'web', 'topology.kubernetes.io/zone': 'a', cores: '8', role: '' };

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { slimNode, slimPod, slimWorkload } from '../../../src/core/kubernetes/slim.js';
+import { slimNode, slimPod, slimWorkload } from '../../../core/objects/slim.js';
 import { metadataOf } from '../../support/paper-cluster.js';
 
 const read = { 'karpenter.sh/do-not-disrupt': 'true', 'slipway/note': 'kept' };

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { HOUR, MINUTE, timestamp } from '../../../src/core/duration.js';
-import type { Pod } from '../../../src/core/kubernetes/objects.js';
-import { MEMORY_TAINT } from '../../../src/core/memory/model.js';
+import { HOUR, MINUTE, timestamp } from '../../../core/duration.js';
+import { MEMORY_TAINT } from '../../../core/memory/model.js';
+import type { Pod } from '../../../core/objects/kinds.js';
 import { underMaintenance } from '../../support/paper-cluster.js';
 import { PaperGuard, type PodOptions, WINDOWS } from '../../support/paper-guard.js';
 

@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import { MINUTE } from '../../../src/core/duration.js';
-import { COMMIT_CONTAINER, type Reading, readSummary } from '../../../src/core/memory/summary.js';
-import { hasRecovered, shortageOf } from '../../../src/core/memory/threshold.js';
-import { advance, newTrack } from '../../../src/core/memory/track.js';
+import { MINUTE } from '../../../core/duration.js';
+import { COMMIT_CONTAINER, type Reading, readSummary } from '../../../core/memory/summary.js';
+import { hasRecovered, shortageOf } from '../../../core/memory/threshold.js';
+import { advance, newTrack } from '../../../core/memory/track.js';
 import { ago, NOW } from '../../support/paper-cluster.js';
 import { GI, SETTINGS } from '../../support/paper-guard.js';
 

@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
-import { deliver } from '../../../src/activities/notify/deliver.js';
-import { FORMATS } from '../../../src/activities/notify/formats.js';
-import { PermanentError } from '../../../src/core/errors.js';
-import { defaultFleet } from '../../../src/core/fleet/parse.js';
-import type { SlipwayEvent } from '../../../src/core/run/events.js';
+import { deliver } from '../../../activities/notify/deliver.js';
+import { FORMATS } from '../../../activities/notify/formats.js';
+import { PermanentError } from '../../../core/errors.js';
+import { defaultFleet } from '../../../core/fleet/parse.js';
+import type { SlipwayEvent } from '../../../core/run/events.js';
 import { startReceiver } from '../../support/receiver.js';
 
 const event: SlipwayEvent = {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { HOUR, MINUTE, SECOND } from '../../../src/core/duration.js';
+import { HOUR, MINUTE, SECOND } from '../../../core/duration.js';
 import {
   type AppOptions,
   gist,

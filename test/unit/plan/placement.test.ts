@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import type { Container, Pod, PodSpec } from '../../../src/core/kubernetes/objects.js';
-import { Placement } from '../../../src/core/plan/index.js';
-import { requestsOf } from '../../../src/core/plan/placement/resources.js';
+import type { Container, Pod, PodSpec } from '../../../core/objects/kinds.js';
+import { Placement } from '../../../core/plan/index.js';
+import { requestsOf } from '../../../core/plan/placement/resources.js';
 import {
   type AppOptions,
   HOST,

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { planEach } from '../../../src/activities/cluster/plan-each.js';
+import { planEach } from '../../../activities/cluster/plan-each.js';
 import { factsOf, PaperCluster } from '../../support/paper-cluster.js';
 
 it('lets heartbeats and a cancellation in between two nodes', async () => {

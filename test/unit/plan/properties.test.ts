@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { MINUTE } from '../../../src/core/duration.js';
-import type { Remedy } from '../../../src/core/fleet/model.js';
-import type { LabelSelector, Pod } from '../../../src/core/kubernetes/objects.js';
-import { matchesSelector } from '../../../src/core/kubernetes/selectors.js';
-import { Planner } from '../../../src/core/plan/index.js';
-import { PodsByLabel, SelectorsByLabel } from '../../../src/core/plan/label-index.js';
+import { MINUTE } from '../../../core/duration.js';
+import type { Remedy } from '../../../core/fleet/model.js';
+import type { LabelSelector, Pod } from '../../../core/objects/kinds.js';
+import { matchesSelector } from '../../../core/objects/selectors.js';
+import { Planner } from '../../../core/plan/index.js';
+import { PodsByLabel, SelectorsByLabel } from '../../../core/plan/label-index.js';
 import {
   factsOf,
   HOST,

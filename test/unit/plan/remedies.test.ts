@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { MINUTE } from '../../../src/core/duration.js';
-import type { Remedy } from '../../../src/core/fleet/model.js';
-import type { NodePlan } from '../../../src/core/plan/model.js';
+import { MINUTE } from '../../../core/duration.js';
+import type { Remedy } from '../../../core/fleet/model.js';
+import type { NodePlan } from '../../../core/plan/model.js';
 import {
   type AppOptions,
   gist,

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { HOUR, MINUTE, SECOND } from '../../../src/core/duration.js';
-import { UsageError } from '../../../src/core/errors.js';
-import { MAINTENANCE_TAINT, MARK_ANNOTATION, TEMPORARY_ANNOTATION } from '../../../src/core/kubernetes/nodes.js';
+import { HOUR, MINUTE, SECOND } from '../../../core/duration.js';
+import { UsageError } from '../../../core/errors.js';
+import { MAINTENANCE_TAINT, MARK_ANNOTATION, TEMPORARY_ANNOTATION } from '../../../core/objects/nodes.js';
 import {
   type AppOptions,
   ago,

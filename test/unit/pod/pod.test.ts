@@ -3,8 +3,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { failureOf } from '../../../src/activities/pod/failure.js';
-import { podNameFor, REBOOT_SCRIPT } from '../../../src/activities/pod/manifest.js';
+import { failureOf } from '../../../providers/pod/failure.js';
+import { podNameFor, REBOOT_SCRIPT } from '../../../providers/pod/manifest.js';
 
 /** The PATH holds nothing but an `nsenter` that prints its arguments, so no real command is within reach. */
 function runScript(expected: string, current: string | undefined) {

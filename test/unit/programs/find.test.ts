@@ -5,10 +5,10 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { beforeEach, describe, expect, it, onTestFinished } from 'vitest';
-import { UsageError } from '../../../src/core/errors.js';
-import { listen, shut } from '../../../src/sandbox/loopback.js';
-import type { Program } from '../../../src/worker/programs/catalog.js';
-import { findProgram } from '../../../src/worker/programs/find.js';
+import { UsageError } from '../../../core/errors.js';
+import { listen, shut } from '../../../sandbox/loopback.js';
+import type { Program } from '../../../worker/programs/catalog.js';
+import { findProgram } from '../../../worker/programs/find.js';
 
 const TOOL: Program = { name: 'tool', bundle: 'tool-1', condaPackages: ['tool=1'], advice: 'Install Tool' };
 

@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { startProcess } from '../../../src/worker/programs/process.js';
+import { startProcess } from '../../../worker/programs/process.js';
 import { eventually } from '../../support/eventually.js';
 import { liveProcesses } from '../../support/processes.js';
 

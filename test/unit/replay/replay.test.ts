@@ -2,13 +2,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, it } from 'vitest';
+import { ledgerSchema } from '../../../core/ledger.js';
+import { readMark } from '../../../core/mark.js';
+import type { Node } from '../../../core/objects/kinds.js';
+import { MARK_ANNOTATION } from '../../../core/objects/nodes.js';
 import { SUFFIX, unpack } from '../../../scripts/histories/store.js';
-import { MARK_ANNOTATION } from '../../../src/core/kubernetes/nodes.js';
-import type { Node } from '../../../src/core/kubernetes/objects.js';
-import { ledgerSchema } from '../../../src/core/ledger.js';
-import { readMark } from '../../../src/core/mark.js';
-import { WORKFLOW_BUNDLE } from '../../../src/worker/workers.js';
-import * as workflows from '../../../src/workflows/index.js';
+import { WORKFLOW_BUNDLE } from '../../../worker/workers.js';
+import * as workflows from '../../../workflows/index.js';
 
 const FOLDER = new URL('../../histories/', import.meta.url);
 

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { type BudgetView, budgetSize, findNoRoom } from '../../../src/core/budget.js';
-import type { Node } from '../../../src/core/kubernetes/objects.js';
-import { emptyLedger, type Place } from '../../../src/core/ledger.js';
+import { type BudgetView, budgetSize, findNoRoom } from '../../../core/budget.js';
+import { emptyLedger, type Place } from '../../../core/ledger.js';
+import type { Node } from '../../../core/objects/kinds.js';
 import { node } from '../../support/objects.js';
 
 const TEMPORARY = { annotations: { 'slipway/temporary-for': 'x' } };

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { wrap } from '../../../src/client/cli/output.js';
+import { wrap } from '../../../client/cli/output.js';
 
 const REASON = 'waiting for pods to leave: shop/web-1 (PDB shop/web allows no disruption)';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import type { NodeSummary } from '../../../src/core/run/node.js';
+import type { NodeSummary } from '../../../core/run/node.js';
 import {
   type ClusterProgress,
   forRetry,
@@ -14,7 +14,7 @@ import {
   obey,
   type Survey,
   settle,
-} from '../../../src/core/run/progress.js';
+} from '../../../core/run/progress.js';
 
 type Result = Pick<NodeSummary, 'outcome' | 'again'>;
 const DONE: Result = { outcome: 'done' };

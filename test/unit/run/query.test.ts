@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { queryFor, type WorkflowFilter } from '../../../src/core/run/query.js';
+import { queryFor, type WorkflowFilter } from '../../../core/run/query.js';
 
 it.each<[WorkflowFilter, string]>([
   [{}, ''],

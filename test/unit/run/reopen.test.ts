@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import { HOUR } from '../../../src/core/duration.js';
-import type { ClusterProgress } from '../../../src/core/run/progress.js';
-import { reopen } from '../../../src/core/run/reopen.js';
-import type { StageState } from '../../../src/core/run/state.js';
+import { HOUR } from '../../../core/duration.js';
+import type { ClusterProgress } from '../../../core/run/progress.js';
+import { reopen } from '../../../core/run/reopen.js';
+import type { StageState } from '../../../core/run/state.js';
 
 const finished = (name: string, soak: number): StageState => ({
   ...{ name, soak, clusters: [name], canary: 0, approval: false, state: 'done', started: [name] },

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { nextTier, podsInTheWay } from '../../../src/core/drain.js';
-import { formatDuration, HOUR, parseDuration } from '../../../src/core/duration.js';
-import { findRegressions, measureHealth } from '../../../src/core/health.js';
-import type { Workload } from '../../../src/core/kubernetes/objects.js';
-import { refOf } from '../../../src/core/kubernetes/pods.js';
-import { newMark, readMark } from '../../../src/core/mark.js';
-import { markdownText, plainText } from '../../../src/core/text.js';
-import { isUntested } from '../../../src/core/versions.js';
+import { nextTier, podsInTheWay } from '../../../core/drain.js';
+import { formatDuration, HOUR, parseDuration } from '../../../core/duration.js';
+import { findRegressions, measureHealth } from '../../../core/health.js';
+import { newMark, readMark } from '../../../core/mark.js';
+import type { Workload } from '../../../core/objects/kinds.js';
+import { refOf } from '../../../core/objects/pods.js';
+import { markdownText, plainText } from '../../../core/text.js';
+import { isUntested } from '../../../core/versions.js';
 import { node, pod } from '../../support/objects.js';
 
 describe('a drain', () => {

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { Balancer } from '../../../src/sandbox/balancer.js';
-import { startTraffic } from '../../../src/sandbox/traffic.js';
+import { Balancer } from '../../../sandbox/balancer.js';
+import { startTraffic } from '../../../sandbox/traffic.js';
 
 const PATIENT = { timeout: 10_000, interval: 10 };
 

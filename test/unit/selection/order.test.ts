@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isControlPlane, zoneOf } from '../../../src/core/kubernetes/nodes.js';
-import type { Node } from '../../../src/core/kubernetes/objects.js';
-import { type OrderOptions, orderNodes } from '../../../src/core/order.js';
+import type { Node } from '../../../core/objects/kinds.js';
+import { isControlPlane, zoneOf } from '../../../core/objects/nodes.js';
+import { type OrderOptions, orderNodes } from '../../../core/order.js';
 import { node, type Traits } from '../../support/objects.js';
 
 const CONTROL_PLANE = { 'node-role.kubernetes.io/control-plane': '' };

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { DAY } from '../../../src/core/duration.js';
-import { UsageError } from '../../../src/core/errors.js';
-import type { Selection } from '../../../src/core/fleet/model.js';
-import { TEMPORARY_ANNOTATION } from '../../../src/core/kubernetes/nodes.js';
-import { compareKernels, kernelMatches, selectNodes } from '../../../src/core/selection.js';
+import { DAY } from '../../../core/duration.js';
+import { UsageError } from '../../../core/errors.js';
+import type { Selection } from '../../../core/fleet/model.js';
+import { TEMPORARY_ANNOTATION } from '../../../core/objects/nodes.js';
+import { compareKernels, kernelMatches, selectNodes } from '../../../core/selection.js';
 import { node, type Traits } from '../../support/objects.js';
 
 const now = 100 * DAY;

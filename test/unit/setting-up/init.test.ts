@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it, onTestFinished } from 'vitest';
-import { parseFleet } from '../../../src/core/fleet/parse.js';
-import { starterClusters, starterFile } from '../../../src/core/fleet/starter.js';
+import { parseFleet } from '../../../core/fleet/parse.js';
+import { starterClusters, starterFile } from '../../../core/fleet/starter.js';
 import { startCli } from '../../support/cli.js';
 
 const fileFor = (contexts: string[]) => starterFile(starterClusters(contexts), 'schema.json');

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { pauseAt } from '../../../src/activities/step.js';
+import { pauseAt } from '../../../activities/step.js';
 
 it.each([
   ['is short at first', 0, undefined, 100],

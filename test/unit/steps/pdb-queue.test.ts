@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { PdbQueue } from '../../../src/activities/steps/pdb-queue.js';
-import { SECOND } from '../../../src/core/duration.js';
+import { PdbQueue } from '../../../activities/steps/pdb-queue.js';
+import { SECOND } from '../../../core/duration.js';
 
 type Note = `${string} ${number}`;
 

@@ -1,0 +1,102 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Cluster, Fleet, ProviderSettings } from '../core/fleet/model.js';
+import { emptyLedger, type Ledger } from '../core/ledger.js';
+import type { Node } from '../core/objects/kinds.js';
+import { KubeApi } from '../kubernetes/api/client.js';
+import { loadAccess } from '../kubernetes/api/kubeconfig.js';
+import { LedgerStore } from '../kubernetes/ledger-store.js';
+import { ClusterView } from '../kubernetes/view.js';
+import type { TerminationQueue } from '../providers/aws/terminations.js';
+import type { Call, Provider } from '../providers/provider.js';
+import { loadProvider, loadTerminationQueue, providerSettingsFor } from '../providers/registry.js';
+import type { Step } from './step.js';
+
+export interface LinkOptions {
+  /** Where credentials and the kubeconfig are looked for. */
+  env?: NodeJS.ProcessEnv;
+  /** For a command that reads once and ends: nothing is watched. */
+  once?: boolean;
+  /** Stands in for the built-in providers. */
+  provider?: Provider;
+  /** The number of events at which a cluster workflow continues as new. */
+  historyLimit?: number;
+}
+
+export const HISTORY_LIMIT = 2000;
+
+/** Everything that one cluster's activities share: its API, its ledger, its provider and its settings. */
+export class ClusterLink {
+  readonly name: string;
+  readonly api: KubeApi;
+  readonly ledger: LedgerStore;
+  readonly view: ClusterView;
+  readonly env: NodeJS.ProcessEnv;
+  readonly historyLimit: number;
+  /** The fleet as it stands now; a worker reads its file again when it changes. */
+  readonly fleet: () => Fleet;
+  readonly #atStart: Cluster;
+  readonly #custom: Provider | undefined;
+  readonly #providers = new Map<string, Promise<Provider>>();
+  #terminations?: Promise<TerminationQueue | undefined>;
+
+  constructor(fleet: () => Fleet, cluster: Cluster, options: LinkOptions = {}) {
+    this.name = cluster.name;
+    this.fleet = fleet;
+    this.env = options.env ?? process.env;
+    this.historyLimit = options.historyLimit ?? HISTORY_LIMIT;
+    this.#atStart = cluster;
+    this.#custom = options.provider;
+    this.api = new KubeApi(loadAccess(cluster, this.env));
+    this.ledger = new LedgerStore(this.api, cluster.ledgerNamespace);
+    this.view = new ClusterView(this.api, cluster.ledgerNamespace, options.once ?? false);
+  }
+
+  get settings(): Cluster {
+    return this.fleet().clusters[this.name] ?? this.#atStart;
+  }
+
+  /** Whether the file has changed in what stays as it was at the start. */
+  get needsRestart(): boolean {
+    const fixed = ({ context, kubeconfig, ledgerNamespace, provider }: Cluster) => ({
+      context,
+      kubeconfig,
+      ledgerNamespace,
+      provider,
+    });
+    return !isDeepStrictEqual(fixed(this.settings), fixed(this.#atStart));
+  }
+
+  /** Like the connection, the provider stays as it was at the start: an undo must go where its change went. */
+  providerFor(node: Node): Promise<Provider | undefined> {
+    return this.loadProvider(providerSettingsFor(this.#atStart, node));
+  }
+
+  /** Called at a worker's start as well, so that a bad setting shows before the first run. */
+  async loadProvider(settings: ProviderSettings | undefined = this.#atStart.provider): Promise<Provider | undefined> {
+    if (this.#custom || !settings) return this.#custom;
+    const context = { cluster: this.name, api: this.api, env: this.env };
+    const provider = this.#providers.get(settings.type) ?? loadProvider(settings, context);
+    this.#providers.set(settings.type, provider);
+    return provider;
+  }
+
+  terminations(): Promise<TerminationQueue | undefined> {
+    this.#terminations ??= loadTerminationQueue(this.#atStart, this.env);
+    return this.#terminations;
+  }
+
+  call(step: Pick<Step, 'signal'>): Call {
+    return { signal: step.signal, notes: this.ledger.notes };
+  }
+
+  /** The ledger as last seen, at no cost. Decisions that must hold go through `ledger.update`. */
+  async watchedLedger(): Promise<Ledger> {
+    const [stored] = await this.view.ledger.items();
+    return stored ? this.ledger.decode(stored) : emptyLedger();
+  }
+
+  close(): void {
+    this.view.close();
+    this.api.close();
+  }
+}

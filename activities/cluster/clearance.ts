@@ -1,0 +1,80 @@
+import { type Closed, calendarOf, findClosed } from '../../core/admission.js';
+import type { Calendar } from '../../core/calendar/index.js';
+import type { Millis } from '../../core/duration.js';
+import type { Policy } from '../../core/fleet/model.js';
+import type { HealthBaseline } from '../../core/health.js';
+import { nameOf } from '../../core/objects/pods.js';
+import { Planner } from '../../core/plan/index.js';
+import type { Override } from '../../core/run/request.js';
+import type { ClusterLink } from '../cluster-link.js';
+import { type Step, TimedOutError, waitFor } from '../step.js';
+import { balancersOf, factsOf } from '../steps/check.js';
+import { watchHealth } from './health.js';
+
+export interface Candidate {
+  node: string;
+  policy: Policy;
+  overrides: Override[];
+}
+
+export interface Shut extends Closed {
+  /** Stands for the freezes that were known. */
+  freezes: string;
+}
+
+export interface Clearance {
+  closed?: Shut;
+  /** Why the health gates fail. */
+  unhealthy?: string;
+}
+
+/** Whether the next node may start: by the calendar as the worker has it now, and then by the health gates. */
+export async function clearance(
+  link: ClusterLink,
+  step: Step,
+  candidate: Candidate,
+  baseline: HealthBaseline,
+): Promise<Clearance> {
+  const closed = await admission(link, step, candidate, 0);
+  return closed
+    ? { closed }
+    : { unhealthy: await watchHealth(link, step, { baseline, health: candidate.policy.health }) };
+}
+
+/** Why the node could not start `lead` from now, if it could not. */
+export async function admission(
+  link: ClusterLink,
+  step: Step,
+  candidate: Candidate,
+  lead: Millis,
+): Promise<Shut | undefined> {
+  const calendar = calendarOf(link.settings, (await link.ledger.read()).freezes, candidate.overrides);
+  const at = Date.now() + lead;
+  if (calendar.windows.length === 0 && calendar.closures.every(({ end }) => end <= at)) return undefined;
+  const need = candidate.policy.nodeDuration ?? (await estimate(link, step, candidate));
+  const closed = findClosed(link.name, calendar, at, need);
+  return closed && { ...closed, freezes: fingerprint(calendar) };
+}
+
+/** Returns when the freezes are no longer those that `admission` saw, or after `limit`. */
+export async function awaitThaw(link: ClusterLink, step: Step, seen: string, limit: Millis): Promise<void> {
+  const current = async () => fingerprint(calendarOf(link.settings, (await link.watchedLedger()).freezes));
+  const options = { deadline: Date.now() + limit, sources: [link.view.ledger], next: 'See slipway freeze list.' };
+  await waitFor(step, options, async () => ((await current()) === seen ? 'the freeze to end' : undefined)).catch(
+    (error) => {
+      if (!(error instanceof TimedOutError)) throw error;
+    },
+  );
+}
+
+async function estimate(link: ClusterLink, step: Step, { node: name, policy }: Candidate): Promise<Millis> {
+  const { state } = await link.view.state();
+  const node = state.nodes.find((candidate) => nameOf(candidate) === name);
+  if (!node) return 0;
+  const facts = await factsOf(link, node, { policy, named: true });
+  return new Planner(state).plan(name, { ...facts, balancers: await balancersOf(link, step, node) }).estimate;
+}
+
+function fingerprint({ closures }: Calendar): string {
+  return closures.map(({ start, end }) => `${start}-${end}`).join();
+}

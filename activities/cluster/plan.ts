@@ -1,0 +1,179 @@
+import { createHash } from 'node:crypto';
+import pLimit from 'p-limit';
+import { calendarOf, findClosed } from '../../core/admission.js';
+import { budgetSize, findNoRoom } from '../../core/budget.js';
+import type { Millis } from '../../core/duration.js';
+import { messageOf } from '../../core/errors.js';
+import type { Fleet, Policy, Selection } from '../../core/fleet/model.js';
+import { emptyLedger } from '../../core/ledger.js';
+import type { Node, Pod } from '../../core/objects/kinds.js';
+import { nameOf } from '../../core/objects/pods.js';
+import { matchesSelector, parseSelector } from '../../core/objects/selectors.js';
+import { orderNodes, type Wave } from '../../core/order.js';
+import { groupBy } from '../../core/plan/grouping.js';
+import type { NodeFacts, NodePlan } from '../../core/plan/model.js';
+import { describeReason } from '../../core/run/node.js';
+import type { RunRequest } from '../../core/run/request.js';
+import { policyFor, stagesFor } from '../../core/run/stages.js';
+import { didYouMean, listSome } from '../../core/text.js';
+import { hasCode } from '../../kubernetes/api/errors.js';
+import type { ClusterLink } from '../cluster-link.js';
+import type { Step } from '../step.js';
+import { balancersOf, factsOf } from '../steps/check.js';
+import { findUnwaitedTargets } from '../steps/pod-targets.js';
+import { chooseNodes } from './choose.js';
+import { planEach } from './plan-each.js';
+
+export type PlanRequest = Pick<RunRequest, 'kind' | 'selection' | 'hold' | 'overrides'>;
+
+export interface ClusterPlan {
+  name: string;
+  action: Policy['action'];
+  /** In the order in which they would go. */
+  nodes: NodePlan[];
+  /** How many may be out at once. */
+  budget: number;
+  estimate: Millis;
+  warnings: string[];
+  unchecked: string[];
+  /** Named nodes that the cluster does not have, each with a suggestion if there is one. */
+  missing: { name: string; suggestion: string }[];
+  /** Whether the label selector matches any node, due or not. */
+  selectorMatches: boolean;
+}
+
+export interface Preview {
+  plan: ClusterPlan;
+  /** Nodes left out of `plan.nodes` to keep the answer small. Those that are not ready are left out last. */
+  omitted: number;
+  /** Of the worker's fleet file. */
+  digest: string;
+  /** The worker's file names another provider or connection than the worker is using. */
+  needsRestart?: boolean;
+}
+
+const PREVIEW_NODES = 100;
+/** Providers share one round of reads among the nodes that ask together. */
+const LOOKUPS_AT_ONCE = 100;
+
+/** What a run would do on this cluster. Needs only the rights to get and list. */
+export async function planCluster(link: ClusterLink, step: Step, request: PlanRequest): Promise<ClusterPlan> {
+  const policy = policyFor(link.settings, request);
+  const { state, unreadable } = await link.view.state();
+  const unchecked = unreadable.map((kind) => `${kind}, which RBAC does not let this user list`);
+  const { due, unknown, caveats } = await chooseNodes(link, state.nodes, request.selection);
+  const traffic = await findTraffic(link, step, due, state.pods, unchecked);
+
+  const factsFor = async (node: Node) => ({
+    ...(await factsOf(link, node, { policy, named: request.selection.nodes?.includes(nameOf(node)) ?? false })),
+    balancers: traffic.get(nameOf(node))?.balancers,
+  });
+  const plans = await planEach(state, due, factsFor, step.signal);
+  for (const plan of plans.values()) {
+    if (plan.verdict === 'skipped') continue;
+    plan.estimate = policy.nodeDuration ?? plan.estimate;
+    plan.warnings.push(...(traffic.get(plan.name)?.warnings ?? []));
+  }
+  const canary = stagesFor(link.fleet(), { kind: request.kind, clusters: [link.name] })[0]?.canary ?? 0;
+  const waves = orderNodes(due, { ...policy, canary, pdbsOf: (name) => plans.get(name)?.pdbs ?? [] });
+  const nodes = waves.flatMap((wave) => wave.nodes.flatMap((name) => plans.get(name) ?? []));
+  const budget = budgetSize(policy.maxUnavailable, state.nodes);
+  return {
+    name: link.name,
+    action: policy.action,
+    nodes,
+    budget,
+    estimate: waves.reduce((sum, wave) => sum + timeOf(wave, plans, budget), 0),
+    warnings: [...unknown.map(({ why }) => why), ...(await findDelays(link, request, state.nodes, nodes))],
+    unchecked: [...unchecked, ...caveats],
+    ...findMistakes(state.nodes, request.selection),
+  };
+}
+
+export async function preview(link: ClusterLink, step: Step, request: PlanRequest): Promise<Preview> {
+  const plan = await planCluster(link, step, request);
+  const urgentFirst = plan.nodes.toSorted((a, b) => Number(a.verdict === 'ready') - Number(b.verdict === 'ready'));
+  const kept = new Set(urgentFirst.slice(0, PREVIEW_NODES));
+  return {
+    plan: {
+      ...plan,
+      nodes: plan.nodes.filter((node) => kept.has(node)),
+      warnings: plan.warnings.slice(0, PREVIEW_NODES),
+    },
+    omitted: plan.nodes.length - kept.size,
+    digest: digestOf(link.fleet(), link.name),
+    needsRestart: link.needsRestart,
+  };
+}
+
+/** Covers what decides a run. Paths and commands are left out, as they rightly differ between machines. */
+export function digestOf(fleet: Fleet, cluster: string): string {
+  const { policy, windows, freezes } = fleet.clusters[cluster] ?? {};
+  return createHash('sha256')
+    .update(JSON.stringify([fleet.stages, policy, windows, freezes]))
+    .digest('hex')
+    .slice(0, 12);
+}
+
+/** A plan is still worth having without cloud credentials, so the first failure becomes a caveat. */
+async function findTraffic(link: ClusterLink, step: Step, nodes: Node[], pods: Pod[], unchecked: string[]) {
+  const found = new Map<string, Pick<NodeFacts, 'balancers'> & Pick<NodePlan, 'warnings'>>();
+  const podsByNode = groupBy(pods, ({ spec }) => spec.nodeName);
+  let failure: string | undefined;
+  await pLimit(LOOKUPS_AT_ONCE).map(nodes, async (node) => {
+    // A provider that is set up wrongly is the operator's to mend first, so that error is let through.
+    await link.providerFor(node);
+    if (failure) return;
+    try {
+      const balancers = await balancersOf(link, step, node);
+      const own = podsByNode.get(nameOf(node)) ?? [];
+      found.set(nameOf(node), {
+        balancers,
+        warnings: balancers ? await findUnwaitedTargets(link, step, node, own) : [],
+      });
+    } catch (error) {
+      failure ??= messageOf(error);
+    }
+  });
+  if (failure) unchecked.push(`load balancers: ${failure}`);
+  return found;
+}
+
+async function findDelays(link: ClusterLink, request: PlanRequest, all: Node[], plans: NodePlan[]): Promise<string[]> {
+  const first = plans.find(({ verdict }) => verdict === 'ready');
+  const node = all.find((candidate) => nameOf(candidate) === first?.name);
+  if (!first || !node) return [];
+  const { policy } = link.settings;
+  const ledger = await link.ledger
+    .read()
+    .catch((error) => (hasCode(error, 403) ? emptyLedger() : Promise.reject(error)));
+  const noRoom = findNoRoom(node, { nodes: all, ledger, policy, isAttended: () => true });
+  const calendar = calendarOf(link.settings, ledger.freezes, request.overrides);
+  const closed = findClosed(link.name, calendar, Date.now(), first.estimate);
+  return [
+    ...(noRoom
+      ? [`${first.name} would wait for a place in ${noRoom.rule}, taken by ${listSome(noRoom.holders)}.`]
+      : []),
+    ...(closed ? [describeReason(closed.reason)] : []),
+  ];
+}
+
+function findMistakes(nodes: Node[], { nodes: named = [], selector }: Selection) {
+  const names = nodes.map(nameOf);
+  const parsed = selector === undefined ? undefined : parseSelector(selector);
+  return {
+    missing: named
+      .filter((name) => !names.includes(name))
+      .map((name) => ({ name, suggestion: didYouMean(name, names) })),
+    selectorMatches: !parsed || nodes.some(({ metadata }) => matchesSelector(parsed, metadata.labels)),
+  };
+}
+
+function timeOf(wave: Wave, plans: Map<string, NodePlan>, budget: number): Millis {
+  const times = wave.nodes.flatMap((name) => {
+    const plan = plans.get(name);
+    return plan?.verdict === 'ready' ? plan.estimate : [];
+  });
+  const total = times.reduce((sum, time) => sum + time, 0);
+  return Math.round(Math.max(0, ...times, total / (wave.oneAtATime ? 1 : budget)));
+}

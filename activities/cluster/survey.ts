@@ -1,0 +1,68 @@
+import { budgetSize } from '../../core/budget.js';
+import type { Node } from '../../core/objects/kinds.js';
+import { isTemporary } from '../../core/objects/nodes.js';
+import { nameOf } from '../../core/objects/pods.js';
+import { orderNodes } from '../../core/order.js';
+import type { Snapshot, Survey, Youngest } from '../../core/run/progress.js';
+import type { RunRequest } from '../../core/run/request.js';
+import { policyFor } from '../../core/run/stages.js';
+import { distinctVersions, type NodeVersion, versionOf } from '../../core/versions.js';
+import { pathOf } from '../../kubernetes/paths.js';
+import type { ClusterLink } from '../cluster-link.js';
+import type { Step } from '../step.js';
+import { factsOf } from '../steps/check.js';
+import { chooseNodes } from './choose.js';
+import { healthBaseline } from './health.js';
+import { planEach } from './plan-each.js';
+import { sweep } from './recover.js';
+
+export interface Aftermath {
+  versions: NodeVersion[];
+  newcomers: string[];
+}
+
+const NEWCOMERS_LISTED = 100;
+
+export async function snapshot(link: ClusterLink, _step: Step, request: Pick<RunRequest, 'hold'>): Promise<Snapshot> {
+  const policy = policyFor(link.settings, request);
+  const budget = budgetSize(policy.maxUnavailable, await link.view.nodes.items());
+  return { policy, budget, historyLimit: link.historyLimit };
+}
+
+/** Fixes the list of targets, their order, the policy and the health that the run must keep. */
+export async function survey(link: ClusterLink, step: Step, request: RunRequest, canary: number): Promise<Survey> {
+  await sweep(link, step);
+  const settings = await snapshot(link, step, request);
+  const { policy } = settings;
+  const [{ state }, nodes] = await Promise.all([link.view.state(), link.api.list<Node>(pathOf('nodes'))]);
+  const { due, unknown } = await chooseNodes(link, nodes, request.selection);
+
+  const factsFor = (node: Node) => factsOf(link, node, { policy, named: true });
+  const plans = await planEach({ ...state, nodes }, due, factsFor, step.signal);
+  const waves = orderNodes(due, { ...policy, canary, pdbsOf: (node) => plans.get(node)?.pdbs ?? [] });
+  // A named node that has vanished still gets its turn, and is reported as gone.
+  const vanished = request.selection.nodes?.filter((name) => !nodes.some((node) => nameOf(node) === name)) ?? [];
+  if (request.kind === 'maintain' && vanished.length > 0)
+    waves.push({ nodes: vanished, oneAtATime: true, canary: false });
+  return { ...settings, waves, unknown, baseline: await healthBaseline(link), youngest: youngestOf(nodes) };
+}
+
+export async function aftermath(link: ClusterLink, step: Step, youngest: Youngest): Promise<Aftermath> {
+  await sweep(link, step);
+  const nodes = (await link.view.nodes.items()).filter((node) => !isTemporary(node));
+  const isNew = ({ metadata }: Node) =>
+    metadata.creationTimestamp >= youngest.createdAt && !youngest.names.includes(metadata.name);
+  return {
+    versions: distinctVersions(nodes.map(versionOf)),
+    newcomers: nodes.filter(isNew).map(nameOf).slice(0, NEWCOMERS_LISTED),
+  };
+}
+
+function youngestOf(nodes: Node[]): Youngest {
+  const createdAt =
+    nodes
+      .map(({ metadata }) => metadata.creationTimestamp)
+      .sort()
+      .at(-1) ?? '';
+  return { createdAt, names: nodes.filter(({ metadata }) => metadata.creationTimestamp === createdAt).map(nameOf) };
+}

@@ -1,0 +1,42 @@
+import type { Client } from '@temporalio/client';
+import pLimit from 'p-limit';
+import { MINUTE, type Timestamp, timestamp } from '../../core/duration.js';
+import type { Evidence } from '../../core/inventory/attribution.js';
+import { peekMark } from '../../core/mark.js';
+import type { Node } from '../../core/objects/kinds.js';
+import { nodeWorkflowId, STATUS_MEMO } from '../../core/run/names.js';
+import type { NodeRecord } from '../../core/run/node.js';
+import type { ClusterLink } from '../cluster-link.js';
+import { findExecution } from '../executions.js';
+
+const AT_ONCE = 5;
+/** How long a platform's announcement of our own reboot may outlast the maintenance. */
+const LOOK_BACK = 30 * MINUTE;
+
+/** What Slipway has done to these nodes since then. If Temporal cannot say, this fails, and nobody is blamed. */
+export async function gatherEvidence(
+  client: Client,
+  link: ClusterLink,
+  nodes: Node[],
+  since: Timestamp,
+): Promise<Map<string, Evidence>> {
+  const entries = await pLimit(AT_ONCE).map(nodes, async (node) => {
+    const { name } = node.metadata;
+    const records = await recordsOf(client, nodeWorkflowId(link.fleet().name, link.name, name), since);
+    return [name, { mark: peekMark(node), records }] as const;
+  });
+  return new Map(entries);
+}
+
+async function recordsOf(client: Client, workflowId: string, since: Timestamp): Promise<NodeRecord[]> {
+  // The list lags, so the latest execution is asked for directly.
+  const latest = await findExecution(client, workflowId);
+  if (!latest) return [];
+  const memos = [latest.memo];
+  const from = Date.parse(since) - LOOK_BACK;
+  if (latest.startTime.getTime() > from) {
+    const query = `WorkflowId = ${JSON.stringify(workflowId)} AND CloseTime > '${timestamp(from)}'`;
+    for await (const { runId, memo } of client.workflow.list({ query })) if (runId !== latest.runId) memos.push(memo);
+  }
+  return memos.flatMap((memo) => (memo?.[STATUS_MEMO] as NodeRecord | undefined) ?? []);
+}

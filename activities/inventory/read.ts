@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { messageOf } from '../../core/errors.js';
+import { factsOfNodes, imagesOf, type Reading } from '../../core/inventory/model.js';
+import type { Node, Workload } from '../../core/objects/kinds.js';
+import { pathOf } from '../../kubernetes/paths.js';
+import type { Provider } from '../../providers/provider.js';
+import type { ClusterLink } from '../cluster-link.js';
+import type { Step } from '../step.js';
+
+export interface Inventory {
+  reading: Reading;
+  /** One sentence for each part that could not be read. */
+  problems: string[];
+}
+
+const ADD_ON_KINDS = ['deployments', 'daemonsets', 'statefulsets'] as const;
+const versionSchema = z.object({ gitVersion: z.string() });
+
+/** Reads the rest of what runs around these nodes. A part that fails is left out whole, and never reported as empty. */
+export async function readInventory(link: ClusterLink, step: Step, nodes: Node[]): Promise<Inventory> {
+  const problems: string[] = [];
+  const unread = (part: string) => (error: unknown) => {
+    step.signal.throwIfAborted();
+    problems.push(`${part} could not be read: ${messageOf(error).replace(/\.?$/, '.')}`);
+    return undefined;
+  };
+  const [controlPlane, addOns, probes] = await Promise.all([
+    readVersion(link, step).catch(unread("The control plane's version")),
+    readAddOns(link, step).catch(unread("kube-system's workloads")),
+    readProbes(link, step, nodes).catch(unread('Health probes')),
+  ]);
+  return { reading: { controlPlane, nodes: factsOfNodes(nodes), addOns, probes }, problems: problems.sort() };
+}
+
+async function readVersion({ api }: ClusterLink, { signal }: Step): Promise<string> {
+  return versionSchema.parse(await api.until(signal).get('/version')).gitVersion;
+}
+
+async function readAddOns({ api }: ClusterLink, { signal }: Step): Promise<Record<string, string>> {
+  const lists = ADD_ON_KINDS.map(async (kind) => {
+    const workloads = await api.until(signal).list<Workload>(pathOf(kind, { namespace: 'kube-system' }));
+    return workloads.map((workload) => [`${kind.slice(0, -1)}/${workload.metadata.name}`, imagesOf(workload)]);
+  });
+  return Object.fromEntries((await Promise.all(lists)).flat());
+}
+
+async function readProbes(link: ClusterLink, step: Step, nodes: Node[]): Promise<Record<string, string>> {
+  const providers: (Provider | undefined)[] = await Promise.all(nodes.map((node) => link.providerFor(node)));
+  const probes = [...new Set(providers)].map((provider) => {
+    const own = nodes.filter((_, index) => providers[index] === provider);
+    return provider?.balancers?.probes?.(own, link.call(step));
+  });
+  return Object.assign({}, ...(await Promise.all(probes)));
+}

@@ -1,0 +1,37 @@
+import { timestamp } from '../../core/duration.js';
+import { PermanentError } from '../../core/errors.js';
+import type { NodeJob } from '../../core/run/node.js';
+import { readOwned } from '../../kubernetes/marks.js';
+import { runHook } from '../checks/index.js';
+import type { ClusterLink } from '../cluster-link.js';
+import type { Step } from '../step.js';
+
+export function beforeReboot(link: ClusterLink, step: Step, job: NodeJob, name: string): Promise<void> {
+  return hook(link, step, job, 'beforeReboot', name);
+}
+
+export function afterReboot(link: ClusterLink, step: Step, job: NodeJob, name: string): Promise<void> {
+  return hook(link, step, job, 'afterReboot', name);
+}
+
+/** Runs one hook by name. What it does stays in the worker's own file. A worker that dies in it runs it again. */
+async function hook(
+  link: ClusterLink,
+  step: Step,
+  job: NodeJob,
+  phase: 'beforeReboot' | 'afterReboot',
+  name: string,
+): Promise<void> {
+  const fleet = link.fleet();
+  const definition = fleet.hooks[name];
+  if (!definition)
+    throw new PermanentError(`Hook ${name} is no longer in the worker's fleet file. Put it back, then retry.`);
+  await readOwned(link.api, job);
+  step.report({ on: `hook ${name}`, since: timestamp(), until: timestamp(Date.now() + definition.timeout) });
+  await runHook(
+    name,
+    definition,
+    { fleet: fleet.name, cluster: link.name, node: job.node, phase, run: job.owner.run },
+    step.signal,
+  );
+}

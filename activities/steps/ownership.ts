@@ -1,0 +1,104 @@
+// A node's mark and place outlive the workflow that made them. These steps leave them for later, or pick them up.
+import { PermanentError, UsageError } from '../../core/errors.js';
+import { ownPlace, type Place, placeOf } from '../../core/ledger.js';
+import { hasRebooted, isRebootPending, readMark } from '../../core/mark.js';
+import type { Node } from '../../core/objects/kinds.js';
+import { isReady } from '../../core/objects/nodes.js';
+import type { NodeJob } from '../../core/run/node.js';
+import { type Boot, bootOf } from '../../core/versions.js';
+import { editNode, readNode, unlessGone } from '../../kubernetes/marks.js';
+import { nodePath } from '../../kubernetes/paths.js';
+import type { ClusterLink } from '../cluster-link.js';
+import type { Step } from '../step.js';
+import { lowerReplicas } from './add-replica.js';
+import { newPlace } from './place.js';
+import { refusePendingReboot, restore } from './restore.js';
+
+/** Where a retry picks the node up. `finished`: somebody has rebooted and released it meanwhile. */
+export interface Resumption {
+  from: 'check' | 'reboot' | 'verify' | 'restore' | 'finished';
+  uid: string;
+  boot: Boot;
+}
+
+/** Leaves the node out of service, with its place, until an operator comes. Returns its new boot, if it has one. */
+export async function park(
+  link: ClusterLink,
+  _step: Step,
+  job: NodeJob,
+  state: Exclude<Place['state'], 'working'>,
+): Promise<Boot | undefined> {
+  const parked = await editNode(link.api, job, ({ mark }) => {
+    if (mark?.owner.id === job.owner.id && state !== 'failed') mark.phase = state;
+  }).catch(unlessGone(job.node));
+  const keepsAddedNode = await link.ledger.update((ledger) => {
+    const place = ownPlace(ledger, job);
+    if (place) place.state = state;
+    return place?.added !== undefined;
+  });
+  // The temporary node's own drain will still need the extra replicas.
+  if (!keepsAddedNode) await lowerReplicas(link, job);
+  return parked?.mark?.reboot && hasRebooted(parked.node, parked.mark.reboot) ? bootOf(parked.node) : undefined;
+}
+
+export async function resume(link: ClusterLink, step: Step, job: NodeJob, before?: Boot): Promise<Resumption> {
+  const node = await readNode(link.api, job);
+  const found = { uid: node.metadata.uid, boot: bootOf(node) };
+  const mark = readMark(node);
+  const holder = (mark ?? placeOf(await link.ledger.read(), job.node))?.owner;
+  if (!holder) return { ...found, from: before && before.bootId !== found.boot.bootId ? 'finished' : 'check' };
+  if (holder.run !== job.owner.run) return { ...found, from: 'check' };
+  if (!mark?.reboot) {
+    // The earlier attempt's undo is finished in its own name, so that this one can begin from nothing.
+    const earlier = { ...job, uid: found.uid, owner: holder };
+    await takeOver(link, earlier);
+    await restore(link, step, earlier, 'undo');
+    return { ...found, from: 'check' };
+  }
+  await takeOver(link, { ...job, uid: found.uid });
+  if (mark.phase === 'restoring') return { ...found, from: 'restore' };
+  const isBack = hasRebooted(node, mark.reboot) && isReady(node);
+  return { ...found, from: isBack || isRebootPending(node, mark, Date.now()) ? 'verify' : 'reboot' };
+}
+
+/** For `slipway release`: takes a node that an ended run has parked. Returns its UID. */
+export async function claimParked(link: ClusterLink, _step: Step, job: NodeJob): Promise<string> {
+  const place = placeOf(await link.ledger.read(), job.node);
+  if (!place) throw new UsageError(`${job.node} is neither held nor quarantined. See slipway status.`);
+  if (place.state === 'working' && place.owner.id !== job.owner.id) {
+    throw new PermanentError(
+      `${job.node} is in ${place.owner.run}. Abort that run; if it has ended, use slipway recover.`,
+    );
+  }
+  const node = await link.api.find<Node>(nodePath(job.node));
+  const mark = node && readMark(node);
+  if (node && mark) refusePendingReboot(node, mark);
+  await takeOver(link, { ...job, uid: place.machine.uid });
+  return place.machine.uid;
+}
+
+/** For a termination, which takes a place without waiting, and the node from whoever has it. Returns its UID. */
+export async function seize(link: ClusterLink, _step: Step, job: NodeJob): Promise<string> {
+  const node = await readNode(link.api, job);
+  await link.ledger.update((ledger) => {
+    ledger.places[job.node] ??= newPlace(node, job);
+  });
+  await takeOver(link, job);
+  await editNode(link.api, job, ({ mark }) => {
+    // A node that was on its way back is in its balancers again, and has to be looked up anew.
+    if (mark?.phase === 'restoring')
+      Object.assign(mark, { phase: 'working', targets: undefined, deregisteredAt: undefined, drain: undefined });
+  });
+  return node.metadata.uid;
+}
+
+/** Makes the node's place and mark this job's, which fences out their former owner. */
+export async function takeOver(link: ClusterLink, job: NodeJob): Promise<void> {
+  await link.ledger.update((ledger) => {
+    const place = placeOf(ledger, job.node);
+    if (place) Object.assign(place, { owner: job.owner, state: 'working', leavingSince: undefined });
+  });
+  await editNode(link.api, job, ({ mark }) => {
+    if (mark) Object.assign(mark, { owner: job.owner, phase: mark.phase === 'restoring' ? 'restoring' : 'working' });
+  }).catch(unlessGone(job.node));
+}

@@ -1,0 +1,162 @@
+import { timestamp } from '../../core/duration.js';
+import { PermanentError } from '../../core/errors.js';
+import { ownPlace, type Place } from '../../core/ledger.js';
+import { isRebootPending, type Mark, newMark } from '../../core/mark.js';
+import type { Node } from '../../core/objects/kinds.js';
+import { isMarked, isReady } from '../../core/objects/nodes.js';
+import { NodeGoneError, type NodeJob } from '../../core/run/node.js';
+import { listSome } from '../../core/text.js';
+import { hasCode } from '../../kubernetes/api/errors.js';
+import { editNode, type Owned, readNode, resetFlags, takenOver } from '../../kubernetes/marks.js';
+import { findUnrecovered } from '../../kubernetes/workloads.js';
+import type { ClusterLink } from '../cluster-link.js';
+import { type Step, waitFor } from '../step.js';
+import { lowerReplicas } from './add-replica.js';
+import { type Evicted, evictedSoFar } from './evict.js';
+import { freePlace } from './place.js';
+import { allowForRejoining, register } from './register.js';
+import { keepAddedNode, retireAddedNode } from './retire-node.js';
+import { removeTaint } from './taint.js';
+
+/**
+ * - `untouched`: no step has written to the node, and neither does the restore.
+ * - `undo`: the work stopped early. Waits for the balancers, but not for workloads, which may be why it stopped.
+ * - `released`: the same for a node that has long been out, so balancers that no API shows get their time too.
+ * - `maintained`: waits for all of these.
+ * - `recover`: waits for nothing that it can do without.
+ */
+export type RestoreKind = 'untouched' | 'undo' | 'released' | 'maintained' | 'recover';
+
+export interface Restored {
+  gone: boolean;
+  warnings: string[];
+  /** After an undo: what the drain had done, which the node's record would otherwise lack. */
+  drained?: Evicted;
+}
+
+/** Puts back what the mark and the ledger say that we changed, and only that. The place is freed last. */
+export async function restore(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind): Promise<Restored> {
+  const place = ownPlace(await link.ledger.read(), job);
+  try {
+    if (kind === 'maintained') await awaitReady(link, step, job);
+    const ours =
+      kind === 'untouched' ? undefined : await reopen(link, job, place, kind).catch(unlessNeverMarked(link, job));
+    const drained = ours && kind === 'undo' ? await evictedSoFar(link, ours).catch(() => undefined) : undefined;
+    const warnings = await settle(link, step, job, { kind, ours, place });
+    await freePlace(link, job);
+    if (ours) await removeMark(link, job);
+    return { gone: false, warnings, drained };
+  } catch (error) {
+    if (!(error instanceof NodeGoneError) || error.node !== job.node) throw error;
+  }
+  const warnings = place?.added ? await keepAddedNode(link, job, place.added) : [];
+  await lowerReplicas(link, job);
+  if (place) await cleanUpMachine(link, step, remainsOf(job, place));
+  await freePlace(link, job);
+  return { gone: true, warnings };
+}
+
+export function refusePendingReboot(node: Node, mark: Mark): void {
+  if (!isRebootPending(node, mark, Date.now())) return;
+  throw new PermanentError(
+    `${node.metadata.name} may still reboot on the request of ${mark.reboot?.at}, so it stays cordoned. ` +
+      `Try again when it is back, or after ${mark.reboot?.deadline}.`,
+  );
+}
+
+/** A hook after the reboot may have restarted the kubelet, or the node may have died while the worker was away. */
+function awaitReady(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+  const options = {
+    deadline: Date.now() + job.policy.restore.timeout,
+    sources: [link.view.nodes],
+    next: "Look at the machine's console.",
+  };
+  return waitFor(step, options, async () =>
+    isReady(await readNode(link.api, job)) ? undefined : 'the node to be Ready again',
+  );
+}
+
+/** Lets pods and balancer controllers back, and closes the mark to any step that is still under way. */
+async function reopen(
+  link: ClusterLink,
+  job: NodeJob,
+  place: Place | undefined,
+  kind: RestoreKind,
+): Promise<Owned | undefined> {
+  const { node, mark } = await editNode(link.api, job, (draft) => {
+    // With no mark yet, writing one spoils the node version that a late taint would need.
+    if (place) draft.mark ??= newMark(job.owner, timestamp());
+    const { node, mark } = draft;
+    if (mark && mark.owner.id !== job.owner.id && kind === 'maintained') throw takenOver(job, mark);
+    if (mark?.owner.id !== job.owner.id) return;
+    refusePendingReboot(node, mark);
+    mark.phase = 'restoring';
+    if (mark.cordoned) node.spec.unschedulable = false;
+    mark.cordoned = false;
+    removeTaint({ node, mark });
+    resetFlags({ node, mark }, 'labels');
+  });
+  return mark?.owner.id === job.owner.id ? { node, mark } : undefined;
+}
+
+/** Without the right to patch nodes, no step can have changed this one either, and its place must not stay taken. */
+function unlessNeverMarked(link: ClusterLink, job: NodeJob): (error: unknown) => Promise<undefined> {
+  return async (error) => {
+    if (!hasCode(error, 403) || isMarked(await readNode(link.api, job))) throw error;
+    return undefined;
+  };
+}
+
+async function settle(
+  link: ClusterLink,
+  step: Step,
+  job: NodeJob,
+  { kind, ours, place }: { kind: RestoreKind; ours?: Owned; place?: Place },
+): Promise<string[]> {
+  if (ours) {
+    const isPatient = kind !== 'recover' || place?.added !== undefined;
+    const waits = kind === 'maintained' || (isPatient && isReady(ours.node));
+    await register(link, step, ours, waits ? Date.now() + job.policy.restore.timeout : undefined);
+    if (waits && (kind === 'maintained' || kind === 'released')) await allowForRejoining(link, step, job, ours.node);
+  }
+  const warnings = place?.added ? await retireAddedNode(link, step, job, place.added, kind === 'recover') : [];
+  if (kind !== 'untouched') await lowerReplicas(link, job);
+  // On a node that somebody else keeps cordoned, pods that are pinned to it cannot come back.
+  if (ours && kind === 'maintained' && !ours.node.spec.unschedulable)
+    await waitForWorkloads(link, step, job, ours.mark);
+  if (ours) await cleanUpMachine(link, step, ours.node);
+  return warnings;
+}
+
+function waitForWorkloads(link: ClusterLink, step: Step, job: NodeJob, mark: Mark): Promise<void> {
+  const { deployments, statefulSets, nodes } = link.view;
+  const options = {
+    deadline: Date.now() + job.policy.restore.timeout,
+    sources: [deployments, statefulSets, nodes],
+    next: `See why their pods are not ready; then use slipway retry, or slipway release ${job.node}.`,
+  };
+  return waitFor(step, options, async () => {
+    const pending = await findUnrecovered(link.view, job.node, mark.workloads);
+    return pending.length > 0 ? `workloads to be as healthy as they were: ${listSome(pending)}` : undefined;
+  });
+}
+
+async function removeMark(link: ClusterLink, job: NodeJob): Promise<void> {
+  await editNode(link.api, job, (draft) => {
+    if (draft.mark?.owner.id !== job.owner.id) return;
+    resetFlags({ node: draft.node, mark: draft.mark }, 'annotations');
+    draft.mark = undefined;
+  });
+}
+
+async function cleanUpMachine(link: ClusterLink, step: Step, node: Node): Promise<void> {
+  await (await link.providerFor(node))?.machines.cleanUp?.(node, link.call(step));
+}
+
+function remainsOf(job: NodeJob, { machine, since }: Place): Node {
+  const { uid, labels, providerId } = machine;
+  return {
+    metadata: { name: job.node, uid, labels, resourceVersion: '', creationTimestamp: since },
+    spec: { providerID: providerId },
+  };
+}

@@ -1,0 +1,123 @@
+// The undo of `add-node`.
+import { SECOND, timestamp } from '../../core/duration.js';
+import type { AddedNode } from '../../core/ledger.js';
+import { newMark } from '../../core/mark.js';
+import type { Node } from '../../core/objects/kinds.js';
+import { isCordoned, isReady } from '../../core/objects/nodes.js';
+import type { NodeJob } from '../../core/run/node.js';
+import { listSome } from '../../core/text.js';
+import { editNode, readNode, unlessGone } from '../../kubernetes/marks.js';
+import { nodePath } from '../../kubernetes/paths.js';
+import { findDisturbed } from '../../kubernetes/workloads.js';
+import type { ClusterLink } from '../cluster-link.js';
+import { type Step, TimedOutError, waitFor } from '../step.js';
+import { amendAdded, findAdded, isSameMachine, markTemporary, readAdded, supplyFor } from './added-node.js';
+import { planTheRest } from './check.js';
+import { deregister, waitForDrain } from './deregister.js';
+import { evict } from './evict.js';
+import { cordon } from './taint.js';
+
+/** Drains the temporary node with the same care as any other, and removes exactly it. Returns warnings. */
+export async function retireAddedNode(
+  link: ClusterLink,
+  step: Step,
+  job: NodeJob,
+  request: AddedNode,
+  mayGiveUp: boolean,
+): Promise<string[]> {
+  const like = await readNode(link.api, job);
+  let added: AddedNode | undefined;
+  try {
+    added = await awaitName(link, step, job, like, request);
+  } catch (error) {
+    if (!mayGiveUp || !(error instanceof TimedOutError)) throw error;
+    return [`The node requested at ${request.requestedAt} was never identified. If there is one, remove it by hand.`];
+  }
+  if (added?.name && !added.removed && (isCordoned(like) || !isReady(like)))
+    return keepAddedNode(link, job, added, 'cannot take its pods back');
+
+  const warnings = added?.name ? await remove(link, step, job, like, { ...added, name: added.name }) : [];
+  await amendAdded(link, job, request, undefined);
+  return warnings;
+}
+
+/** Without the original, the temporary node is all that its pods have. Returns warnings. */
+export async function keepAddedNode(
+  link: ClusterLink,
+  job: NodeJob,
+  { name, removed }: AddedNode,
+  why = 'is gone',
+): Promise<string[]> {
+  if (removed) return [];
+  if (name) await markTemporary(link, name, null).catch(unlessGone(name));
+  return [
+    `${job.node} ${why}, so the node added for it (${name ?? 'not identified'}) stays. Remove it if it is not needed.`,
+  ];
+}
+
+/** After an early abort the machine may still be on its way, and cannot be removed before it is known. */
+async function awaitName(link: ClusterLink, step: Step, job: NodeJob, like: Node, { requestedAt }: AddedNode) {
+  const options = {
+    deadline: Date.parse(requestedAt) + job.policy.reboot.timeout,
+    sources: [link.view.nodes],
+    next: `If the provider added a machine at ${requestedAt}, remove it by hand; then run slipway recover ${job.node}.`,
+  };
+  let added: AddedNode | undefined;
+  await waitFor(step, options, async () => {
+    added = await readAdded(link, job);
+    if (!added || added.removed) return undefined;
+    await findAdded(link, step, job, like);
+    added = await readAdded(link, job);
+    if (added?.name) return undefined;
+    const newest = (await link.view.nodes.items())
+      .filter(({ metadata }) => Date.parse(metadata.creationTimestamp) > Date.parse(requestedAt) - SECOND)
+      .flatMap(({ metadata }) => (metadata.name === job.node ? [] : metadata.name));
+    return `the name of the temporary node${newest.length > 0 ? ` (joined since: ${listSome(newest)})` : ''}`;
+  });
+  return added;
+}
+
+async function remove(
+  link: ClusterLink,
+  step: Step,
+  job: NodeJob,
+  like: Node,
+  added: AddedNode & { name: string },
+): Promise<string[]> {
+  const { name, providerId, prepared } = added;
+  const node = await link.api.find<Node>(nodePath(name));
+  if (node && !isSameMachine(added, node))
+    return [`${name} is no longer the Node that was added, so it stays. Remove it if it is not needed.`];
+  if (!added.removed) {
+    if (node) await drain(link, step, job, node).catch(unlessGone(name));
+    await (await supplyFor(link, like)).remove({ name, providerId }, prepared, link.call(step));
+    await amendAdded(link, job, added, { removed: true });
+  }
+  // Without a cloud controller, nothing else deletes the Node of a machine that has gone.
+  const remains = await link.api.find<Node>(nodePath(name));
+  if (remains && isSameMachine(added, remains))
+    await link.api.delete(nodePath(name), { preconditions: { uid: remains.metadata.uid } });
+  return [];
+}
+
+async function drain(link: ClusterLink, step: Step, job: NodeJob, { metadata }: Node): Promise<void> {
+  const { owner, policy } = job;
+  const { name: node, uid } = metadata;
+  const temporary: NodeJob = { node, uid, owner, policy, named: true, overrides: ['freeze'] };
+  const workloads = await findDisturbed(link.api, node);
+  await markTemporary(link, node, job.node);
+  await editNode(link.api, temporary, (draft) => {
+    draft.mark = { ...(draft.mark ?? { ...newMark(owner, timestamp()), workloads }), owner, phase: 'working' };
+  });
+  await deregister(link, step, temporary);
+  await waitForDrain(link, step, temporary);
+  await cordon(link, step, temporary);
+  await evict(link, step, { ...temporary, ...(await planDowntime(link, temporary)) });
+}
+
+/** The replacement of a pod that had to be deleted may have landed here, where it can no more be evicted than before. */
+async function planDowntime(link: ClusterLink, job: NodeJob): Promise<Pick<NodeJob, 'remedies' | 'staying'>> {
+  if (!job.policy.drain.remedies.includes('accept-downtime')) return {};
+  const { remedies, staying } = await planTheRest(link, job, ['accept-downtime']);
+  return { remedies, staying };
+}

@@ -1,0 +1,43 @@
+import { timestamp } from '../../core/duration.js';
+import { newMark } from '../../core/mark.js';
+import { DO_NOT_DISRUPT_ANNOTATION, MAINTENANCE_TAINT, SCALE_DOWN_ANNOTATION } from '../../core/objects/nodes.js';
+import type { NodeJob } from '../../core/run/node.js';
+import { editNode, editOwned, type Owned, owned, setFlag } from '../../kubernetes/marks.js';
+import { findDisturbed } from '../../kubernetes/workloads.js';
+import type { ClusterLink } from '../cluster-link.js';
+import type { Step } from '../step.js';
+import { standDownIfFrozen } from './check.js';
+import { requirePlace } from './place.js';
+
+/** Marks the node as ours, keeps new pods off it, and keeps autoscalers and the platform from taking it away. */
+export async function taint(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+  const workloads = await findDisturbed(link.api, job.node);
+  const { node } = await editNode(link.api, job, async (draft) => {
+    // Read after the node: a late attempt either finds its place gone, or holds a node version that the restore spoiled.
+    requirePlace(await link.ledger.read(), job);
+    draft.mark ??= { ...newMark(job.owner, timestamp()), workloads };
+    const ours = owned(draft.node, job, draft.mark);
+    if (!ours.node.spec.taints?.some(({ key }) => key === MAINTENANCE_TAINT)) {
+      ours.node.spec.taints = [...(ours.node.spec.taints ?? []), { key: MAINTENANCE_TAINT, effect: 'NoSchedule' }];
+      ours.mark.tainted = true;
+    }
+    setFlag(ours, 'annotations', SCALE_DOWN_ANNOTATION);
+    if (ours.node.metadata.labels?.['karpenter.sh/nodepool']) setFlag(ours, 'annotations', DO_NOT_DISRUPT_ANNOTATION);
+  });
+  if (job.terminatesAt === undefined) await (await link.providerFor(node))?.machines.protect?.(node, link.call(step));
+}
+
+/** Swaps our taint for the cordon in one patch, since DaemonSets tolerate only the cordon. */
+export async function cordon(link: ClusterLink, _step: Step, job: NodeJob): Promise<void> {
+  await editOwned(link.api, job, async (ours) => {
+    if (!ours.mark.cordoned) await standDownIfFrozen(link, job);
+    ours.mark.cordoned ||= !ours.node.spec.unschedulable;
+    ours.node.spec.unschedulable = true;
+    removeTaint(ours);
+  });
+}
+
+export function removeTaint({ node, mark }: Owned): void {
+  if (mark.tainted) node.spec.taints = node.spec.taints?.filter(({ key }) => key !== MAINTENANCE_TAINT);
+  mark.tainted = false;
+}

@@ -1,0 +1,44 @@
+import { writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { pathToFileURL } from 'node:url';
+import { messageOf, UsageError } from '../../../core/errors.js';
+import { starterClusters, starterFile } from '../../../core/fleet/starter.js';
+import { count } from '../../../core/text.js';
+import { listContexts } from '../../../kubernetes/api/kubeconfig.js';
+import { EXIT, type ExitCode } from '../exit.js';
+import { print, table } from '../output.js';
+
+const SCHEMA = pathToFileURL(createRequire(import.meta.url).resolve('#package/slipway.schema.json')).href;
+
+/** Reads the kubeconfig, and contacts no cluster. */
+export async function init({ file, stdout }: { file?: string; stdout?: boolean }): Promise<ExitCode> {
+  const clusters = starterClusters(listContexts().names.filter((name) => name.trim() !== ''));
+  if (clusters.length === 0) {
+    throw new UsageError('The kubeconfig has no context to start from. Set KUBECONFIG to a file that has one.');
+  }
+  const content = starterFile(clusters, SCHEMA);
+  if (stdout || file === '-') {
+    process.stdout.write(content);
+    return EXIT.done;
+  }
+  const path = file ?? 'slipway.yaml';
+  create(path, content);
+  const rows = clusters.map(({ name, stage, context }) => [name, stage, context]);
+  const withFile = file === undefined ? '' : ` -f ${file}`;
+  print(
+    `Wrote ${path}, with ${count(clusters.length, 'cluster')}. The stages are a guess from the names.`,
+    ...['', ...table([['CLUSTER', 'STAGE', 'CONTEXT'], ...rows], '  '), ''],
+    `Check the file, then run slipway doctor${withFile} and slipway plan${withFile}. Neither changes anything.`,
+  );
+  return EXIT.done;
+}
+
+function create(path: string, content: string): void {
+  try {
+    writeFileSync(path, content, { flag: 'wx' });
+  } catch (error) {
+    const exists = (error as NodeJS.ErrnoException).code === 'EEXIST';
+    const cause = exists ? `${path} exists, and is left as it is` : `Cannot write ${path} (${messageOf(error)})`;
+    throw new UsageError(`${cause}. Name another file with -f, or print with --stdout.`);
+  }
+}

@@ -1,0 +1,71 @@
+import { findLeftovers } from '../../activities/cluster/recover.js';
+import { ClusterLink } from '../../activities/cluster-link.js';
+import type { Fleet } from '../../core/fleet/model.js';
+import type { Node } from '../../core/objects/kinds.js';
+import { clusterNamed } from '../../core/run/stages.js';
+import { listSome } from '../../core/text.js';
+import { hasCode } from '../../kubernetes/api/errors.js';
+import { pathOf } from '../../kubernetes/paths.js';
+import { attempt, type Finding, failure, ok } from './finding.js';
+import { checkBalancerWait, checkNodes, checkProviders } from './providers.js';
+import { checkRights } from './rights.js';
+import { checkRivals } from './rivals.js';
+
+const AGAIN = 'Mend the cause, then run slipway doctor again.';
+
+/** Looks from this machine, with its credentials, and changes nothing. */
+export async function checkCluster(fleet: Fleet, name: string): Promise<Finding[]> {
+  let link: ClusterLink | undefined;
+  try {
+    link = new ClusterLink(() => fleet, clusterNamed(fleet, name), { once: true });
+    return await examine(link);
+  } catch (error) {
+    return [failure('Kubeconfig', `Mend the kubeconfig, or the context of clusters.${name}.`, error)];
+  } finally {
+    link?.close();
+  }
+}
+
+async function examine(link: ClusterLink): Promise<Finding[]> {
+  const reach = await attempt('API server', 'Check the network and the context, as with kubectl version.', async () => {
+    const { gitVersion } = await link.api.get<{ gitVersion: string }>('/version');
+    return ok('API server', `It answers, and runs Kubernetes ${gitVersion}.`);
+  });
+  if (reach.some(({ cause }) => cause)) return [...reach, ...(await checkProviders(link, undefined))];
+
+  const nodes = link.api.list<Node>(pathOf('nodes'));
+  const known = nodes.catch(() => undefined);
+  const findings = await Promise.all([
+    attempt('Rights', AGAIN, (signal) => checkRights(link, signal)),
+    attempt('Ledger', AGAIN, () => checkLedger(link)),
+    attempt('Nodes', AGAIN, async () => checkNodes(link, await nodes)),
+    known.then((found) => checkProviders(link, found)),
+    attempt('Load balancers', AGAIN, async () => checkBalancerWait(link, (await known) ?? [])),
+    attempt('Rivals', AGAIN, (signal) => checkRivals(link.api.until(signal))),
+  ]);
+  return [...reach, ...findings.flat()];
+}
+
+async function checkLedger(link: ClusterLink): Promise<Finding> {
+  const check = 'Ledger';
+  const { ledgerNamespace } = link.settings;
+  if (await lacksNamespace(link, ledgerNamespace)) {
+    const fix = `Create it, or set clusters.${link.name}.ledgerNamespace.`;
+    return { check, status: 'failed', message: `Its namespace ${ledgerNamespace} does not exist.`, fix };
+  }
+  const leftovers = await findLeftovers(link);
+  if (leftovers.length === 0) return ok(check, 'No node has a mark or a place in the budget.');
+  const nodes = listSome(leftovers.map(({ node, state, run }) => `${node} (${state}, run ${run})`));
+  const fix =
+    'slipway release NODE returns a held or quarantined node. slipway recover puts back the others, if slipway status shows no run at work on them.';
+  return { check, status: 'warning', message: `Marked by Slipway, or holding a place in the budget: ${nodes}.`, fix };
+}
+
+async function lacksNamespace({ api }: ClusterLink, name: string): Promise<boolean> {
+  try {
+    return (await api.list(pathOf('namespaces'), { fieldSelector: `metadata.name=${name}` })).length === 0;
+  } catch (error) {
+    if (hasCode(error, 403)) return false;
+    throw error;
+  }
+}

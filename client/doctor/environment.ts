@@ -1,0 +1,26 @@
+import type { Endpoint, Fleet } from '../../core/fleet/model.js';
+import { diagnoseProgram } from '../../providers/command/program.js';
+import { type Finding, ok } from './finding.js';
+
+/** The variables and programs that hooks, gates and notifications name. No value is shown, and nothing is run. */
+export async function checkEnvironment(fleet: Fleet, env: NodeJS.ProcessEnv): Promise<Finding[]> {
+  const users = [
+    ...Object.entries(fleet.hooks).map(([name, hook]) => [`hooks.${name}`, hook] as const),
+    ...Object.entries(fleet.gates).map(([name, gate]) => [`gates.${name}`, gate] as const),
+    ...fleet.notifications.map((notification, index) => [`notifications[${index}]`, notification] as const),
+  ];
+  const findings = users.map(async ([setting, user]) =>
+    user.type === 'command' ? diagnoseProgram(`${setting}.command`, user.command) : checkVariables(setting, user, env),
+  );
+  return (await Promise.all(findings)).flat();
+}
+
+function checkVariables(check: string, { urlFromEnv, tokenFromEnv }: Endpoint, env: NodeJS.ProcessEnv): Finding[] {
+  return [urlFromEnv, tokenFromEnv].flatMap((variable): Finding[] => {
+    if (variable === undefined) return [];
+    if (env[variable]?.trim()) return [ok(check, `${variable} is set.`)];
+    // The worker may run elsewhere, with the secrets that this shell rightly lacks.
+    const fix = `Set ${variable} wherever a worker runs.`;
+    return [{ check, status: 'warning', message: `${variable} is not set here.`, fix }];
+  });
+}

@@ -1,0 +1,22 @@
+// The public API. Whatever is named here is a promise, so nothing is named that a program can do without.
+export type { Log } from '../activities/log.js';
+export { PermanentError, RefusedError, UnreachableError, UsageError } from '../core/errors.js';
+export type { Target } from '../core/mark.js';
+export type { Node } from '../core/objects/kinds.js';
+export type { NodeRecord, Outcome } from '../core/run/node.js';
+export type {
+  Call,
+  Finding,
+  LoadBalancers,
+  Machines,
+  NodeSupply,
+  Provider,
+  TargetState,
+} from '../providers/provider.js';
+export type { ChangeReport } from './changes.js';
+export type { HistoryEntry } from './history.js';
+export { type ConnectOptions, connect, type FleetClient } from './library/connect.js';
+export type { MaintainOptions, RolloutOptions } from './library/requests.js';
+export type { Run } from './library/run.js';
+export { startWorker, type Worker, type WorkerOptions } from './library/worker.js';
+export type { NodeStatus, RunStatus } from './status.js';

@@ -1,0 +1,52 @@
+import type { KubeObject, Node, Pod } from './kinds.js';
+
+export const MAINTENANCE_TAINT = 'slipway/maintenance';
+export const MARK_ANNOTATION = 'slipway/maintenance';
+/** On a node that `add-node` added; its value is the node that it stands in for. */
+export const TEMPORARY_ANNOTATION = 'slipway/temporary-for';
+export const EXCLUDE_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
+export const SCALE_DOWN_ANNOTATION = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
+export const DO_NOT_DISRUPT_ANNOTATION = 'karpenter.sh/do-not-disrupt';
+
+/** Whether a node or a pod reports Ready. */
+export function isReady(object: { status?: { conditions?: { type: string; status: string }[] } }): boolean {
+  return object.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
+}
+
+/** When a node or a pod last became Ready, or stopped being so. */
+export function readinessChangedAt({ status }: Node | Pod): string | undefined {
+  return status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime;
+}
+
+export function isCordoned(node: Node): boolean {
+  return node.spec.unschedulable === true;
+}
+
+export function isDeleting(object: KubeObject): boolean {
+  return object.metadata.deletionTimestamp !== undefined;
+}
+
+export function isMarked(node: Node): boolean {
+  return node.metadata.annotations?.[MARK_ANNOTATION] !== undefined;
+}
+
+export function isTemporary(node: Node): boolean {
+  return node.metadata.annotations?.[TEMPORARY_ANNOTATION] !== undefined;
+}
+
+export function isControlPlane(node: Node): boolean {
+  const labels = node.metadata.labels ?? {};
+  return 'node-role.kubernetes.io/control-plane' in labels || 'node-role.kubernetes.io/master' in labels;
+}
+
+export function isWindows(node: Node): boolean {
+  return (node.metadata.labels?.['kubernetes.io/os'] ?? node.status?.nodeInfo?.operatingSystem) === 'windows';
+}
+
+export function zoneOf(node: Node): string | undefined {
+  return node.metadata.labels?.['topology.kubernetes.io/zone'];
+}
+
+export function bootIdOf(node: Node): string | undefined {
+  return node.status?.nodeInfo?.bootID || undefined;
+}

@@ -1,0 +1,126 @@
+// Why a budget stays shut, and whether it always will.
+import type { Pod, PodDisruptionBudget } from '../objects/kinds.js';
+import { matchesSelector } from '../objects/selectors.js';
+import { count, listSome } from '../text.js';
+import { allowsNone, membersOf } from './budget.js';
+import { namespaceOf } from './cluster.js';
+import type { Drain } from './drain.js';
+import { groupBy } from './grouping.js';
+import { failureOf } from './outlook.js';
+import { couldPreempt, filterFor } from './placement/scheduler.js';
+import { type Finding, podNames } from './reason.js';
+import type { Rehearsal } from './rehearsal.js';
+import type { Simulation } from './simulation.js';
+import { type BudgetSnag, budgetKey } from './snags.js';
+
+export interface Diagnosis extends Finding {
+  permanent: boolean;
+  /** The pods that `accept-downtime` may delete; none where waiting is the better cure. */
+  expendable: Pod[];
+}
+
+export function diagnose(snag: BudgetSnag, rehearsal: Rehearsal, drain: Drain): Diagnosis {
+  const { after, scene } = rehearsal;
+  const lasts = drain.snagsAtBest(rehearsal).has(snag.key);
+  const finding = findCause(snag, rehearsal, drain, lasts);
+  // Which of a budget's pods gets the evictions that it does allow is a race, so the remedy has to name them all.
+  const candidates = rehearsal.pods.filter(
+    (pod) => budgetKey(scene.cluster.budgetsOf(pod)) === snag.key && !rehearsal.staying.includes(pod),
+  );
+  const isFailing = (pod: Pod): boolean => after.healthOf(pod) === 'failing';
+  const expendable =
+    lasts && finding.code !== 'pdb-not-ready' ? candidates : snag.pods.every(isFailing) ? snag.pods : [];
+  return { permanent: lasts, ...finding, expendable };
+}
+
+function findCause(snag: BudgetSnag, rehearsal: Rehearsal, drain: Drain, lasts: boolean): Finding {
+  const [pdb, another] = snag.pdbs;
+  if (!pdb || another) return overlapping(snag.pdbs);
+
+  const { after, scene } = rehearsal;
+  const budget = rehearsal.budget(pdb);
+  const needs = `its PDB ${pdb.metadata.name} needs ${count(budget.needs, 'ready pod')}`;
+  const failing = membersOf(pdb, scene.cluster).filter((pod) => after.healthOf(pod) === 'failing');
+  const homeless = after.waiting.find(
+    (newcomer) =>
+      isUnder(pdb, newcomer.pod) && !after.isHeldBack(newcomer) && after.healthOf(newcomer.pod) === 'healthy',
+  );
+
+  if (budget.uncountable) return uncountable(pdb);
+  if (failing.length > 0 && (!lasts || snag.pods.some((pod) => failing.includes(pod)))) return broken(pdb, failing);
+  if (allowsNone(budget)) {
+    return {
+      code: 'pdb-allows-none',
+      cause: `${needs} and there ${budget.full === 1 ? 'is' : 'are'} only ${budget.full}, so it allows no eviction.`,
+      remedy:
+        'Have its owner run more replicas or loosen the PDB. If an operator moves this pod off a cordoned node, list the PDB in policy.drain.waitForPdbs.',
+    };
+  }
+  if (!homeless) {
+    return {
+      code: 'pdb-not-ready',
+      cause: `${needs}, and too few of its ${budget.full} are ready or about to be.`,
+      remedy: 'Try again when its other pods are ready.',
+      permanent: false,
+    };
+  }
+  const cause = `${needs}, and ${whyNowhere(homeless.pod, after)}.`;
+  const hope = lasts ? lastHope(snag, homeless.pod, rehearsal, drain) : undefined;
+  if (hope)
+    return { code: 'pdb-no-room', cause: `${cause} ${hope}`, remedy: 'Make room on another node.', permanent: false };
+  const remedy = lasts ? 'Provide another node that can run it.' : 'Try again when other nodes are back or have room.';
+  return { code: 'pdb-no-room', cause, remedy };
+}
+
+/** What could still let the drain pass, although the planner does not count on it. */
+function lastHope(snag: BudgetSnag, pod: Pod, rehearsal: Rehearsal, drain: Drain): string | undefined {
+  const { after } = rehearsal;
+  if (couldPreempt(pod, after.otherNodes(), after.layout)) return 'It would have to preempt other pods.';
+  const shut = drain.snagsAtBest(rehearsal);
+  const isBetter = (other: Set<string>): boolean => !other.has(snag.key) && [...other].every((key) => shut.has(key));
+  const isContested = drain.shutInOtherOrders(rehearsal, 'at best').some(isBetter);
+  return isContested ? 'It fits only if pods happen to leave and land in the right order.' : undefined;
+}
+
+/** `no other node can run one (too little cpu on 2 nodes, cordoned on 1 node)`. */
+export function whyNowhere(pod: Pod, after: Simulation): string {
+  const nodes = after.otherNodes();
+  if (nodes.length === 0) return 'there is no other node to run one';
+  const objects = filterFor(pod, after.layout);
+  const objections = [...groupBy(nodes, (node) => objects(node) ?? 'under maintenance')]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .map(([objection, objectors]) => `${count(objectors.length, 'node')}: ${objection}`);
+  return `no other node can run one (${listSome(objections, 3)})`;
+}
+
+function isUnder(pdb: PodDisruptionBudget, pod: Pod): boolean {
+  return namespaceOf(pod) === namespaceOf(pdb) && matchesSelector(pdb.spec.selector, pod.metadata.labels);
+}
+
+function overlapping(pdbs: PodDisruptionBudget[]): Finding {
+  const names = pdbs.map(({ metadata }) => metadata.name).sort();
+  return {
+    code: 'pdb-overlap',
+    cause: `the PDBs ${names.join(' and ')} select the same pods, and the Eviction API refuses a pod that has several.`,
+    remedy: 'Have its owner narrow the selectors, so that one PDB is left for each pod.',
+  };
+}
+
+function uncountable({ metadata }: PodDisruptionBudget): Finding {
+  return {
+    code: 'pdb-uncountable',
+    cause: `Kubernetes cannot count the pods that its PDB ${metadata.name} expects, so that allows no eviction.`,
+    remedy:
+      'Have its owner give the PDB a whole number as minAvailable; the other forms need a controller that scales.',
+  };
+}
+
+function broken({ metadata, spec }: PodDisruptionBudget, failing: Pod[]): Finding {
+  const failure = failing.map(failureOf).find(Boolean) ?? 'not ready';
+  const isStrict = spec.unhealthyPodEvictionPolicy !== 'AlwaysAllow';
+  return {
+    code: 'workload-broken',
+    cause: `the workload was already broken (${podNames(failing)}: ${failure}), which keeps its PDB ${metadata.name} shut.`,
+    remedy: `Mend the workload.${isStrict ? ' With unhealthyPodEvictionPolicy: AlwaysAllow, a PDB lets its unready pods go.' : ''}`,
+  };
+}

@@ -1,0 +1,99 @@
+// The rules about the node itself.
+
+import type { Node } from '../objects/kinds.js';
+import {
+  bootIdOf,
+  DO_NOT_DISRUPT_ANNOTATION,
+  isCordoned,
+  isDeleting,
+  isMarked,
+  isReady,
+  isTemporary,
+  isWindows,
+} from '../objects/nodes.js';
+import type { NodeFacts, Reason } from './model.js';
+import { about, type Finding } from './reason.js';
+
+interface Exclusion extends Finding {
+  applies(node: Node, facts: NodeFacts): boolean;
+  /** What to expect when an operator names the node anyway. Without it, naming changes nothing. */
+  ifNamed?: string;
+}
+
+const BY_NAME = 'or name it to slipway maintain.';
+
+const EXCLUSIONS: Exclusion[] = [
+  {
+    code: 'deleting',
+    applies: isDeleting,
+    cause: 'it is being deleted.',
+    remedy: 'Nothing needs doing.',
+    permanent: true,
+  },
+  {
+    code: 'temporary',
+    applies: isTemporary,
+    cause: "Slipway added it for the time of another node's maintenance.",
+    remedy: 'It goes when that ends. If no run is using it, slipway recover removes it.',
+    permanent: true,
+  },
+  {
+    code: 'busy',
+    applies: (node, { ours }) => isMarked(node) && !ours,
+    cause: 'another run is working on it, or holds it.',
+    remedy:
+      'See slipway status. slipway release returns a held node, and slipway recover one whose run no longer exists.',
+    permanent: false,
+  },
+  {
+    code: 'cordoned',
+    applies: (node) => isCordoned(node) && !isMarked(node),
+    cause: 'somebody else has cordoned it.',
+    remedy: `Uncordon it, ${BY_NAME}`,
+    ifNamed: 'It stays cordoned afterwards.',
+    permanent: true,
+  },
+  {
+    code: 'not-ready',
+    applies: (node, { ours }) => !isReady(node) && (ours || !isMarked(node)),
+    cause: 'it is not Ready.',
+    remedy: `Wait until it is, ${BY_NAME}`,
+    ifNamed: 'While its kubelet is down, its pods cannot finish terminating and the drain may time out.',
+    permanent: false,
+  },
+  {
+    code: 'do-not-disrupt',
+    // On a marked node, the annotation may be our own shield against the autoscaler.
+    applies: (node) => node.metadata.annotations?.[DO_NOT_DISRUPT_ANNOTATION] === 'true' && !isMarked(node),
+    cause: `it carries ${DO_NOT_DISRUPT_ANNOTATION}.`,
+    remedy: `Remove the annotation, ${BY_NAME}`,
+    ifNamed: 'It is maintained because it was named.',
+    permanent: true,
+  },
+];
+
+export function eligibilityOf(node: Node, facts: NodeFacts): { skips: Reason[]; warnings: Reason[] } {
+  const skips: Reason[] = [];
+  const warnings: Reason[] = [];
+  for (const exclusion of EXCLUSIONS.filter(({ applies }) => applies(node, facts))) {
+    const { code, cause, ifNamed } = exclusion;
+    if (facts.named && ifNamed) warnings.push(about(node.metadata.name, { code, cause, remedy: ifNamed }));
+    else skips.push(about(node.metadata.name, exclusion));
+  }
+  return { skips, warnings };
+}
+
+/** Why the machine could not be rebooted, however well it drains. */
+export function machineBlockers(node: Node, { obstacle, policy }: NodeFacts): Reason[] {
+  const blockers = obstacle ? [obstacle] : [];
+  if (policy.action !== 'reboot' || bootIdOf(node)) return blockers;
+  const noBootId = about(node.metadata.name, {
+    code: 'no-boot-id',
+    cause: 'it reports no boot ID (status.nodeInfo.bootID), so a reboot could not be proven.',
+    remedy: isWindows(node)
+      ? 'Upgrade its kubelet: on Windows, those before 1.24 report none. Or use action: hold, and reboot it yourself.'
+      : 'Check its kubelet. Or use action: hold, and reboot it yourself.',
+    permanent: true,
+  });
+  return [...blockers, noBootId];
+}

@@ -1,0 +1,89 @@
+import type { Millis } from '../duration.js';
+import type { Policy } from '../fleet/model.js';
+import type { Measurements } from '../memory/summary.js';
+import type {
+  HorizontalPodAutoscaler,
+  KubeObject,
+  Node,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+  PodDisruptionBudget,
+  Workload,
+} from '../objects/kinds.js';
+import type { ObjectRef } from '../objects/pods.js';
+
+/** Everything that the planner knows about a cluster. */
+export interface ClusterState {
+  nodes: Node[];
+  pods: Pod[];
+  pdbs: PodDisruptionBudget[];
+  deployments: Workload[];
+  statefulSets: Workload[];
+  autoscalers: HorizontalPodAutoscaler[];
+  claims: PersistentVolumeClaim[];
+  volumes: PersistentVolume[];
+  namespaces: KubeObject[];
+}
+
+/** What the run and the provider add to the cluster's own state, for one node. */
+export interface NodeFacts {
+  policy: Policy;
+  /** Whether an operator asked for this node by name, which overrides somebody else's cordon or a NotReady. */
+  named: boolean;
+  /** Whether the mark on the node, if any, belongs to the run that is asking. */
+  ours: boolean;
+  now: number;
+  /** The balancers that hold the node, or nothing where no API can tell. */
+  balancers?: { name: string; drainTime: Millis; lastHealthy: boolean }[];
+  /** For a Windows node: what the Windows kubelets report, and the threshold to judge it by. */
+  memory?: { availableBelow: string; measurements: Measurements };
+  /** The nodes that have a place in the budget. They are about to go, even if they carry no mark yet. */
+  placed?: string[];
+  canAddNode: boolean;
+  /** Why the provider cannot reboot this node, if so. */
+  obstacle?: Reason;
+}
+
+export interface Reason {
+  code: string;
+  /** The object that it is about, such as `kube-system/coredns`. */
+  subject: string;
+  /** A whole sentence that starts with the subject and gives the cause. */
+  message: string;
+  /** The operator's next move. */
+  remedy: string;
+  /** On a blocker: true when waiting will not help, false when it is only "not right now". */
+  permanent?: boolean;
+}
+
+/** The allowed remedies that this node needs, and no others. */
+export interface Remedies {
+  /** `replicas` is the number that the Deployment must reach. */
+  addReplicas: { deployment: ObjectRef; replicas: number; autoscaler?: ObjectRef }[];
+  addNode: boolean;
+  /** The pods that can never be evicted, to be deleted last. */
+  acceptDowntime: ObjectRef[];
+  /** Under `accept-downtime`: the node is a balancer's last healthy target, and does not wait for the drain. */
+  skipBalancerWait: boolean;
+}
+
+export interface NodePlan {
+  name: string;
+  verdict: 'ready' | 'blocked' | 'skipped';
+  /** Why it is blocked or skipped; empty when ready. */
+  reasons: Reason[];
+  /** Includes one for each remedy in use. */
+  warnings: Reason[];
+  unchecked: string[];
+  remedies: Remedies;
+  /**
+   * The pods that stay through the reboot: Slipway's own that no other node can run and, under `accept-downtime`,
+   * those whose replacements would come straight back.
+   */
+  staying: ObjectRef[];
+  /** `namespace/name` of the PDBs that the node's pods draw on. */
+  pdbs: string[];
+  podsToEvict: number;
+  estimate: Millis;
+}

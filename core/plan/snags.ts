@@ -1,0 +1,65 @@
+// What stands in a drain's way and might yield to a remedy.
+import type { Pod, PodDisruptionBudget } from '../objects/kinds.js';
+import { nameOf } from '../objects/pods.js';
+import { namespaceOf } from './cluster.js';
+import { groupBy } from './grouping.js';
+import type { NodeFacts } from './model.js';
+import type { Rehearsal } from './rehearsal.js';
+import { isTemporalServer } from './vital.js';
+
+/** `key` tells the same snag in two rehearsals, although the pods that it holds may differ. */
+export type Snag = BudgetSnag | ({ key: string } & ({ kind: 'temporal' | 'returning'; pods: Pod[] } | BalancerSnag));
+type BalancerSnag = { kind: 'balancer'; name: string };
+
+export interface BudgetSnag {
+  kind: 'budget';
+  key: string;
+  pdbs: PodDisruptionBudget[];
+  pods: Pod[];
+}
+
+export function snagsOf(rehearsal: Rehearsal, { balancers = [] }: NodeFacts): Snag[] {
+  const { cluster } = rehearsal.scene;
+  const perWorkload = (kind: 'temporal' | 'returning', pods: Pod[]): Snag[] =>
+    [...groupBy(pods, (pod) => `${kind} ${cluster.subjectOf(pod)}`)].map(([key, own]) => ({ kind, key, pods: own }));
+  const lastOfBalancers = rehearsal.preparation.addNode ? [] : balancers.filter(({ lastHealthy }) => lastHealthy);
+  return [
+    ...budgetSnags(rehearsal),
+    ...perWorkload('temporal', lastOfTemporal(rehearsal)),
+    ...perWorkload('returning', returning(rehearsal)),
+    ...[...new Set(lastOfBalancers.map(({ name }) => name))].map(
+      (name): Snag => ({ kind: 'balancer', key: `balancer ${name}`, name }),
+    ),
+  ];
+}
+
+export function budgetSnags(rehearsal: Rehearsal): BudgetSnag[] {
+  const { cluster } = rehearsal.scene;
+  return [...groupBy(rehearsal.stuck, (pod) => budgetKey(cluster.budgetsOf(pod)))].map(([key, pods]) => ({
+    kind: 'budget',
+    key,
+    pdbs: pods[0] ? cluster.budgetsOf(pods[0]) : [],
+    pods,
+  }));
+}
+
+export function budgetKey(pdbs: PodDisruptionBudget[]): string {
+  return `budget ${pdbs.map(nameOf).sort().join(' ')}`;
+}
+
+/** The pods whose replacement ignores the cordon and fits nowhere else, so that the node never empties. */
+function returning(rehearsal: Rehearsal): Pod[] {
+  return [...rehearsal.homeless()].flatMap(([pod, next]) => (rehearsal.after.admitsBack(next) ? [pod] : []));
+}
+
+/** The pods of a Temporal service that would be left with no ready pod. The run would stop along with it. */
+function lastOfTemporal(rehearsal: Rehearsal): Pod[] {
+  const { after, scene, stuck } = rehearsal;
+  return rehearsal.pods.filter((pod) => {
+    if (!isTemporalServer(pod) || (stuck.includes(pod) && after.couldMove(pod))) return false;
+    const selector = scene.cluster.workloadOf(pod)?.spec.selector ?? { matchLabels: pod.metadata.labels ?? {} };
+    return !after
+      .healthy(namespaceOf(pod), selector)
+      .some((other) => isTemporalServer(other) && !stuck.includes(other));
+  });
+}

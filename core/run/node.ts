@@ -1,0 +1,185 @@
+import { SECOND, type Timestamp } from '../duration.js';
+import { PermanentError } from '../errors.js';
+import type { Policy, Remedy } from '../fleet/model.js';
+import type { Owner } from '../mark.js';
+import type { ObjectRef } from '../objects/pods.js';
+import type { Reason, Remedies } from '../plan/model.js';
+import type { TerminationNotice } from '../termination.js';
+import type { Boot } from '../versions.js';
+import type { Actor, Approval, Override } from './request.js';
+
+export type Outcome = 'done' | 'held' | 'skipped' | 'gone' | 'aborted' | 'quarantined' | 'failed';
+
+export type StepName =
+  | 'check'
+  | 'add-node'
+  | 'taint'
+  | 'add-replica'
+  | 'deregister'
+  | 'wait-for-drain'
+  | 'cordon'
+  | 'evict'
+  | 'before-reboot'
+  | 'reboot'
+  | 'verify'
+  | 'after-reboot'
+  | 'restore'
+  | 'hand-over';
+
+export type NodeMode = 'reboot' | 'hold' | 'terminate' | 'release';
+
+/** Who wanted the work done, for the record. */
+export interface Mandate {
+  run: string;
+  requestedBy: Actor;
+  reason?: string;
+  overrides: Override[];
+  approvals: Approval[];
+}
+
+export interface NodeInput {
+  fleet: string;
+  cluster: string;
+  node: string;
+  mode: NodeMode;
+  mandate: Mandate;
+  /** The cluster workflow's snapshot. A release or a termination has none, and asks the worker. */
+  policy?: Policy;
+  named?: boolean;
+  /** The cluster workflow that waits for this node's summary. */
+  reportTo?: string;
+  /** On an operator's retry: what it ran when the earlier attempt began, and whether that left it out of service. */
+  retry?: { before?: Boot; isOut?: boolean };
+  /** In a termination: what the platform has said so far. */
+  notices?: TerminationNotice[];
+}
+
+/** What every step needs to know. */
+export interface NodeJob {
+  node: string;
+  /** Known after the first check. A later node of the same name is not ours. */
+  uid?: string;
+  owner: Owner;
+  policy: Policy;
+  named: boolean;
+  overrides: Override[];
+  /** What the check decided. */
+  remedies?: Remedies;
+  staying?: ObjectRef[];
+  /** Set in a termination: when the machine goes, whatever we do. */
+  terminatesAt?: Timestamp;
+}
+
+/** How the wait for the balancers ended. `none`: the provider's API shows no balancer that holds the node. */
+export type BalancerWait = 'verified' | 'unverified' | 'skipped' | 'none';
+
+/** The whole story of one node's maintenance. */
+export interface NodeRecord extends Mandate {
+  /** Stable: the node workflow's execution. */
+  id: string;
+  fleet: string;
+  cluster: string;
+  node: string;
+  mode: NodeMode;
+  startedAt: Timestamp;
+  finishedAt?: Timestamp;
+  outcome?: Outcome;
+  message?: string;
+  /** Why it was skipped. */
+  reasons: Reason[];
+  warnings: string[];
+  steps: { name: StepName; startedAt: Timestamp; finishedAt?: Timestamp }[];
+  remedies: Remedy[];
+  balancers: string[];
+  balancerWait?: BalancerWait;
+  podsEvicted: string[];
+  /** Deleted past their PDB, under `accept-downtime`. */
+  podsDeleted: string[];
+  reboot: 'no' | 'requested' | 'confirmed';
+  before?: Boot;
+  after?: Boot;
+}
+
+/** What a node tells its cluster when it ends. */
+export interface NodeSummary extends Pick<NodeRecord, 'node' | 'message' | 'before' | 'after'> {
+  /** Absent for a node whose workflow never started. */
+  id?: string;
+  outcome: Outcome;
+  /** The first reason's code. */
+  code?: string;
+  /** A skipped node's next turn: when work may start again, or after the cluster's other nodes. */
+  again?: 'when-open' | 'last';
+}
+
+/** The node was deleted, or replaced by another of the same name. */
+export class NodeGoneError extends PermanentError {
+  readonly node: string;
+
+  constructor(node: string) {
+    super(`${node} is no longer in the cluster.`);
+    this.node = node;
+  }
+}
+
+/** A step found that the node should not go on, though nothing has failed. */
+export class StandDownError extends PermanentError {
+  readonly reason: Reason;
+
+  constructor(reason: Reason) {
+    super(describeReason(reason));
+    this.reason = reason;
+  }
+}
+
+/** Time to complete a lifecycle hook and write the record before the machine goes. */
+const TERMINATION_MARGIN = 5 * SECOND;
+
+/** A wait's deadline, brought forward in a termination. */
+export function lastMoment({ terminatesAt }: NodeJob, latest: number = Infinity): number {
+  return Math.min(latest, terminatesAt ? Date.parse(terminatesAt) - TERMINATION_MARGIN : Infinity);
+}
+
+export function describeReason({ message, remedy }: Reason): string {
+  return `${message} ${remedy}`.trim();
+}
+
+export function haltsRun(outcome: Outcome): boolean {
+  return outcome === 'failed' || outcome === 'quarantined';
+}
+
+export function summarize({ id, node, outcome = 'failed', message, reasons, before, after }: NodeRecord): NodeSummary {
+  const code = reasons[0]?.code;
+  return {
+    id,
+    node,
+    outcome,
+    message,
+    before,
+    after,
+    code,
+    again: outcome === 'skipped' ? nextTurn(reasons) : undefined,
+  };
+}
+
+function nextTurn(reasons: Reason[]): NodeSummary['again'] {
+  if (reasons.some(({ code }) => ['frozen', 'window-closed', 'held-back'].includes(code))) return 'when-open';
+  // Only blockers say whether they are permanent, and even those get their second look: an operator may have acted.
+  return reasons.some(({ code, permanent }) => permanent !== undefined && code !== 'window-too-short')
+    ? 'last'
+    : undefined;
+}
+
+export function terminationInput(
+  { fleet, cluster, node }: Pick<NodeInput, 'fleet' | 'cluster' | 'node'>,
+  notice: TerminationNotice,
+  ...others: TerminationNotice[]
+): NodeInput {
+  const mandate: Mandate = {
+    run: `${fleet}/termination`,
+    requestedBy: { name: 'the cloud provider', authenticated: false },
+    reason: notice.description,
+    overrides: ['window', 'freeze'],
+    approvals: [],
+  };
+  return { fleet, cluster, node, mode: 'terminate', mandate, notices: [notice, ...others] };
+}

@@ -1,0 +1,44 @@
+import type { Node } from './objects/kinds.js';
+import { bootIdOf } from './objects/nodes.js';
+
+export interface NodeVersion {
+  /** Nodes of one family are comparable: the same OS, architecture and distribution. */
+  family: string;
+  kernel: string;
+  osImage: string;
+}
+
+export interface Boot extends NodeVersion {
+  bootId?: string;
+}
+
+export function versionOf(node: Node): NodeVersion {
+  const { kernelVersion = 'unknown', osImage = 'unknown', operatingSystem = 'linux' } = node.status?.nodeInfo ?? {};
+  const architecture = node.metadata.labels?.['kubernetes.io/arch'] ?? 'amd64';
+  return { family: `${operatingSystem}/${architecture}/${osImage.split(' ')[0]}`, kernel: kernelVersion, osImage };
+}
+
+export function bootOf(node: Node): Boot {
+  return { ...versionOf(node), bootId: bootIdOf(node) };
+}
+
+export function distinctVersions(versions: NodeVersion[]): NodeVersion[] {
+  return versions.filter((version, index) => versions.findIndex((other) => isSame(version, other)) === index);
+}
+
+/**
+ * Whether a node came up in a version that the earlier stages did not end on. Where they have no node of its family,
+ * only a change counts, or a fleet with Windows in PROD alone would pause in every run.
+ */
+export function isUntested(before: NodeVersion, after: NodeVersion, tested: NodeVersion[]): boolean {
+  if (tested.length === 0 || tested.some((version) => isSame(version, after))) return false;
+  return tested.some(({ family }) => family === after.family) || !isSame(before, after);
+}
+
+export function describeVersion({ kernel, osImage }: NodeVersion): string {
+  return `${osImage} with kernel ${kernel}`;
+}
+
+function isSame(a: NodeVersion, b: NodeVersion): boolean {
+  return a.family === b.family && a.kernel === b.kernel && a.osImage === b.osImage;
+}

@@ -1,0 +1,166 @@
+// `add-node` for Auto Scaling groups: one more desired instance, and later exactly that instance less.
+import { randomUUID } from 'node:crypto';
+import type { AutoScalingGroup } from '@aws-sdk/client-auto-scaling';
+import { z } from 'zod';
+import { DAY, MINUTE } from '../../core/duration.js';
+import { PermanentError, RefusedError } from '../../core/errors.js';
+import type { Node } from '../../core/objects/kinds.js';
+import type { Call, NodeSupply } from '../provider.js';
+import type { Account } from './api/account.js';
+import { type AwsApi, refuse } from './api/api.js';
+import { instanceIdIn, instanceIdOf } from './placement.js';
+import { describeGroup, groupNameOf } from './scaling-groups.js';
+
+const orderSchema = z.object({
+  id: z.string(),
+  region: z.string().optional(),
+  group: z.string(),
+  /** The group's instances before the growth. None of them is ever ours. */
+  before: z.array(z.string()),
+});
+type Order = z.infer<typeof orderSchema>;
+
+/** An order that may have reached AWS. The note is what keeps orders for one group apart. */
+interface Growth {
+  group: string;
+  at: number;
+  /** Between reading the desired capacity and setting it, when a second order would be lost or undo this one. */
+  asking: boolean;
+  instanceId?: string;
+}
+
+/** By order ID. */
+type Growths = Record<string, Growth>;
+
+const NOTE = 'aws-growth';
+/** After this long, an order that is still asking belongs to a worker that died. */
+const LONGEST_ASKING = 3 * MINUTE;
+const UNFILLED_ORDER_LIFE = 7 * DAY;
+
+export function awsSupply(account: Account): NodeSupply {
+  const open = (prepared: string) => {
+    const order = orderSchema.parse(JSON.parse(prepared));
+    return [account.in(order.region), order] as const;
+  };
+  return {
+    prepare: async (like, call) => JSON.stringify(await prepare(account.near(like), like, call)),
+    add: async (_like, prepared, call) => add(...open(prepared), call),
+    identify: async (_like, prepared, newcomers, call) => identify(...open(prepared), newcomers, call),
+    remove: async (added, prepared, call) => remove(...open(prepared), added, call),
+  };
+}
+
+async function prepare(api: AwsApi, like: Node, { signal }: Call): Promise<Order> {
+  const name = await groupNameOf(api, instanceIdOf(like), signal);
+  if (!name) {
+    throw new PermanentError(
+      `${like.metadata.name} is in no Auto Scaling group, so Slipway cannot add a node like it. ` +
+        'Add one yourself, or allow another remedy in policy.drain.remedies.',
+    );
+  }
+  const group = await groupWithRoom(api, name, signal);
+  return { id: randomUUID(), region: api.region, group: name, before: instanceIdsOf(group) };
+}
+
+async function add(api: AwsApi, order: Order, call: Call): Promise<undefined> {
+  if (!(await startAsking(order, call))) return;
+  try {
+    const { DesiredCapacity = 0 } = await groupWithRoom(api, order.group, call.signal).catch(refuse);
+    const request = { AutoScalingGroupName: order.group, DesiredCapacity: DesiredCapacity + 1 };
+    await api.once('autoscaling', 'setDesiredCapacity', request, call.signal);
+  } catch (error) {
+    if (error instanceof RefusedError) await change(call, order, () => undefined);
+    else await change(call, order, stopAsking);
+    throw error;
+  }
+  await change(call, order, stopAsking);
+}
+
+/** False if this order has been placed before. */
+async function startAsking(order: Order, call: Call): Promise<boolean> {
+  let placedBefore = false;
+  const now = Date.now();
+  const growth = await change(call, order, (known, others) => {
+    placedBefore = known !== undefined;
+    const busy = others.some(({ group, asking, at }) => group === order.group && asking && at > now - LONGEST_ASKING);
+    return known ?? (busy ? undefined : { group: order.group, at: now, asking: true });
+  }).catch(refuse);
+  if (growth) return !placedBefore;
+  throw new RefusedError(`Auto Scaling group ${order.group} is being grown for another node.`, { transient: true });
+}
+
+function stopAsking(growth: Growth | undefined): Growth | undefined {
+  return growth && { ...growth, asking: false };
+}
+
+async function identify(api: AwsApi, order: Order, newcomers: Node[], call: Call): Promise<Node | undefined> {
+  if (newcomers.length === 0) return undefined;
+  const nodes = new Map(newcomers.map((node) => [instanceIdIn(node.spec.providerID), node]));
+  const group = await describeGroup(api, order.group, call.signal);
+  const candidates = instanceIdsOf(group).filter((id) => nodes.has(id) && !order.before.includes(id));
+  const growth = await change(call, order, (known, others) => {
+    if (!known || known.instanceId) return known;
+    return { ...known, instanceId: candidates.find((id) => !others.some(({ instanceId }) => instanceId === id)) };
+  });
+  return growth?.instanceId ? nodes.get(growth.instanceId) : undefined;
+}
+
+async function remove(api: AwsApi, order: Order, added: { providerId?: string }, call: Call): Promise<void> {
+  const growth = (await call.notes.read<Growths>(NOTE))?.[order.id];
+  const instanceId = instanceIdIn(added.providerId) ?? growth?.instanceId;
+  if (!instanceId && !growth) return;
+  if (!instanceId || order.before.includes(instanceId)) {
+    throw new PermanentError(
+      `Slipway cannot tell which instance it added to Auto Scaling group ${order.group}, so it removed none. ` +
+        "Check the group's instances and its desired capacity.",
+    );
+  }
+  const group = await describeGroup(api, order.group, call.signal);
+  const state = group?.Instances?.find(({ InstanceId }) => InstanceId === instanceId)?.LifecycleState;
+  if (state && !state.startsWith('Terminat')) {
+    // Sent once for each look at the group, since a blind retry could lower the desired capacity twice.
+    const request = { InstanceId: instanceId, ShouldDecrementDesiredCapacity: true };
+    await api.once('autoscaling', 'terminateInstanceInAutoScalingGroup', request, call.signal).catch((error) => {
+      throw error instanceof RefusedError && !error.transient ? new PermanentError(error.message) : error;
+    });
+  }
+  await change(call, order, () => undefined);
+}
+
+async function groupWithRoom(api: AwsApi, name: string, signal: AbortSignal): Promise<AutoScalingGroup> {
+  const group = await describeGroup(api, name, signal);
+  if (!group)
+    throw new PermanentError(
+      `Auto Scaling group ${name} no longer exists, so it cannot grow. Add a node yourself, or allow another remedy.`,
+    );
+  if ((group.DesiredCapacity ?? 0) >= (group.MaxSize ?? 0)) {
+    throw new PermanentError(
+      `Auto Scaling group ${name} is at its maximum size of ${group.MaxSize}. ` +
+        'Raise its MaxSize by one, or allow another remedy in policy.drain.remedies.',
+    );
+  }
+  if (group.SuspendedProcesses?.some(({ ProcessName }) => ProcessName === 'Launch')) {
+    throw new PermanentError(
+      `Auto Scaling group ${name} cannot grow while its Launch process is suspended. Resume it.`,
+    );
+  }
+  return group;
+}
+
+function instanceIdsOf(group: AutoScalingGroup | undefined): string[] {
+  return (group?.Instances ?? []).flatMap(({ InstanceId }) => InstanceId ?? []);
+}
+
+async function change(
+  { notes }: Call,
+  { id }: Order,
+  edit: (known: Growth | undefined, others: Growth[]) => Growth | undefined,
+): Promise<Growth | undefined> {
+  const all = await notes.update<Growths>(NOTE, ({ [id]: known, ...others } = {}) => {
+    const kept = Object.entries(others).filter(([, it]) => it.instanceId || it.at > Date.now() - UNFILLED_ORDER_LIFE);
+    const edited = edit(known, Object.values(others));
+    if (edited) kept.push([id, edited]);
+    return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+  });
+  return all?.[id];
+}

@@ -1,0 +1,92 @@
+// AKS does not support scaling its scale sets directly, so its pools grow and shrink through the agent-pool API.
+import type { AgentPool } from '@azure/arm-containerservice';
+import { PermanentError } from '../../core/errors.js';
+import type { Node } from '../../core/objects/kinds.js';
+import { machinePath, parseGroup, parseMachineId, type ResourceGroup } from './machine-id.js';
+import { AUTOSCALED, type NodeGroup } from './node-group.js';
+import { all, type ResourceManager } from './resource-manager.js';
+
+/** `group` is the cluster's resource group, and not its nodes'. */
+export interface ClusterId extends ResourceGroup {
+  cluster: string;
+}
+
+export interface AgentPoolId extends ClusterId {
+  kind: 'aks';
+  name: string;
+}
+
+export function agentPoolNameOf(node: Node): string | undefined {
+  return node.metadata.labels?.['kubernetes.azure.com/agentpool'];
+}
+
+/** A node names only the resource group of its machine, so the cluster is the one that owns that group. */
+export async function clusterOwning(
+  arm: ResourceManager,
+  nodes: ResourceGroup,
+  signal: AbortSignal,
+): Promise<ClusterId> {
+  const clusters = await arm.read('list the AKS clusters', signal, async (sdk) =>
+    all((await sdk.aks(nodes.subscription)).managedClusters.list()),
+  );
+  const owner = clusters.find(
+    ({ nodeResourceGroup }) => nodeResourceGroup?.toLowerCase() === nodes.group.toLowerCase(),
+  );
+  const place = parseGroup(owner?.id ?? '');
+  if (place && owner?.name) return { ...place, cluster: owner.name };
+  throw new PermanentError(
+    `No AKS cluster that the worker may read owns the resource group ${nodes.group}. ` +
+      'Grant its identity the add-node rights in docs/azure.md on the cluster.',
+  );
+}
+
+export function agentPool(arm: ResourceManager, { subscription, group, cluster, name }: AgentPoolId): NodeGroup {
+  const title = `AKS pool ${name}`;
+  return {
+    title,
+
+    async read(signal) {
+      const pool = await arm.read(`read ${title}`, signal, async (sdk) =>
+        (await sdk.aks(subscription)).agentPools.get(group, cluster, name),
+      );
+      return {
+        size: pool.count ?? 0,
+        provisioningState: pool.provisioningState,
+        objection: objectionTo(pool),
+        // The API has no patch: whatever is left out of the pool would be reset.
+        resize: (count, resizing) =>
+          arm.change(`grow ${title}`, resizing, async (sdk) => {
+            const pools = (await sdk.aks(subscription)).agentPools;
+            await pools.createOrUpdate(group, cluster, name, { ...pool, count }, { ifMatch: pool.eTag }).submitted();
+          }),
+      };
+    },
+
+    async members(signal) {
+      const machines = await arm.read(`list the machines of ${title}`, signal, async (sdk) =>
+        all((await sdk.aks(subscription)).machines.list(group, cluster, name)),
+      );
+      return machines
+        .flatMap(({ name: hostName, properties }) => {
+          const machine = parseMachineId(properties?.resourceId ?? '');
+          return machine ? { name: machine.name, path: machinePath(machine), hostName } : [];
+        })
+        .toSorted((a, b) => Number(a.name) - Number(b.name));
+    },
+
+    remove: ({ hostName = '' }, signal) =>
+      arm.change(`delete ${hostName} from ${title}`, signal, async (sdk) => {
+        const pools = (await sdk.aks(subscription)).agentPools;
+        await pools.deleteMachines(group, cluster, name, { machineNames: [hostName] }).submitted();
+      }),
+  };
+}
+
+function objectionTo(pool: AgentPool): string | undefined {
+  if (pool.enableAutoScaling) return AUTOSCALED;
+  if (pool.scaleDownMode === 'Deallocate') {
+    return 'it would start a deallocated machine, which Slipway must not delete afterwards. Allow another remedy.';
+  }
+  const isScaleSet = (pool.typePropertiesType ?? 'VirtualMachineScaleSets') === 'VirtualMachineScaleSets';
+  return isScaleSet ? undefined : 'it is not built on a scale set. Allow another remedy.';
+}

@@ -1,0 +1,130 @@
+// What `slipway doctor` says about Azure. Rights are read from Azure's own list, so nothing is tried out.
+import { z } from 'zod';
+import { messageOf } from '../../core/errors.js';
+import type { Node } from '../../core/objects/kinds.js';
+import { count } from '../../core/text.js';
+import type { Finding } from '../provider.js';
+import { agentPoolNameOf, clusterOwning } from './agent-pools.js';
+import { groupPath, machineOf, obstacleOf, type ResourceGroup } from './machine-id.js';
+import type { ResourceManager } from './resource-manager.js';
+
+const COMPUTE = 'Microsoft.Compute';
+const AKS = 'Microsoft.ContainerService/managedClusters';
+
+/** The actions that each feature needs. docs/azure.md lists the same. */
+const RIGHTS = {
+  balancers: ['Microsoft.Network/loadBalancers/read'],
+  restartUniform: [`${COMPUTE}/virtualMachineScaleSets/virtualMachines/restart/action`],
+  restartSingle: [`${COMPUTE}/virtualMachines/read`, `${COMPUTE}/virtualMachines/restart/action`],
+  growUniform: ['read', 'write', 'delete/action', 'virtualMachines/read'].map(
+    (action) => `${COMPUTE}/virtualMachineScaleSets/${action}`,
+  ),
+  growFlexible: [
+    `${COMPUTE}/virtualMachineScaleSets/read`,
+    `${COMPUTE}/virtualMachineScaleSets/write`,
+    `${COMPUTE}/virtualMachines/delete`,
+  ],
+  growAks: [
+    'read',
+    'agentPools/read',
+    'agentPools/write',
+    'agentPools/machines/read',
+    'agentPools/deleteMachines/action',
+  ].map((action) => `${AKS}/${action}`),
+};
+
+const PERMISSIONS = z.object({
+  value: z.array(z.object({ actions: z.array(z.string()), notActions: z.array(z.string()).default([]) })),
+  nextLink: z.string().nullish(),
+});
+
+type Permission = z.infer<typeof PERMISSIONS>['value'][number];
+
+export async function diagnose(arm: ResourceManager, nodes: Node[], signal: AbortSignal): Promise<Finding[]> {
+  const cloud = cloudFinding(arm, nodes);
+  if (cloud.status === 'failed') return [cloud];
+  const credentials = await credentialsFinding(arm, signal);
+  if (credentials.status === 'failed') return [cloud, credentials];
+  const groups = new Map<string, { place: ResourceGroup; members: Node[] }>();
+  for (const node of nodes.filter((candidate) => !obstacleOf(candidate, arm.chosen))) {
+    const place = machineOf(node, arm.chosen);
+    const entry = groups.get(groupPath(place)) ?? { place, members: [] };
+    entry.members.push(node);
+    groups.set(groupPath(place), entry);
+  }
+  const rights = [...groups.values()].map(({ place, members }) => rightsFindings(arm, place, members, signal));
+  return [cloud, credentials, ...(await Promise.all(rights)).flat()];
+}
+
+function cloudFinding({ chosen }: ResourceManager, nodes: Node[]): Finding {
+  const check = 'Azure cloud';
+  const obstacles = nodes.flatMap((node) => obstacleOf(node, chosen) ?? []);
+  const elsewhere = obstacles.find(({ code }) => code === 'wrong-azure-cloud');
+  if (elsewhere) return { check, status: 'failed', message: elsewhere.message, fix: elsewhere.remedy };
+  const message = `Using ${chosen.cloud.name} (${chosen.cloud.resourceManager}), from ${chosen.source}.`;
+  const [stray] = obstacles;
+  if (!stray) return { check, status: 'ok', message };
+  const strays = `Slipway cannot restart ${count(obstacles.length, 'node')}: ${stray.message}`;
+  return { check, status: 'warning', message: `${message} ${strays}`, fix: stray.remedy };
+}
+
+async function credentialsFinding(arm: ResourceManager, signal: AbortSignal): Promise<Finding> {
+  const check = 'Azure credentials';
+  try {
+    await arm.signIn(signal);
+    return { check, status: 'ok', message: `Signed in at ${arm.chosen.cloud.authority}.` };
+  } catch (error) {
+    return { check, status: 'failed', message: messageOf(error), fix: 'See "Credentials" in docs/azure.md.' };
+  }
+}
+
+function rightsFindings(arm: ResourceManager, place: ResourceGroup, nodes: Node[], signal: AbortSignal) {
+  const byKind = (uniform: string[], other: string[]) =>
+    nodes.flatMap((node) => (machineOf(node, arm.chosen).scaleSet ? uniform : other));
+  const maintaining = [...RIGHTS.balancers, ...byKind(RIGHTS.restartUniform, RIGHTS.restartSingle)];
+  const forGrowth = async () => {
+    if (!nodes.some(agentPoolNameOf)) {
+      return missingRights(arm, groupPath(place), byKind(RIGHTS.growUniform, RIGHTS.growFlexible), signal);
+    }
+    const owner = await clusterOwning(arm, place, signal);
+    return missingRights(arm, `${groupPath(owner)}/providers/${AKS}/${owner.cluster}`, RIGHTS.growAks, signal);
+  };
+  return Promise.all([
+    judge(`maintain the nodes of ${place.group}`, 'failed', missingRights(arm, groupPath(place), maintaining, signal)),
+    judge(`use add-node for ${place.group}`, 'warning', forGrowth()),
+  ]);
+}
+
+async function judge(purpose: string, severity: Finding['status'], missing: Promise<string[]>): Promise<Finding> {
+  const check = 'Azure rights';
+  const fix = `To ${purpose}, assign the role in docs/azure.md to the worker's identity.`;
+  try {
+    const lacking = await missing;
+    if (lacking.length === 0) return { check, status: 'ok', message: `The worker may ${purpose}.` };
+    return { check, status: severity, message: `The worker lacks ${lacking.join(', ')}.`, fix };
+  } catch (error) {
+    return { check, status: severity, message: messageOf(error), fix };
+  }
+}
+
+async function missingRights(arm: ResourceManager, scope: string, needed: string[], signal: AbortSignal) {
+  const granted = await arm.read(`read the worker's rights on ${scope}`, signal, async (sdk) => {
+    const permissions: Permission[] = [];
+    let url: string | null | undefined =
+      `${arm.chosen.cloud.resourceManager}${scope}/providers/Microsoft.Authorization/permissions?api-version=2022-04-01`;
+    while (url) {
+      const page = PERMISSIONS.parse((await sdk.get(url)).body);
+      permissions.push(...page.value);
+      url = page.nextLink;
+    }
+    return permissions;
+  });
+  const allows = (action: string) =>
+    granted.some(({ actions, notActions }) => covers(actions, action) && !covers(notActions, action));
+  return [...new Set(needed)].filter((action) => !allows(action));
+}
+
+function covers(patterns: string[], action: string): boolean {
+  const toRegExp = (pattern: string) => pattern.replace(/[^\w/*]/g, '\\$&').replaceAll('*', '.*');
+  return patterns.some((pattern) => new RegExp(`^${toRegExp(pattern)}$`, 'i').test(action));
+}

@@ -1,0 +1,121 @@
+// Reboots a Linux node from inside, for clusters where the worker has no way to the machines themselves.
+import { messageOf, RefusedError, UsageError } from '../../core/errors.js';
+import type { PodSettings } from '../../core/fleet/model.js';
+import type { KubeObject, Node } from '../../core/objects/kinds.js';
+import { bootIdOf, isWindows } from '../../core/objects/nodes.js';
+import type { Reason } from '../../core/plan/model.js';
+import { plainText } from '../../core/text.js';
+import type { KubeApi } from '../../kubernetes/api/client.js';
+import { hasCode } from '../../kubernetes/api/errors.js';
+import type { Call, Finding, Machines, Provider } from '../provider.js';
+import { failureOf, type RebootPodStatus } from './failure.js';
+import { labelsFor, podNameFor, rebootPod } from './manifest.js';
+
+const FORBIDDING = [400, 401, 403, 404, 422];
+
+export function podProvider(settings: PodSettings, api: KubeApi): Provider {
+  const machines = new RebootPods(settings, api);
+  return { machines, diagnose: async (nodes, call) => [await machines.diagnose(nodes, call)] };
+}
+
+class RebootPods implements Machines {
+  readonly #settings: PodSettings;
+  readonly #api: KubeApi;
+  readonly #pods: string;
+
+  constructor(settings: PodSettings, api: KubeApi) {
+    this.#settings = settings;
+    this.#api = api;
+    this.#pods = `/api/v1/namespaces/${encodeURIComponent(settings.namespace)}/pods`;
+  }
+
+  obstacle(node: Node): Reason | undefined {
+    if (!isWindows(node)) return undefined;
+    const subject = node.metadata.name;
+    return {
+      code: 'not-linux',
+      subject,
+      message: `${subject} runs Windows, and the pod provider reboots only Linux nodes.`,
+      remedy: 'Use the aws, azure or command provider, or leave Windows nodes out of the selection.',
+      permanent: true,
+    };
+  }
+
+  async reboot(node: Node, { signal }: Call): Promise<string> {
+    const api = this.#api.until(signal);
+    const [name, bootId] = [node.metadata.name, bootIdOf(node)];
+    if (!bootId || this.obstacle(node)) {
+      throw new RefusedError(`${name} is not a Linux node with a boot ID. Use another provider.`, { transient: false });
+    }
+    const refuse = (error: unknown): never => {
+      throw this.#refusal(name, error);
+    };
+    const podName = podNameFor(name, bootId);
+    const pod = rebootPod(name, bootId, this.#settings);
+    // An operator's retry on the same boot finds the name taken by the pod that did not do its job.
+    const earlier = await api.find<KubeObject>(`${this.#pods}/${podName}`).catch(refuse);
+    if (earlier) await this.#delete(api, earlier);
+    // A webhook that is down answers 500. After the real request, that would leave the outcome unknown.
+    await api.create(`${this.#pods}?dryRun=All`, pod).catch(refuse);
+    await api.create(this.#pods, pod).catch((error) => {
+      throw hasCode(error, ...FORBIDDING, 429) ? this.#refusal(name, error) : error;
+    });
+    return podName;
+  }
+
+  async rebootFailure(node: Node, operation: string, { signal }: Call): Promise<string | undefined> {
+    const { name } = node.metadata;
+    if (operation !== podNameFor(name, bootIdOf(node) ?? '')) return undefined;
+    const api = this.#api.until(signal);
+    const pod = await api.find<KubeObject & { status?: RebootPodStatus }>(`${this.#pods}/${operation}`);
+    const failure = pod && failureOf(pod.status, this.#settings.image);
+    if (!failure) return undefined;
+    // Once the node has booted again the pod's fate no longer matters, and the caller's copy may be behind.
+    if (bootIdOf(await api.get<Node>(`/api/v1/nodes/${name}`)) !== bootIdOf(node)) return undefined;
+    // The kubelet would go on trying, and might reboot the node after we have said that it will not.
+    if (pod.status?.phase !== 'Failed') await this.#delete(api, pod);
+    return `The reboot pod ${this.#settings.namespace}/${operation} ${failure}`;
+  }
+
+  async cleanUp(node: Node, { signal }: Call): Promise<void> {
+    const api = this.#api.until(signal);
+    const labels = Object.entries(labelsFor(node.metadata.name));
+    const labelSelector = labels.map(([key, value]) => `${key}=${value}`).join(',');
+    for (const pod of await api.list(this.#pods, { labelSelector })) await this.#delete(api, pod);
+  }
+
+  /** Dry runs pass through RBAC and admission as the real requests would. */
+  async diagnose(nodes: Node[], { signal }: Call): Promise<Finding> {
+    const api = this.#api.until(signal);
+    const check = 'Reboot pod';
+    const name = nodes.find((node) => !isWindows(node))?.metadata.name ?? 'any-node';
+    const path = `${this.#pods}/${podNameFor(name, 'no-boot')}`;
+    try {
+      await api.create(`${this.#pods}?dryRun=All`, rebootPod(name, 'no-boot', this.#settings));
+      await api.find(path);
+      await api.delete(path, { dryRun: ['All'] });
+      return { check, status: 'ok', message: `A privileged pod would be admitted in ${this.#settings.namespace}.` };
+    } catch (error) {
+      return { check, status: 'failed', message: plainText(messageOf(error)), fix: this.#fix() };
+    }
+  }
+
+  /** Without a grace period, since the node's kubelet may be in no state to confirm. */
+  #delete(api: KubeApi, { metadata: { name, uid } }: KubeObject): Promise<void> {
+    return api.delete(`${this.#pods}/${name}`, { gracePeriodSeconds: 0, preconditions: { uid } });
+  }
+
+  #refusal(node: string, error: unknown): RefusedError {
+    const transient = !hasCode(error, ...FORBIDDING) && !(error instanceof UsageError);
+    const cause = plainText(messageOf(error)).replace(/\.$/, '');
+    const fix = transient ? '' : ` ${this.#fix()}`;
+    return new RefusedError(`Cannot create the reboot pod for ${node}: ${cause}.${fix}`, { transient });
+  }
+
+  #fix(): string {
+    return (
+      `The namespace ${this.#settings.namespace} must exist and admit privileged pods, and the worker must be ` +
+      'allowed to create, get, list and delete pods there. provider.namespace chooses another.'
+    );
+  }
+}

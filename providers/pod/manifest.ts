@@ -1,0 +1,61 @@
+import { createHash } from 'node:crypto';
+import type { PodSettings } from '../../core/fleet/model.js';
+import type { Labels } from '../../core/objects/kinds.js';
+
+/**
+ * Takes the boot ID to end and the file that holds the current one. A kubelet may start the pod again after the boot,
+ * whatever its restart policy, so the comparison is what rules out a second reboot.
+ */
+export const REBOOT_SCRIPT: string = [
+  'set -eu',
+  'read -r current < "$2"',
+  'if [ "$current" != "$1" ]; then echo "The machine has already rebooted."; exit 0; fi',
+  'exec nsenter -t 1 -m -- reboot',
+].join('\n');
+
+const BOOT_ID_FILE = '/proc/sys/kernel/random/boot_id';
+/** The kubelet gives up on the pod after this, so that an image which arrives hours later reboots nothing. */
+const DEADLINE_SECONDS = 600;
+
+/** Node names can be longer than a label's value, hence the digest. */
+export function labelsFor(node: string): Labels {
+  return { 'app.kubernetes.io/name': 'slipway', 'app.kubernetes.io/component': 'reboot', 'slipway/node': digest(node) };
+}
+
+export function podNameFor(node: string, bootId: string): string {
+  return `slipway-reboot-${node.replaceAll('.', '-').slice(0, 30)}-${digest(`${node} ${bootId}`)}`;
+}
+
+export function rebootPod(node: string, bootId: string, { image, namespace }: PodSettings): object {
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name: podNameFor(node, bootId), namespace, labels: labelsFor(node) },
+    spec: {
+      nodeName: node,
+      tolerations: [{ operator: 'Exists' }],
+      restartPolicy: 'Never',
+      activeDeadlineSeconds: DEADLINE_SECONDS,
+      terminationGracePeriodSeconds: 1,
+      hostPID: true,
+      // A node whose pod network is broken is one that most needs a reboot.
+      hostNetwork: true,
+      automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      containers: [
+        {
+          name: 'reboot',
+          image,
+          command: ['sh', '-c', REBOOT_SCRIPT, 'slipway-reboot'],
+          args: [bootId, BOOT_ID_FILE],
+          securityContext: { privileged: true, runAsUser: 0 },
+          resources: { requests: { cpu: '10m', memory: '16Mi' }, limits: { cpu: '500m', memory: '64Mi' } },
+        },
+      ],
+    },
+  };
+}
+
+function digest(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 16);
+}

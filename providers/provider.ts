@@ -1,0 +1,91 @@
+// What a kind of machine has to offer. Workflows know no cloud, so a new one is one folder that implements this.
+
+import type { Millis } from '../core/duration.js';
+import type { Target } from '../core/mark.js';
+import type { Node } from '../core/objects/kinds.js';
+import type { Reason } from '../core/plan/model.js';
+import type { Notes } from '../kubernetes/ledger-store.js';
+
+export interface Provider {
+  machines: Machines;
+  /** With none, Slipway sets the exclude label, waits the configured time, and reports the wait as unverified. */
+  balancers?: LoadBalancers;
+  /** With none, `add-node` is not available. */
+  supply?: NodeSupply;
+  /** Read-only checks of credentials and settings, for `slipway doctor`. */
+  diagnose?(nodes: Node[], call: Call): Promise<Finding[]>;
+}
+
+/**
+ * Comes with every call. A method throws `PermanentError` when trying again cannot help; any other error is retried.
+ * Error messages reach Temporal's history, so they must hold no secret and no command line.
+ */
+export interface Call {
+  signal: AbortSignal;
+  notes: Notes;
+}
+
+export interface Machines {
+  /** Why this node cannot be rebooted, judged from the node alone. */
+  obstacle?(node: Node): Reason | undefined;
+  /** Added to `policy.reboot.timeout`, where the platform may sit on a request. */
+  rebootAllowance?: Millis;
+  /** Keeps the platform from replacing the machine while it is out of service. Idempotent. */
+  protect?(node: Node, call: Call): Promise<void>;
+  /**
+   * Sends exactly one request. Throws `RefusedError` only if the machine certainly will not reboot; after any other
+   * error the request counts as sent. May return a token for `rebootFailure`, which is stored on the node.
+   */
+  reboot(node: Node, call: Call): Promise<string | undefined>;
+  /** Asked now and then until the node is back: the platform's own word that the operation has failed, if so. */
+  rebootFailure?(node: Node, operation: string, call: Call): Promise<string | undefined>;
+  /** Undoes `protect` and removes whatever `reboot` left. Idempotent, and also called for a node that is gone. */
+  cleanUp?(node: Node, call: Call): Promise<void>;
+}
+
+/**
+ * - `healthy`, `unhealthy`: registered, and passing or not (yet) passing its checks.
+ * - `unchecked`: registered, but will never report healthy.
+ * - `draining`: leaving, and may still carry requests.
+ * - `absent`: not registered, and fully drained.
+ * - `deleted`: the balancer itself is gone.
+ */
+export type TargetState = 'healthy' | 'unhealthy' | 'unchecked' | 'draining' | 'absent' | 'deleted';
+
+export interface LoadBalancers {
+  /** Every registration of the node, on every port, and whether its balancer has no healthy target on another node. */
+  find(node: Node, call: Call): Promise<(Target & { lastHealthy: boolean })[]>;
+  /**
+   * Called after the exclude label is set, and again if a target comes back. Idempotent. A request that has gone out must
+   * be awaited even when the signal fires, or it could land after the undo.
+   */
+  deregister(node: Node, targets: Target[], call: Call): Promise<void>;
+  /** Fresh states, in the order of `targets`. An API error is thrown, never reported as a state. */
+  states(node: Node, targets: Target[], call: Call): Promise<TargetState[]>;
+  /** Called after the exclude label is removed. Idempotent. */
+  register(node: Node, targets: Target[], call: Call): Promise<void>;
+  /** Where `absent` does not prove that connections have ended: the further wait, unless the policy sets one. */
+  unverifiedDrain?: Millis;
+  /** The balancers that still send to these pod addresses directly, or are draining them. */
+  podTargets?(node: Node, addresses: string[], call: Call): Promise<{ balancer: string; drainTime: Millis }[]>;
+  /** Health-probe settings of the balancers in front of these nodes, by probe name, for the inventory. */
+  probes?(nodes: Node[], call: Call): Promise<Record<string, string>>;
+}
+
+export interface NodeSupply {
+  /** Reads what `identify` and `remove` must know from before the growth. It is stored before `add` is called. */
+  prepare(like: Node, call: Call): Promise<string>;
+  /** Asks for one more node like this one, with `reboot`'s rules. Returns the new node's name if it is known. */
+  add(like: Node, prepared: string, call: Call): Promise<string | undefined>;
+  /** Which of the newcomers, if any yet, is the node that `add` asked for. */
+  identify(like: Node, prepared: string, newcomers: Node[], call: Call): Promise<Node | undefined>;
+  /** Removes exactly this machine, which is drained or never joined the cluster. Idempotent. */
+  remove(added: { name: string; providerId?: string }, prepared: string, call: Call): Promise<void>;
+}
+
+export interface Finding {
+  check: string;
+  status: 'ok' | 'warning' | 'failed';
+  message: string;
+  fix?: string;
+}

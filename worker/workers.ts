@@ -1,0 +1,138 @@
+import { createRequire } from 'node:module';
+import type { Client } from '@temporalio/client';
+import {
+  type ActivityInterceptorsFactory,
+  DefaultLogger,
+  makeTelemetryFilterString,
+  NativeConnection,
+  Runtime,
+  type WorkerOptions as TemporalWorkerOptions,
+  Worker,
+} from '@temporalio/worker';
+import { ClusterLink, type LinkOptions } from '../activities/cluster-link.js';
+import { createClusterActivities, createFleetActivities } from '../activities/index.js';
+import type { Log } from '../activities/log.js';
+import { messageOf } from '../core/errors.js';
+import type { Fleet } from '../core/fleet/model.js';
+import { clusterQueue, fleetQueue } from '../core/run/names.js';
+import { clusterNamed } from '../core/run/stages.js';
+import { answers, type TemporalSettings } from './connection.js';
+import type { Observed } from './endpoints.js';
+import { ensureSearchAttributes } from './search-attributes.js';
+import { logSteps } from './step-log.js';
+import { readTerminationQueues } from './terminations.js';
+
+export interface WorkerOptions extends Omit<LinkOptions, 'once'> {
+  temporal: TemporalSettings;
+  client: Client;
+  /** Asked again before each node, for windows, freezes, hooks and gates. */
+  fleet: () => Fleet;
+  /** With none, every cluster. */
+  clusters?: string[];
+  log: Log;
+  /** A worker that stays keeps metrics, and reads termination queues, which a passing one would leave half handled. */
+  standing?: boolean;
+}
+
+export interface Workers extends Observed {
+  /** Settles when they have stopped, and rejects if one has failed. */
+  finished: Promise<void>;
+  /** Hands unfinished activities back to Temporal. A reboot call that is under way is completed first. */
+  stop(): Promise<void>;
+}
+
+/** The same path from `src` and from `dist`. */
+export const WORKFLOW_BUNDLE: string = createRequire(import.meta.url).resolve('#package/dist/workflow-bundle.js');
+
+export const WORKER_TUNING: Partial<TemporalWorkerOptions> = {
+  // A dead worker's workflows move on after this long.
+  stickyQueueScheduleToStartTimeout: '2s',
+  maxHeartbeatThrottleInterval: '1s',
+  // Activities mostly wait, and a full worker would keep an undo from starting.
+  maxConcurrentActivityTaskExecutions: 2000,
+  maxCachedWorkflows: 1000,
+};
+
+let runtimeLog: Log | undefined;
+
+/** One Temporal worker for the fleet's queue, and one for each cluster's. */
+export async function startWorkers(options: WorkerOptions): Promise<Workers> {
+  const { temporal, client, fleet, log } = options;
+  const { name, clusters } = fleet();
+  const links = (options.clusters ?? Object.keys(clusters)).map(
+    (cluster) => new ClusterLink(fleet, clusterNamed(fleet(), cluster), options),
+  );
+  await Promise.all(links.map((link) => link.loadProvider()));
+  await ensureSearchAttributes(client);
+  installRuntime(log);
+
+  const connection = await NativeConnection.connect(temporal.connection);
+  const metrics = options.standing ? new (await import('./metrics.js')).Metrics(name, links) : undefined;
+  const observersOf = (cluster: string) => [
+    logSteps(log, cluster),
+    ...(metrics ? [metrics.interceptorFor(cluster)] : []),
+  ];
+  const create = (taskQueue: string, activities: object, observers: ActivityInterceptorsFactory[] = []) =>
+    Worker.create({
+      connection,
+      namespace: temporal.namespace,
+      taskQueue,
+      activities,
+      interceptors: { activity: observers },
+      workflowBundle: { codePath: WORKFLOW_BUNDLE },
+      ...WORKER_TUNING,
+    });
+  const workers = await Promise.all([
+    create(fleetQueue(name), createFleetActivities(fleet, log)),
+    ...links.map((link) =>
+      create(clusterQueue(name, link.name), createClusterActivities(link, log), observersOf(link.name)),
+    ),
+  ]);
+
+  const stopping = new AbortController();
+  const shutDown = () => {
+    stopping.abort();
+    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
+  };
+  const runs = workers.map((worker) => worker.run().finally(shutDown));
+  if (options.standing) runs.push(readTerminationQueues({ links, client, log, signal: stopping.signal }));
+  const finished = Promise.allSettled(runs).then(async () => {
+    metrics?.close();
+    for (const link of links) link.close();
+    await connection.close().catch((error) => log.warn({}, messageOf(error)));
+    await Promise.all(runs);
+  });
+  // Whoever does not wait for it learns of a failure from `stop`.
+  finished.catch(() => {});
+  return {
+    finished,
+    stop: () => {
+      shutDown();
+      return finished;
+    },
+    obstacle: async () => {
+      if (stopping.signal.aborted) return 'stopping';
+      return (await answers(client)) ? undefined : 'Temporal does not answer';
+    },
+    metrics: async () => (await metrics?.scrape()) ?? '',
+  };
+}
+
+/** The SDK allows one runtime per process. Signals are left to the command, which may have a node to restore first. */
+function installRuntime(log: Log): void {
+  const isInstalled = runtimeLog !== undefined;
+  runtimeLog = log;
+  if (isInstalled) return;
+  Runtime.install({
+    shutdownSignals: [],
+    logger: new DefaultLogger('WARN', ({ message, meta }) => {
+      // Only these fields: the rest may hold a task token or a request.
+      const { error, workflowId, activityType: activity, attempt } = meta ?? {};
+      runtimeLog?.warn(
+        { source: 'temporal', workflowId, activity, attempt, error: error && messageOf(error) },
+        message,
+      );
+    }),
+    telemetryOptions: { logging: { filter: makeTelemetryFilterString({ core: 'ERROR' }), forward: {} } },
+  });
+}

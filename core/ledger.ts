@@ -1,102 +1,69 @@
 // What all runs on a cluster share: the places in its budget, undo records that outlive a node, and ad-hoc freezes.
 import { z } from 'zod';
-import type { Timestamp } from './duration.js';
 import { type Owner, ownerSchema } from './mark.js';
-import type { Labels } from './objects/kinds.js';
+import { stored } from './stored.js';
 
 export const LEDGER_NAME = 'slipway-ledger';
 
-export interface Ledger {
-  version: 1;
-  /** By node name. */
-  places: Record<string, Place>;
-  /** By the UID of the Deployment or autoscaler. */
-  raised: Record<string, Raised>;
-  freezes: AdHocFreeze[];
-  /** The providers' own undo records. */
-  notes: Record<string, unknown>;
-  /** The latest owners to have finished, so that a late activity of theirs cannot take a place again. */
-  retired: string[];
-}
-
-export interface Place {
-  owner: Owner;
-  state: 'working' | 'held' | 'quarantined' | 'failed';
-  since: Timestamp;
-  /** When all its time-outs would have passed. After that nobody is taken to be working on it, though it stays. */
-  dueBy: Timestamp;
-  /** Enough to clean up at the provider once the Node object is gone. */
-  machine: { uid: string; providerId?: string; labels: Labels };
-  /** Set while it leaves its balancers, which nodes do in turn. */
-  leavingSince?: Timestamp;
-  added?: AddedNode;
-}
-
 /** Written before the provider is asked for a temporary node. */
-export interface AddedNode {
-  requestedAt: Timestamp;
-  prepared: string;
-  name?: string;
-  uid?: string;
-  providerId?: string;
-  removed?: boolean;
-}
+export type AddedNode = z.infer<typeof addedSchema>;
+const addedSchema = stored({
+  requestedAt: z.string(),
+  prepared: z.string(),
+  name: z.string().optional(),
+  uid: z.string().optional(),
+  providerId: z.string().optional(),
+  removed: z.boolean().optional(),
+});
+
+export type Place = z.infer<typeof placeSchema>;
+const placeSchema = stored({
+  owner: ownerSchema,
+  state: z.enum(['working', 'held', 'quarantined', 'failed']),
+  since: z.string(),
+  /** When all its time-outs would have passed. After that nobody is taken to be working on it, though it stays. */
+  dueBy: z.string(),
+  /** Enough to clean up at the provider once the Node object is gone. */
+  machine: stored({ uid: z.string(), providerId: z.string().optional(), labels: z.record(z.string(), z.string()) }),
+  /** Set while it leaves its balancers, which nodes do in turn. */
+  leavingSince: z.string().optional(),
+  added: addedSchema.optional(),
+});
 
 /** A replica count that `add-replica` raised. The last holder to leave puts it back. */
-export interface Raised {
-  kind: 'Deployment' | 'HorizontalPodAutoscaler';
-  namespace: string;
-  name: string;
-  from: number;
+export type Raised = z.infer<typeof raisedSchema>;
+const raisedSchema = stored({
+  kind: z.enum(['Deployment', 'HorizontalPodAutoscaler']),
+  namespace: z.string(),
+  name: z.string(),
+  from: z.number(),
   /** Each number that we may have written; any other was set by somebody else, and stays. */
-  written: number[];
+  written: z.array(z.number()),
   /** Node names. */
-  holders: string[];
-}
+  holders: z.array(z.string()),
+});
 
-export interface AdHocFreeze {
-  id: string;
-  from: Timestamp;
+export type AdHocFreeze = z.infer<typeof freezeSchema>;
+const freezeSchema = stored({
+  id: z.string(),
+  from: z.iso.datetime(),
   /** With none, until it is removed. */
-  until?: Timestamp;
-  reason: string;
-  by: string;
-}
+  until: z.iso.datetime().optional(),
+  reason: z.string(),
+  by: z.string(),
+});
 
-export const ledgerSchema: z.ZodType<Ledger> = z.looseObject({
+export type Ledger = z.infer<typeof ledgerSchema>;
+export const ledgerSchema = stored({
   version: z.literal(1),
-  places: z.record(
-    z.string(),
-    z.looseObject({
-      owner: ownerSchema,
-      state: z.enum(['working', 'held', 'quarantined', 'failed']),
-      since: z.string(),
-      dueBy: z.string(),
-      machine: z.looseObject({ uid: z.string(), labels: z.record(z.string(), z.string()) }),
-      added: z.looseObject({ requestedAt: z.string(), prepared: z.string() }).optional(),
-    }),
-  ),
-  raised: z.record(
-    z.string(),
-    z.looseObject({
-      kind: z.enum(['Deployment', 'HorizontalPodAutoscaler']),
-      namespace: z.string(),
-      name: z.string(),
-      from: z.number(),
-      written: z.array(z.number()),
-      holders: z.array(z.string()),
-    }),
-  ),
-  freezes: z.array(
-    z.looseObject({
-      id: z.string(),
-      from: z.iso.datetime(),
-      until: z.iso.datetime().optional(),
-      reason: z.string(),
-      by: z.string(),
-    }),
-  ),
+  /** By node name. */
+  places: z.record(z.string(), placeSchema),
+  /** By the UID of the Deployment or autoscaler. */
+  raised: z.record(z.string(), raisedSchema),
+  freezes: z.array(freezeSchema),
+  /** The providers' own undo records. */
   notes: z.record(z.string(), z.unknown()),
+  /** The latest owners to have finished, so that a late activity of theirs cannot take a place again. */
   retired: z.array(z.string()),
 });
 

@@ -1,114 +1,79 @@
 // The record that Slipway keeps on a node while it has changed anything there. It is the node's undo log.
 import { z } from 'zod';
-import type { Millis, Timestamp } from './duration.js';
+import type { Timestamp } from './duration.js';
 import { PermanentError } from './errors.js';
 import type { Node } from './objects/kinds.js';
 import { bootIdOf, MARK_ANNOTATION } from './objects/nodes.js';
-import type { ObjectRef } from './objects/pods.js';
+import { stored } from './stored.js';
 
 /** One registration of a node with a balancer: enough to take it out and to put it back. */
-export interface Target {
+export type Target = z.infer<typeof targetSchema>;
+const targetSchema = stored({
   /** The name that operators know the balancer or target group by. */
-  balancer: string;
+  balancer: z.string(),
   /** The provider's own identifier for it. */
-  id: string;
-  port?: number;
+  id: z.string(),
+  port: z.number().optional(),
   /** The port that its health check probes, where that is a fixed number other than `port`. */
-  healthCheckPort?: number;
-  /** How long the balancer keeps a deregistered target draining. */
-  drainTime: Millis;
+  healthCheckPort: z.number().optional(),
+  /** How long the balancer keeps a deregistered target draining, in milliseconds. */
+  drainTime: z.number(),
   /** Whether it was healthy when we found it; only then does the restore wait for health. */
-  healthy: boolean;
+  healthy: z.boolean(),
   /** Somebody else had already deregistered it. We wait for its drain, and do not put it back. */
-  departing?: boolean;
-}
+  departing: z.boolean().optional(),
+});
 
 /** One execution of a node workflow. Only the owner may write, which fences out every earlier one. */
-export interface Owner {
-  id: string;
-  workflowId: string;
-  run: string;
-}
+export type Owner = z.infer<typeof ownerSchema>;
+export const ownerSchema = stored({ id: z.string(), workflowId: z.string(), run: z.string() });
 
 /** A workload that had pods on the node, as it stood before the drain. */
-export interface DisturbedWorkload {
-  kind: 'Deployment' | 'StatefulSet';
-  namespace: string;
-  name: string;
-  ready: number;
-  podsHere: number;
-}
+export type DisturbedWorkload = z.infer<typeof workloadSchema>;
+const workloadSchema = stored({
+  kind: z.enum(['Deployment', 'StatefulSet']),
+  namespace: z.string(),
+  name: z.string(),
+  ready: z.number(),
+  podsHere: z.number(),
+});
 
-export interface RebootIntent {
+export type RebootIntent = z.infer<typeof intentSchema>;
+const intentSchema = stored({
   /** The owner that sent it. */
-  by: string;
-  bootId: string;
-  at: Timestamp;
-  deadline: Timestamp;
+  by: z.string(),
+  bootId: z.string(),
+  at: z.string(),
+  deadline: z.string(),
   /** The DaemonSet pods that were ready, by DaemonSet, each with a fingerprint that a restart changes. */
-  daemons: Record<string, string>;
+  daemons: z.record(z.string(), z.string()),
   /** The provider's token for following the operation. */
-  operation?: string;
+  operation: z.string().optional(),
   /** Why the request may not have arrived. */
-  doubt?: string;
-}
-
-export interface Mark {
-  version: 1;
-  owner: Owner;
-  since: Timestamp;
-  /** Steps write only while it is `working`, so that a late one cannot undo the restore. */
-  phase: 'working' | 'restoring' | 'held' | 'quarantined';
-  /** What we set, with the value that it had before; `null` where it had none. */
-  labels: Record<string, string | null>;
-  annotations: Record<string, string | null>;
-  tainted?: boolean;
-  cordoned?: boolean;
-  targets?: Target[];
-  workloads: DisturbedWorkload[];
-  deregisteredAt?: Timestamp;
-  drain?: { pods: string[]; addresses: string[]; deleted: string[]; staying?: ObjectRef[] };
-  reboot?: RebootIntent;
-}
-
-export const ownerSchema: z.ZodType<Owner> = z.looseObject({ id: z.string(), workflowId: z.string(), run: z.string() });
+  doubt: z.string().optional(),
+});
 
 const names = z.array(z.string());
 const formerValues = z.record(z.string(), z.string().nullable());
+const podRefs = z.array(stored({ namespace: z.string(), name: z.string(), uid: z.string() }));
 
-// Loose objects keep what a later release adds, so that workers of two releases can run side by side.
-const markSchema: z.ZodType<Mark> = z.looseObject({
+export type Mark = z.infer<typeof markSchema>;
+const markSchema = stored({
   version: z.literal(1),
   owner: ownerSchema,
   since: z.string(),
+  /** Steps write only while it is `working`, so that a late one cannot undo the restore. */
   phase: z.enum(['working', 'restoring', 'held', 'quarantined']),
+  /** What we set, with the value that it had before; `null` where it had none. */
   labels: formerValues,
   annotations: formerValues,
   tainted: z.boolean().optional(),
   cordoned: z.boolean().optional(),
-  targets: z
-    .array(z.looseObject({ balancer: z.string(), id: z.string(), drainTime: z.number(), healthy: z.boolean() }))
-    .optional(),
-  workloads: z.array(
-    z.looseObject({
-      kind: z.enum(['Deployment', 'StatefulSet']),
-      namespace: z.string(),
-      name: z.string(),
-      ready: z.number(),
-      podsHere: z.number(),
-    }),
-  ),
+  targets: z.array(targetSchema).optional(),
+  workloads: z.array(workloadSchema),
   deregisteredAt: z.string().optional(),
-  drain: z.looseObject({ pods: names, addresses: names, deleted: names }).optional(),
-  reboot: z
-    .looseObject({
-      by: z.string(),
-      bootId: z.string(),
-      at: z.string(),
-      deadline: z.string(),
-      daemons: z.record(z.string(), z.string()),
-    })
-    .optional(),
+  drain: stored({ pods: names, addresses: names, deleted: names, staying: podRefs.optional() }).optional(),
+  reboot: intentSchema.optional(),
 });
 
 export function newMark(owner: Owner, since: Timestamp): Mark {

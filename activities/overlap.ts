@@ -1,4 +1,5 @@
 import { Context } from '@temporalio/activity';
+import { reasonFor } from '../core/reason.js';
 import { STATUS_MEMO } from '../core/run/names.js';
 import { StandDownError } from '../core/run/node.js';
 import { queryFor } from '../core/run/query.js';
@@ -17,6 +18,8 @@ export async function refuseOverlap({ fleet, schedule }: RunRequest): Promise<vo
     // The list lags behind a run's end.
     if ((await findExecution(client, other))?.status.name !== 'RUNNING') continue;
     const message = `This firing is skipped, as ${other} is still going.`;
-    throw new StandDownError({ code: 'overlap', subject: schedule, message, remedy: 'See slipway status.' });
+    throw new StandDownError(
+      reasonFor({ code: 'overlap' }, { subject: schedule, message, remedy: 'See slipway status.' }),
+    );
   }
 }

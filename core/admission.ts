@@ -1,13 +1,14 @@
 // When a node may start: the cluster's windows and freezes, less what the run was allowed to ignore.
+
 import { admit, type Calendar, closuresOf } from './calendar/index.js';
 import { formatDuration, type Millis, timestamp } from './duration.js';
 import type { Cluster } from './fleet/model.js';
 import type { AdHocFreeze } from './ledger.js';
-import type { Reason } from './plan/model.js';
+import { type Reason, reasonFor } from './reason.js';
 import type { Override } from './run/request.js';
 
 export interface Closed {
-  reason: Reason & { code: 'window-closed' | 'frozen' | 'window-too-short' };
+  reason: Reason;
   /** The next moment at which the node could start, if there is one. */
   until?: number;
 }
@@ -31,14 +32,14 @@ export function findClosed(cluster: string, calendar: Calendar, now: number, nee
   if (admission.kind === 'never') {
     const message = `${cluster}: the node needs about ${formatDuration(need)}, and the longest window is ${formatDuration(admission.longest)}.`;
     const remedy = 'Widen the window, or set policy.nodeDuration if nodes take less.';
-    return { reason: { code: 'window-too-short', subject: cluster, message, remedy, permanent: true } };
+    return { reason: reasonFor({ code: 'window-too-short', permanent: true }, { subject: cluster, message, remedy }) };
   }
   const { until } = admission;
   if (admission.cause === 'freeze') return { reason: frozen(cluster, admission.reason), until };
   const opens = until === undefined ? '' : `; the next that has opens at ${timestamp(until).slice(0, 16)}Z`;
   const message = `${cluster}: no window has room for a node now${opens}.`;
   const remedy = forUrgentFix('window');
-  return { reason: { code: 'window-closed', subject: cluster, message, remedy }, until };
+  return { reason: reasonFor({ code: 'window-closed' }, { subject: cluster, message, remedy }), until };
 }
 
 /** A window that closes lets a node finish; a freeze also turns back one that is not yet cordoned. */
@@ -47,13 +48,10 @@ export function findFreeze(cluster: string, calendar: Calendar, now: number): Re
   return closure && frozen(cluster, closure.reason);
 }
 
-function frozen(cluster: string, reason: string | undefined): Closed['reason'] {
-  return {
-    code: 'frozen',
-    subject: cluster,
-    message: `${cluster} is frozen${reason ? ` (${reason})` : ''}.`,
-    remedy: `See slipway freeze list and freeze remove. ${forUrgentFix('freeze')}`,
-  };
+function frozen(cluster: string, reason: string | undefined): Reason {
+  const message = `${cluster} is frozen${reason ? ` (${reason})` : ''}.`;
+  const remedy = `See slipway freeze list and freeze remove. ${forUrgentFix('freeze')}`;
+  return reasonFor({ code: 'frozen' }, { subject: cluster, message, remedy });
 }
 
 /** A run that is left waiting would reboot the same nodes again later. */

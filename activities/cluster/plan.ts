@@ -12,7 +12,7 @@ import { matchesSelector, parseSelector } from '../../core/objects/selectors.js'
 import { orderNodes, type Wave } from '../../core/order.js';
 import { groupBy } from '../../core/plan/grouping.js';
 import type { NodeFacts, NodePlan } from '../../core/plan/model.js';
-import { describeReason } from '../../core/run/node.js';
+import { describeReason } from '../../core/reason.js';
 import type { RunRequest } from '../../core/run/request.js';
 import { policyFor, stagesFor } from '../../core/run/stages.js';
 import { didYouMean, listSome } from '../../core/text.js';

@@ -5,7 +5,7 @@ import { newMark } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { isReady, isTemporary } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
-import type { Reason } from '../../core/plan/model.js';
+import { type Reason, reasonFor } from '../../core/reason.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { editNode, unlessGone } from '../../kubernetes/marks.js';
 import { pathOf } from '../../kubernetes/paths.js';
@@ -66,8 +66,10 @@ async function awaitRoom(link: ClusterLink, step: Step, job: NodeJob, added: str
   }).catch((error) => {
     if (!(error instanceof TimedOutError) || !blocker) throw error;
     const message = `${blocker.message} The temporary node ${added} did not change that.`;
-    // With no word on whether it lasts, it gets no second turn, which would only add another node.
-    throw new StandDownError({ code: blocker.code, subject: blocker.subject, message, remedy });
+    // It gets no second turn, which would only add another node.
+    throw new StandDownError(
+      reasonFor({ code: blocker.code, severity: 'dismissal' }, { subject: blocker.subject, message, remedy }),
+    );
   });
 }
 

@@ -3,6 +3,7 @@ import { type Ledger, ownPlace, type Place } from '../../core/ledger.js';
 import type { Target } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { EXCLUDE_LABEL } from '../../core/objects/nodes.js';
+import { reasonFor } from '../../core/reason.js';
 import { type BalancerWait, type NodeJob, StandDownError } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import { editOwned, type Owned, readOwned, setFlag } from '../../kubernetes/marks.js';
@@ -96,7 +97,9 @@ async function findTargets(link: ClusterLink, step: Step, job: NodeJob, node: No
   if (last && !job.remedies?.skipBalancerWait && job.terminatesAt === undefined) {
     const message = `${last.balancer}: ${job.node} has become its last healthy target.`;
     const remedy = 'Try again when another target is healthy.';
-    throw new StandDownError({ code: 'last-target', subject: last.balancer, message, remedy, permanent: false });
+    throw new StandDownError(
+      reasonFor({ code: 'last-target', permanent: false }, { subject: last.balancer, message, remedy }),
+    );
   }
   return found.map(({ lastHealthy: _, ...target }): Target => target);
 }

@@ -5,6 +5,7 @@ import type { Node, Pod } from '../../core/objects/kinds.js';
 import { isCordoned, isDeleting, isTemporary } from '../../core/objects/nodes.js';
 import { isFinished, nameOf } from '../../core/objects/pods.js';
 import { isVital } from '../../core/plan/vital.js';
+import { reasonFor } from '../../core/reason.js';
 import { lastMoment, type NodeJob, StandDownError } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import type { Mirror } from '../../kubernetes/api/mirror.js';
@@ -101,7 +102,7 @@ async function requireRoomFor(vital: Pod[], link: ClusterLink, job: NodeJob): Pr
   if (subject === undefined) return;
   const message = `${subject}: no other node can run Slipway's own pod any more.`;
   const remedy = 'Try again: it moves if there is room by then, and stays through the reboot if not.';
-  throw new StandDownError({ code: 'slipway-no-room', subject, message, remedy, permanent: false });
+  throw new StandDownError(reasonFor({ code: 'slipway-no-room', permanent: false }, { subject, message, remedy }));
 }
 
 /** What a drain that was cut short has done, by its record on the node. */

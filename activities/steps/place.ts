@@ -3,6 +3,7 @@ import { HOUR, SECOND, timestamp } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import { type Ledger, ownPlace, type Place, placeOf } from '../../core/ledger.js';
 import type { Node } from '../../core/objects/kinds.js';
+import { reasonFor } from '../../core/reason.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import { identify } from '../../kubernetes/marks.js';
@@ -34,7 +35,7 @@ export async function takePlace(link: ClusterLink, step: Step, job: NodeJob): Pr
   }).catch((error) => {
     if (!(error instanceof TimedOutError)) throw error;
     const message = `${job.node}: gave up waiting for ${error.pending}.`;
-    throw new StandDownError({ code: 'budget', subject: job.node, message, remedy: NEXT });
+    throw new StandDownError(reasonFor({ code: 'budget' }, { subject: job.node, message, remedy: NEXT }));
   });
 }
 
@@ -71,7 +72,7 @@ function tryToTake(ledger: Ledger, nodes: Node[], job: NodeJob, ended: Set<strin
   if (taken) {
     const message = `${job.node}: ${taken.owner.run} has it (${taken.state}).`;
     const remedy = 'Wait for that run; if it has ended, use slipway release or slipway recover.';
-    throw new StandDownError({ code: 'busy', subject: job.node, message, remedy, permanent: false });
+    throw new StandDownError(reasonFor({ code: 'busy', permanent: false }, { subject: job.node, message, remedy }));
   }
   const node = identify(
     nodes.find(({ metadata }) => metadata.name === job.node),

@@ -1,8 +1,9 @@
 // Balancers that send to pods directly. Their controller deregisters a pod once it is evicted, and not before.
+
 import type { Node, Pod } from '../../core/objects/kinds.js';
 import { isFinished, mustLeave, nameOf } from '../../core/objects/pods.js';
-import type { Reason } from '../../core/plan/model.js';
 import { about } from '../../core/plan/reason.js';
+import type { Reason } from '../../core/reason.js';
 import { lastMoment, type NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import type { Owned } from '../../kubernetes/marks.js';

@@ -1,8 +1,9 @@
 // Puts into words the snags that no allowed remedy removes.
+
 import type { Remedy } from '../fleet/model.js';
+import type { Reason } from '../reason.js';
 import { diagnose } from './diagnosis.js';
 import type { Drain } from './drain.js';
-import type { Reason } from './model.js';
 import { about, perWorkload, podNames } from './reason.js';
 import type { Rehearsal } from './rehearsal.js';
 import { type Solution, solve, usableRemedies } from './remedies.js';

@@ -1,6 +1,8 @@
 // Why a budget stays shut, and whether it always will.
+
 import type { Pod, PodDisruptionBudget } from '../objects/kinds.js';
 import { matchesSelector } from '../objects/selectors.js';
+import type { CodeOf } from '../reason.js';
 import { count, listSome } from '../text.js';
 import { allowsNone, membersOf } from './budget.js';
 import { namespaceOf } from './cluster.js';
@@ -8,12 +10,19 @@ import type { Drain } from './drain.js';
 import { groupBy } from './grouping.js';
 import { failureOf } from './outlook.js';
 import { couldPreempt, filterFor } from './placement/scheduler.js';
-import { type Finding, podNames } from './reason.js';
+import { podNames } from './reason.js';
 import type { Rehearsal } from './rehearsal.js';
 import type { Simulation } from './simulation.js';
 import { type BudgetSnag, budgetKey } from './snags.js';
 
-export interface Diagnosis extends Finding {
+interface Cause {
+  code: CodeOf<'blocker'>;
+  cause: string;
+  remedy: string;
+  permanent?: boolean;
+}
+
+export interface Diagnosis extends Cause {
   permanent: boolean;
   /** The pods that `accept-downtime` may delete; none where waiting is the better cure. */
   expendable: Pod[];
@@ -33,7 +42,7 @@ export function diagnose(snag: BudgetSnag, rehearsal: Rehearsal, drain: Drain): 
   return { permanent: lasts, ...finding, expendable };
 }
 
-function findCause(snag: BudgetSnag, rehearsal: Rehearsal, drain: Drain, lasts: boolean): Finding {
+function findCause(snag: BudgetSnag, rehearsal: Rehearsal, drain: Drain, lasts: boolean): Cause {
   const [pdb, another] = snag.pdbs;
   if (!pdb || another) return overlapping(snag.pdbs);
 
@@ -97,7 +106,7 @@ function isUnder(pdb: PodDisruptionBudget, pod: Pod): boolean {
   return namespaceOf(pod) === namespaceOf(pdb) && matchesSelector(pdb.spec.selector, pod.metadata.labels);
 }
 
-function overlapping(pdbs: PodDisruptionBudget[]): Finding {
+function overlapping(pdbs: PodDisruptionBudget[]): Cause {
   const names = pdbs.map(({ metadata }) => metadata.name).sort();
   return {
     code: 'pdb-overlap',
@@ -106,7 +115,7 @@ function overlapping(pdbs: PodDisruptionBudget[]): Finding {
   };
 }
 
-function uncountable({ metadata }: PodDisruptionBudget): Finding {
+function uncountable({ metadata }: PodDisruptionBudget): Cause {
   return {
     code: 'pdb-uncountable',
     cause: `Kubernetes cannot count the pods that its PDB ${metadata.name} expects, so that allows no eviction.`,
@@ -115,7 +124,7 @@ function uncountable({ metadata }: PodDisruptionBudget): Finding {
   };
 }
 
-function broken({ metadata, spec }: PodDisruptionBudget, failing: Pod[]): Finding {
+function broken({ metadata, spec }: PodDisruptionBudget, failing: Pod[]): Cause {
   const failure = failing.map(failureOf).find(Boolean) ?? 'not ready';
   const isStrict = spec.unhealthyPodEvictionPolicy !== 'AlwaysAllow';
   return {

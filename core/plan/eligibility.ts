@@ -11,14 +11,15 @@ import {
   isTemporary,
   isWindows,
 } from '../objects/nodes.js';
-import type { NodeFacts, Reason } from './model.js';
+import { blockerFor, type Reason } from '../reason.js';
+import type { NodeFacts } from './model.js';
 import { about, type Finding } from './reason.js';
 
-interface Exclusion extends Finding {
+type Exclusion = Finding & {
   applies(node: Node, facts: NodeFacts): boolean;
   /** What to expect when an operator names the node anyway. Without it, naming changes nothing. */
   ifNamed?: string;
-}
+};
 
 const BY_NAME = 'or name it to slipway maintain.';
 
@@ -77,7 +78,8 @@ export function eligibilityOf(node: Node, facts: NodeFacts): { skips: Reason[]; 
   const warnings: Reason[] = [];
   for (const exclusion of EXCLUSIONS.filter(({ applies }) => applies(node, facts))) {
     const { code, cause, ifNamed } = exclusion;
-    if (facts.named && ifNamed) warnings.push(about(node.metadata.name, { code, cause, remedy: ifNamed }));
+    if (facts.named && ifNamed)
+      warnings.push(about(node.metadata.name, { code, severity: 'warning', cause, remedy: ifNamed }));
     else skips.push(about(node.metadata.name, exclusion));
   }
   return { skips, warnings };
@@ -85,7 +87,7 @@ export function eligibilityOf(node: Node, facts: NodeFacts): { skips: Reason[]; 
 
 /** Why the machine could not be rebooted, however well it drains. */
 export function machineBlockers(node: Node, { obstacle, policy }: NodeFacts): Reason[] {
-  const blockers = obstacle ? [obstacle] : [];
+  const blockers = obstacle ? [blockerFor(obstacle)] : [];
   if (policy.action !== 'reboot' || bootIdOf(node)) return blockers;
   const noBootId = about(node.metadata.name, {
     code: 'no-boot-id',

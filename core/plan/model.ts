@@ -12,6 +12,9 @@ import type {
   Workload,
 } from '../objects/kinds.js';
 import type { ObjectRef } from '../objects/pods.js';
+import type { Obstacle, Reason } from '../reason.js';
+
+export type { Obstacle as Reason };
 
 /** Everything that the planner knows about a cluster. */
 export interface ClusterState {
@@ -42,19 +45,7 @@ export interface NodeFacts {
   placed?: string[];
   canAddNode: boolean;
   /** Why the provider cannot reboot this node, if so. */
-  obstacle?: Reason;
-}
-
-export interface Reason {
-  code: string;
-  /** The object that it is about, such as `kube-system/coredns`. */
-  subject: string;
-  /** A whole sentence that starts with the subject and gives the cause. */
-  message: string;
-  /** The operator's next move. */
-  remedy: string;
-  /** On a blocker: true when waiting will not help, false when it is only "not right now". */
-  permanent?: boolean;
+  obstacle?: Obstacle;
 }
 
 /** The allowed remedies that this node needs, and no others. */

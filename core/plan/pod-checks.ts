@@ -1,15 +1,17 @@
 // The rules that look at each pod alone. No remedy overrides a blocker from here.
+
 import { formatDuration, type Millis, parseDuration, SECOND, timestamp } from '../duration.js';
 import type { Pod } from '../objects/kinds.js';
 import { DO_NOT_DISRUPT_ANNOTATION, isDeleting } from '../objects/nodes.js';
 import { controllerOf } from '../objects/pods.js';
 import { SAFE_TO_EVICT_ANNOTATION } from '../objects/slim.js';
+import { type Reason, severityOf } from '../reason.js';
 import type { Cluster } from './cluster.js';
 import { groupBy } from './grouping.js';
-import type { NodeFacts, Reason } from './model.js';
+import type { NodeFacts } from './model.js';
 import { type Finding, perWorkload, podNames } from './reason.js';
 
-/** `cause` goes on from "pod web-1 ". A finding that says whether it is permanent blocks; the others warn. */
+/** `cause` goes on from "pod web-1 ". */
 type Check = (pod: Pod, facts: Pick<NodeFacts, 'policy' | 'now'>) => Finding | undefined;
 
 /** The Job controller takes this one off as soon as the pod has stopped. */
@@ -22,16 +24,17 @@ export function graceOf({ spec }: Pod): Millis {
 
 const unmanaged: Check = (pod, { policy }) => {
   if (controllerOf(pod) || isDeleting(pod)) return undefined;
-  const finding = { code: 'unmanaged-pod', cause: 'would be lost, as no controller recreates it.' };
-  if (policy.drain.allowUnmanagedPods) return { ...finding, remedy: 'policy.drain.allowUnmanagedPods allows that.' };
+  const finding = { code: 'unmanaged-pod', cause: 'would be lost, as no controller recreates it.' } as const;
+  if (policy.drain.allowUnmanagedPods)
+    return { ...finding, severity: 'warning', remedy: 'policy.drain.allowUnmanagedPods allows that.' };
   return { ...finding, remedy: 'Move or delete it yourself, or set policy.drain.allowUnmanagedPods.', permanent: true };
 };
 
 export const doNotDisrupt = (pod: Pod, { now }: Pick<NodeFacts, 'now'>): Finding | undefined => {
   const { annotations, creationTimestamp } = pod.metadata;
   if (!annotations || isDeleting(pod)) return undefined;
-  const protect = (by: string): Finding => ({
-    code: 'do-not-disrupt',
+  const protect = (by: string) => ({
+    code: 'do-not-disrupt' as const,
     cause: `must not be disrupted, by ${by}.`,
     remedy: 'Have its owner remove the annotation, or try again when the pod has finished.',
     permanent: controllerOf(pod)?.kind !== 'Job',
@@ -88,7 +91,9 @@ const CHECKS: Check[] = [unmanaged, doNotDisrupt, finalizer, longGrace, emptyDir
 
 /** Why this pod must not be evicted now, if so. */
 export function protectionOf(pod: Pod, facts: Pick<NodeFacts, 'policy' | 'now'>): string | undefined {
-  const blocker = [unmanaged(pod, facts), doNotDisrupt(pod, facts)].find((found) => found?.permanent !== undefined);
+  const blocker = [unmanaged(pod, facts), doNotDisrupt(pod, facts)].find(
+    (found) => found && severityOf(found) === 'blocker',
+  );
   return blocker && `it ${blocker.cause.replace(/\.$/, '')}`;
 }
 
@@ -103,7 +108,7 @@ export function checkPods(pods: Pod[], cluster: Cluster, facts: NodeFacts): { bl
     });
   });
   return {
-    blockers: reasons.filter(({ permanent }) => permanent !== undefined),
-    warnings: reasons.filter(({ permanent }) => permanent === undefined),
+    blockers: reasons.filter(({ severity }) => severity === 'blocker'),
+    warnings: reasons.filter(({ severity }) => severity === 'warning'),
   };
 }

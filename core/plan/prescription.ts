@@ -1,11 +1,13 @@
 // Turns a solution into what the run has to do, with a warning for each remedy in use.
+
 import type { Pod } from '../objects/kinds.js';
 import { nameOf, refOf } from '../objects/pods.js';
+import type { Reason } from '../reason.js';
 import { replicasOf } from './budget.js';
 import { diagnose } from './diagnosis.js';
 import type { Drain } from './drain.js';
-import type { Reason, Remedies } from './model.js';
-import { about, perWorkload, podNames } from './reason.js';
+import type { Remedies } from './model.js';
+import { about, type Finding, perWorkload, podNames } from './reason.js';
 import type { Solution } from './remedies.js';
 
 export interface Prescription {
@@ -36,7 +38,11 @@ export function prescribe({ rehearsal, accepted }: Solution, drain: Drain): Pres
     const autoscaler = cluster.autoscalerOf(deployment);
     return { deployment: refOf(deployment), replicas, ...(autoscaler && { autoscaler: refOf(autoscaler) }) };
   });
-  const downtime = (cause: string) => ({ code: 'accept-downtime', cause, remedy: 'The policy allows this downtime.' });
+  const downtime = (cause: string): Finding => ({
+    code: 'accept-downtime',
+    cause,
+    remedy: 'The policy allows this downtime.',
+  });
   const warnings = [
     ...(addNode ? [about(node.metadata.name, STAND_IN)] : []),
     ...[...raised].map(([deployment, replicas]) => {
@@ -61,7 +67,7 @@ export function prescribe({ rehearsal, accepted }: Solution, drain: Drain): Pres
   };
 }
 
-const STAND_IN = {
+const STAND_IN: Finding = {
   code: 'add-node',
   cause: 'add-node adds a temporary node like it, to take its work.',
   remedy: 'That node is drained and removed afterwards.',

@@ -3,9 +3,10 @@
 import { describeShortage, formatBytes, shortageOf, totalOf } from '../memory/threshold.js';
 import { isWindows } from '../objects/nodes.js';
 import { nameOf } from '../objects/pods.js';
+import type { Reason } from '../reason.js';
 import { listSome } from '../text.js';
 import { groupBy } from './grouping.js';
-import type { NodeFacts, Reason } from './model.js';
+import type { NodeFacts } from './model.js';
 import { about, podNames } from './reason.js';
 import type { Rehearsal } from './rehearsal.js';
 

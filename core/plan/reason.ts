@@ -1,19 +1,14 @@
 import type { Pod } from '../objects/kinds.js';
+import { type Reason, reasonFor, type Verdict } from '../reason.js';
 import { listSome } from '../text.js';
 import type { Cluster } from './cluster.js';
 import { groupBy } from './grouping.js';
-import type { Reason } from './model.js';
 
 /** A reason that still lacks its subject. `cause` goes on from "subject: ". */
-export interface Finding {
-  code: string;
-  cause: string;
-  remedy: string;
-  permanent?: boolean;
-}
+export type Finding = Verdict & { cause: string; remedy: string };
 
-export function about(subject: string, { code, cause, remedy, permanent }: Finding): Reason {
-  return { code, subject, message: `${subject}: ${cause}`, remedy, ...(permanent === undefined ? {} : { permanent }) };
+export function about(subject: string, finding: Finding): Reason {
+  return reasonFor(finding, { subject, message: `${subject}: ${finding.cause}`, remedy: finding.remedy });
 }
 
 /** One reason for each workload among the pods. */

@@ -1,9 +1,10 @@
 // What an operator should know about a drain that does not stop it.
+
 import type { Pod } from '../objects/kinds.js';
 import { nameOf } from '../objects/pods.js';
+import type { Reason } from '../reason.js';
 import { whyNowhere } from './diagnosis.js';
 import type { Drain } from './drain.js';
-import type { Reason } from './model.js';
 import { CORDON_TAINT, tolerates } from './placement/node-rules.js';
 import { about, perWorkload, podNames } from './reason.js';
 import type { Rehearsal } from './rehearsal.js';

@@ -3,7 +3,8 @@ import { PermanentError } from '../errors.js';
 import type { Policy, Remedy } from '../fleet/model.js';
 import type { Owner } from '../mark.js';
 import type { ObjectRef } from '../objects/pods.js';
-import type { Reason, Remedies } from '../plan/model.js';
+import type { Remedies } from '../plan/model.js';
+import { type Code, describeReason, type Reason } from '../reason.js';
 import type { TerminationNotice } from '../termination.js';
 import type { Boot } from '../versions.js';
 import type { Actor, Approval, Override } from './request.js';
@@ -106,7 +107,7 @@ export interface NodeSummary extends Pick<NodeRecord, 'node' | 'message' | 'befo
   id?: string;
   outcome: Outcome;
   /** The first reason's code. */
-  code?: string;
+  code?: Code;
   /** A skipped node's next turn: when work may start again, or after the cluster's other nodes. */
   again?: 'when-open' | 'last';
 }
@@ -139,10 +140,6 @@ export function lastMoment({ terminatesAt }: NodeJob, latest: number = Infinity)
   return Math.min(latest, terminatesAt ? Date.parse(terminatesAt) - TERMINATION_MARGIN : Infinity);
 }
 
-export function describeReason({ message, remedy }: Reason): string {
-  return `${message} ${remedy}`.trim();
-}
-
 export function haltsRun(outcome: Outcome): boolean {
   return outcome === 'failed' || outcome === 'quarantined';
 }
@@ -162,11 +159,10 @@ export function summarize({ id, node, outcome = 'failed', message, reasons, befo
 }
 
 function nextTurn(reasons: Reason[]): NodeSummary['again'] {
-  if (reasons.some(({ code }) => ['frozen', 'window-closed', 'held-back'].includes(code))) return 'when-open';
-  // Only blockers say whether they are permanent, and even those get their second look: an operator may have acted.
-  return reasons.some(({ code, permanent }) => permanent !== undefined && code !== 'window-too-short')
-    ? 'last'
-    : undefined;
+  if (reasons.some(({ severity }) => severity === 'delay')) return 'when-open';
+  // Even a permanent blocker gets its second look, since an operator may have acted.
+  const mayPass = reasons.some(({ code, severity }) => severity === 'blocker' && code !== 'window-too-short');
+  return mayPass ? 'last' : undefined;
 }
 
 export function terminationInput(

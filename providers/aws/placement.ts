@@ -1,8 +1,9 @@
 // Which EC2 instance a node is. Only the provider ID tells: node names and host names need not agree.
+
 import { PermanentError } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { zoneOf } from '../../core/objects/nodes.js';
-import type { Reason } from '../../core/plan/model.js';
+import type { Obstacle } from '../../core/reason.js';
 
 const PROVIDER_ID = /^(?:aws:\/\/\/?(?:([^/]*)\/)?)?(i-[0-9a-f]+)$/;
 /** Local and Wavelength zones, such as `us-west-2-lax-1a`, also start with their region. */
@@ -24,11 +25,11 @@ export function regionOf(node: Node): string | undefined {
   return REGION_PREFIX.exec(zone ?? '')?.[0] ?? node.metadata.labels?.['topology.kubernetes.io/region'];
 }
 
-export function obstacleOf(node: Node): Reason | undefined {
+export function obstacleOf(node: Node): Obstacle | undefined {
   return instanceIdIn(node.spec.providerID) ? undefined : notAnInstance(node);
 }
 
-function notAnInstance({ metadata: { name }, spec: { providerID } }: Node): Reason {
+function notAnInstance({ metadata: { name }, spec: { providerID } }: Node): Obstacle {
   if (providerID?.startsWith('aws:') && providerID.includes('/fargate-')) {
     return {
       code: 'fargate',

@@ -1,9 +1,10 @@
 // What stands between a node and its start: the notice, the calendar and the health gates.
+
 import { sleep } from '@temporalio/workflow';
 import type { Candidate, Shut } from '../../activities/cluster/clearance.js';
 import { formatDuration, MINUTE, type Millis, timestamp } from '../../core/duration.js';
+import { describeReason } from '../../core/reason.js';
 import { MOST_NODES_NAMED } from '../../core/run/events.js';
-import { describeReason } from '../../core/run/node.js';
 import { isOut, nextNode } from '../../core/run/progress.js';
 import { count } from '../../core/text.js';
 import { activity } from '../activities.js';

@@ -11,9 +11,9 @@ import type { Resumption } from '../../activities/steps/ownership.js';
 import type { RestoreKind } from '../../activities/steps/restore.js';
 import { timestamp } from '../../core/duration.js';
 import type { Policy } from '../../core/fleet/model.js';
-import type { Reason, Remedies } from '../../core/plan/model.js';
+import type { Remedies } from '../../core/plan/model.js';
+import { describeReason, type Reason, readReason, reasonFor } from '../../core/reason.js';
 import {
-  describeReason,
   haltsRun,
   type NodeInput,
   type NodeJob,
@@ -243,7 +243,8 @@ export class NodeRun {
   #endingFor(error: unknown): Ending {
     const { type, message, details } = causeOf(error);
     if (type === 'NodeGone') return { outcome: 'gone', message };
-    if (type === 'StandDown') return { outcome: 'skipped', message, reasons: details?.[0] as Reason[] };
+    if (type === 'StandDown')
+      return { outcome: 'skipped', message, reasons: (details as [Reason[]])[0].map(readReason) };
     // A passing error that meets a cancellation gets no retry, and is no failure of the node's.
     if (this.#stop && type !== 'Permanent' && type !== 'Usage')
       return { outcome: this.#stop.outcome, message: this.#stop.why };
@@ -265,7 +266,7 @@ export class NodeRun {
     const text = `${record.node} ${outcome}. ${message}`;
     const severity = haltsRun(outcome) || outcome === 'skipped' ? 'warning' : 'info';
     if (outcome === 'quarantined') this.#publisher.emit('node.quarantined', text, { severity });
-    if (reasons.some(({ permanent }) => permanent !== undefined))
+    if (reasons.some(({ severity }) => severity === 'blocker'))
       this.#publisher.emit('node.blocked', text, { severity });
     this.#publisher.emit('node.finished', text, { severity, record });
     await this.#publisher.errands.finished();
@@ -291,7 +292,7 @@ function standDown(reasons: Reason[]): ApplicationFailure {
 }
 
 function heldBack(node: string, why: string): ApplicationFailure {
-  return standDown([{ code: 'held-back', subject: node, message: `${node} ${why}.`, remedy: '' }]);
+  return standDown([reasonFor({ code: 'held-back' }, { subject: node, message: `${node} ${why}.`, remedy: '' })]);
 }
 
 function unlessGone(error: unknown): false {

@@ -1,6 +1,7 @@
 import type { ClusterPlan } from '../../../activities/cluster/plan.js';
 import { formatDuration } from '../../../core/duration.js';
-import type { NodePlan, Reason } from '../../../core/plan/model.js';
+import type { NodePlan } from '../../../core/plan/model.js';
+import type { Reason } from '../../../core/reason.js';
 import { count } from '../../../core/text.js';
 
 const BRIEF_NODES = 20;

@@ -151,6 +151,7 @@ describe("a budget's reason", () => {
         remedy:
           'Waiting will not help. Allow add-node or accept-downtime in policy.drain.remedies. ' +
           'Or provide another node that can run it.',
+        severity: 'blocker',
         permanent: true,
       },
     ]);

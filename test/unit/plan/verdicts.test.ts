@@ -40,7 +40,7 @@ describe('a node', () => {
     ['with our own mark, taint and cordon', marked, { ours: true }, 'ready', []],
     ['with no boot ID', { bootID: '' }, {}, 'blocked no-boot-id never', []],
     ['with no boot ID, to be held', { bootID: '' }, { policy: { action: 'hold' } }, 'ready', []],
-    ['that the provider cannot reboot', {}, { obstacle }, 'blocked no-provider', []],
+    ['that the provider cannot reboot', {}, { obstacle }, 'blocked no-provider never', []],
   ])('%s', (_, node, circumstances, verdict, warnings) => {
     const plan = new PaperCluster('b')
       .node('a', node)

@@ -6,9 +6,8 @@ import { KubeApi } from '../kubernetes/api/client.js';
 import { loadAccess } from '../kubernetes/api/kubeconfig.js';
 import { LedgerStore } from '../kubernetes/ledger-store.js';
 import { ClusterView } from '../kubernetes/view.js';
-import type { TerminationQueue } from '../providers/aws/terminations.js';
-import type { Call, Provider } from '../providers/provider.js';
-import { loadProvider, loadTerminationQueue, providerSettingsFor } from '../providers/registry.js';
+import type { Call, Provider, TerminationQueue } from '../providers/provider.js';
+import { loadProvider, providerSettingsFor, terminationsOf } from '../providers/registry.js';
 import type { Step } from './step.js';
 
 export interface LinkOptions {
@@ -37,7 +36,7 @@ export class ClusterLink {
   readonly #atStart: Cluster;
   readonly #custom: Provider | undefined;
   readonly #providers = new Map<string, Promise<Provider>>();
-  #terminations?: Promise<TerminationQueue | undefined>;
+  #terminations?: Promise<TerminationQueue>;
 
   constructor(fleet: () => Fleet, cluster: Cluster, options: LinkOptions = {}) {
     this.name = cluster.name;
@@ -80,8 +79,8 @@ export class ClusterLink {
     return provider;
   }
 
-  terminations(): Promise<TerminationQueue | undefined> {
-    this.#terminations ??= loadTerminationQueue(this.#atStart, this.env);
+  terminations(): Promise<TerminationQueue> | undefined {
+    this.#terminations ??= terminationsOf(this.#atStart)?.open(this.env);
     return this.#terminations;
   }
 

@@ -1,9 +1,8 @@
-// Every Kubernetes right that Slipway uses, by the feature that uses it.
+// Every Kubernetes right that Slipway uses, by the feature that uses it. A provider's own are in its descriptor.
 import type { Cluster, Fleet } from './fleet/model.js';
 import { LEDGER_NAME } from './ledger.js';
 
-export type Feature =
-  'base' | 'add-replica' | 'add-node' | 'accept-downtime' | 'pod-provider' | 'uptime' | 'memory-guard' | 'inventory';
+export type Feature = 'base' | 'add-replica' | 'add-node' | 'accept-downtime' | 'uptime' | 'memory-guard' | 'inventory';
 
 export interface Rule {
   /** Empty for the core group, as in RBAC. */
@@ -17,17 +16,11 @@ export interface Rule {
   name?: string;
 }
 
-/** The namespaces that the fleet file chooses. */
-export interface Namespaces {
-  ledger: string;
-  rebootPods: string;
-}
-
 const FOLLOW = ['list', 'watch'];
 const KUBELET_SUMMARY: Rule = { group: '', resource: 'nodes/proxy', verbs: ['get'] };
 
-/** Each feature's rules are those that it needs beyond `base`. */
-export function rightsByFeature({ ledger, rebootPods }: Namespaces): Record<Feature, Rule[]> {
+/** Each feature's rules are those that it needs beyond `base`. `ledger` is the ledger's namespace. */
+export function rightsByFeature(ledger: string): Record<Feature, Rule[]> {
   return {
     base: [
       { group: '', resource: 'nodes', verbs: ['get', ...FOLLOW, 'patch'] },
@@ -55,9 +48,6 @@ export function rightsByFeature({ ledger, rebootPods }: Namespaces): Record<Feat
     ],
     'add-node': [{ group: '', resource: 'nodes', verbs: ['delete'] }],
     'accept-downtime': [{ group: '', resource: 'pods', verbs: ['delete'] }],
-    'pod-provider': [
-      { group: '', resource: 'pods', verbs: ['create', 'get', 'list', 'delete'], namespace: rebootPods },
-    ],
     uptime: [KUBELET_SUMMARY],
     'memory-guard': [KUBELET_SUMMARY],
     inventory: [
@@ -68,15 +58,13 @@ export function rightsByFeature({ ledger, rebootPods }: Namespaces): Record<Feat
 
 /** The rules of each feature that the fleet file turns on for this cluster. */
 export function rightsOf(fleet: Fleet, cluster: Cluster): { feature: Feature; rules: Rule[] }[] {
-  const { provider, ledgerNamespace: ledger } = cluster;
-  const rights = rightsByFeature({ ledger, rebootPods: provider?.type === 'pod' ? provider.namespace : ledger });
+  const rights = rightsByFeature(cluster.ledgerNamespace);
   const selectsByUptime = fleet.schedules.some(
     ({ select, clusters }) => select.uptimeOver !== undefined && (clusters?.includes(cluster.name) ?? true),
   );
   const features: (Feature | false | undefined)[] = [
     'base',
     ...cluster.policy.drain.remedies,
-    provider?.type === 'pod' && 'pod-provider',
     selectsByUptime && 'uptime',
     cluster.memoryGuard && 'memory-guard',
     cluster.inventory && 'inventory',

@@ -4,6 +4,7 @@ import type { Millis } from '../core/duration.js';
 import type { Target } from '../core/mark.js';
 import type { Node } from '../core/objects/kinds.js';
 import type { Reason } from '../core/plan/model.js';
+import type { TerminationHook, TerminationNotice } from '../core/termination.js';
 import type { Notes } from '../kubernetes/ledger-store.js';
 
 export interface Provider {
@@ -81,6 +82,24 @@ export interface NodeSupply {
   identify(like: Node, prepared: string, newcomers: Node[], call: Call): Promise<Node | undefined>;
   /** Removes exactly this machine, which is drained or never joined the cluster. Idempotent. */
   remove(added: { name: string; providerId?: string }, prepared: string, call: Call): Promise<void>;
+}
+
+export interface Delivery {
+  /** Nothing for junk and test messages, which only need acknowledging. */
+  notice: TerminationNotice | undefined;
+  /** A message is deleted once all its notices have been acknowledged. Otherwise it comes again. */
+  acknowledge(): Promise<void>;
+}
+
+export interface TerminationQueue {
+  /** What notices call this node's machine. */
+  instanceIdOf(node: Node): string | undefined;
+  /** Waits a while for messages. */
+  receive(signal: AbortSignal): Promise<Delivery[]>;
+  /** `over` once the hook no longer holds the instance: completed, timed out or deleted. */
+  heartbeat(hook: TerminationHook, signal?: AbortSignal): Promise<'waiting' | 'over'>;
+  /** Lets the termination go on. Idempotent. */
+  complete(hook: TerminationHook, signal?: AbortSignal): Promise<void>;
 }
 
 export interface Finding {

@@ -1,49 +1,56 @@
+// The one place that lists providers. A new one is a folder with a descriptor, and its name here.
+import { kindOf } from '../core/fleet/kinds.js';
 import type { Cluster, ProviderSettings } from '../core/fleet/model.js';
 import type { Node } from '../core/objects/kinds.js';
 import type { Reason } from '../core/plan/model.js';
-import type { KubeApi } from '../kubernetes/api/client.js';
-import type { TerminationQueue } from './aws/terminations.js';
+import type { Rule } from '../core/rights.js';
+import { aws } from './aws/descriptor.js';
+import { azure } from './azure/descriptor.js';
+import { command } from './command/descriptor.js';
+import type { BalancerDescriptor, Descriptor, LoadContext, Terminations } from './descriptor.js';
+import { ownModule } from './module/descriptor.js';
+import { pod } from './pod/descriptor.js';
 import type { Provider } from './provider.js';
 
-/** The cluster's own setting, or else what the node's provider ID shows. */
+export const REGISTRY: { providers: Descriptor[]; balancers: BalancerDescriptor[] } = {
+  providers: [aws, azure, command, pod, ownModule],
+  balancers: [],
+};
+
+export function loadProvider(settings: ProviderSettings, context: LoadContext): Promise<Provider> {
+  return kindOf(REGISTRY.providers, settings).load(settings, context);
+}
+
+export function defaultSettings(type: string): ProviderSettings {
+  return kindOf(REGISTRY.providers, { type }).settings.parse({ type });
+}
+
+/** The cloud that the node's provider ID shows, whatever reboots it. */
+export function cloudOf(node: Node): ProviderSettings | undefined {
+  const cloud = REGISTRY.providers.find(({ providerId }) => providerId?.test(node.spec.providerID ?? ''));
+  return cloud && defaultSettings(cloud.settings.shape.type.value);
+}
+
 export function providerSettingsFor(cluster: Cluster, node: Node): ProviderSettings | undefined {
-  if (cluster.provider) return cluster.provider;
-  const id = node.spec.providerID ?? '';
-  if (/^(aws:|i-[0-9a-f]+$)/.test(id)) return { type: 'aws' };
-  return id.startsWith('azure:') ? { type: 'azure' } : undefined;
+  return cluster.provider ?? cloudOf(node);
+}
+
+export function providerRightsOf({ provider }: Cluster): { feature: string; rules: Rule[] }[] {
+  const rules = provider && kindOf(REGISTRY.providers, provider).rights?.(provider);
+  return rules ? [{ feature: `${provider.type}-provider`, rules }] : [];
+}
+
+export function terminationsOf({ provider }: Cluster): Terminations | undefined {
+  return provider && kindOf(REGISTRY.providers, provider).terminations?.(provider);
 }
 
 export function noProvider(node: string): Reason {
+  const types = REGISTRY.providers.map(({ settings }) => settings.shape.type.value).join(', ');
   return {
     code: 'no-provider',
     subject: node,
-    message: `${node}: its provider ID names neither AWS nor Azure, so Slipway has no way to reboot it.`,
-    remedy: 'Set provider.type in the fleet file to aws, azure, pod or command, or with no file pass --provider pod.',
+    message: `${node}: its provider ID names no cloud that Slipway knows, so there is no way to reboot it.`,
+    remedy: `Set provider.type in the fleet file (${types}), or with no file pass --provider pod.`,
     permanent: true,
   };
-}
-
-export async function loadTerminationQueue(
-  { provider }: Cluster,
-  env: NodeJS.ProcessEnv,
-): Promise<TerminationQueue | undefined> {
-  if (provider?.type !== 'aws' || !provider.terminationQueue) return undefined;
-  return (await import('./aws/terminations.js')).terminationQueue(provider, env);
-}
-
-/** Each cloud's SDK takes up to a second to import, so only the one in use is loaded. */
-export async function loadProvider(
-  settings: ProviderSettings,
-  context: { cluster: string; api: KubeApi; env: NodeJS.ProcessEnv },
-): Promise<Provider> {
-  switch (settings.type) {
-    case 'aws':
-      return (await import('./aws/index.js')).awsProvider(settings, context.env);
-    case 'azure':
-      return (await import('./azure/index.js')).azureProvider(settings, context.env);
-    case 'pod':
-      return (await import('./pod/index.js')).podProvider(settings, context.api);
-    case 'command':
-      return (await import('./command/index.js')).commandProvider(settings, context.cluster);
-  }
 }

@@ -3,9 +3,10 @@ import type { Log } from '../activities/log.js';
 import { messageOf, UsageError } from '../core/errors.js';
 import type { Fleet } from '../core/fleet/model.js';
 import { MAX_FLEET_BYTES, parseFleet } from '../core/fleet/parse.js';
+import { REGISTRY } from '../providers/registry.js';
 
 export function readFleetFile(path: string): Fleet {
-  return parseFleet(readAtMost(path, MAX_FLEET_BYTES + 1), path);
+  return parseFleet(readAtMost(path, MAX_FLEET_BYTES + 1), path, REGISTRY);
 }
 
 /** The file as it is now. While it is broken, or names another fleet, the last good version stands. */

@@ -6,14 +6,13 @@ import { emitEvent } from '../activities/emit.js';
 import type { Log } from '../activities/log.js';
 import { SECOND, timestamp } from '../core/duration.js';
 import { messageOf } from '../core/errors.js';
-import type { Cluster } from '../core/fleet/model.js';
 import type { Node } from '../core/objects/kinds.js';
 import { clusterQueue, nodeWorkflowId, searchAttributesOf } from '../core/run/names.js';
 import { terminationInput } from '../core/run/node.js';
 import type { TerminationNotice } from '../core/termination.js';
 import { pathOf } from '../kubernetes/paths.js';
-import { instanceIdIn } from '../providers/aws/placement.js';
-import type { Delivery } from '../providers/aws/terminations.js';
+import type { Delivery } from '../providers/provider.js';
+import { terminationsOf } from '../providers/registry.js';
 
 interface Reader {
   links: ClusterLink[];
@@ -26,8 +25,8 @@ const PAUSE_AFTER_ERROR = 5 * SECOND;
 
 /** Runs until `signal` fires. Clusters that share a queue share one reader. */
 export async function readTerminationQueues(reader: Reader): Promise<void> {
-  const urls = new Set(reader.links.flatMap(({ settings }) => queueUrlOf(settings) ?? []));
-  const sharing = (url: string) => reader.links.filter(({ settings }) => queueUrlOf(settings) === url);
+  const urls = new Set(reader.links.flatMap(({ settings }) => terminationsOf(settings)?.queue ?? []));
+  const sharing = (url: string) => reader.links.filter(({ settings }) => terminationsOf(settings)?.queue === url);
   await Promise.all([...urls].map((url) => readQueue(url, { ...reader, links: sharing(url) })));
 }
 
@@ -58,7 +57,7 @@ async function handle({ notice, acknowledge }: Delivery, url: string, reader: Re
   for (const result of found) if (result.status === 'rejected') throw result.reason;
 
   const clustersOnQueue = Object.values(links[0]?.fleet().clusters ?? {}).filter(
-    (cluster) => queueUrlOf(cluster) === url,
+    (cluster) => terminationsOf(cluster)?.queue === url,
   );
   // Another worker of the fleet may serve the instance's cluster.
   if (clustersOnQueue.length > links.length) return;
@@ -68,7 +67,8 @@ async function handle({ notice, acknowledge }: Delivery, url: string, reader: Re
 
 /** False if the instance is not in this cluster. */
 async function act(notice: TerminationNotice, link: ClusterLink, { client, log }: Reader): Promise<boolean> {
-  const isIt = ({ spec }: Node) => instanceIdIn(spec.providerID) === notice.instanceId;
+  const queue = await link.terminations();
+  const isIt = (node: Node) => queue?.instanceIdOf(node) === notice.instanceId;
   // Dropping a notice is final, so that takes a fresh list.
   const found = (await link.view.nodes.items()).find(isIt) ?? (await link.api.list<Node>(pathOf('nodes'))).find(isIt);
   if (!found) return false;
@@ -110,8 +110,4 @@ async function wasHandled({ id }: TerminationNotice, workflowId: string, client:
     // With no answer, a second drain is the lesser evil.
   }
   return false;
-}
-
-function queueUrlOf({ provider }: Cluster): string | undefined {
-  return provider?.type === 'aws' ? provider.terminationQueue : undefined;
 }

@@ -4,10 +4,10 @@ import { ClusterLink, type LinkOptions } from '../../activities/cluster-link.js'
 import { messageOf, UsageError } from '../../core/errors.js';
 import type { Fleet } from '../../core/fleet/model.js';
 import { defaultFleet } from '../../core/fleet/parse.js';
-import { provider as providerSchema } from '../../core/fleet/schema/provider.js';
 import { clusterNamed, stagesFor } from '../../core/run/stages.js';
 import { listSome } from '../../core/text.js';
 import { listContexts } from '../../kubernetes/api/kubeconfig.js';
+import { defaultSettings } from '../../providers/registry.js';
 import { readFleetFile } from '../../worker/fleet-file.js';
 import type { FleetOptions } from './options.js';
 import { note } from './output.js';
@@ -98,6 +98,6 @@ function scopeWithoutFile({ context = listContexts().current, cluster, provider:
     );
   }
   const name = context ?? 'local';
-  const provider = type && providerSchema.parse({ type });
+  const provider = type && defaultSettings(type);
   return { fleet: defaultFleet({ name, context, provider }), clusters: [name], isNarrowed: true };
 }

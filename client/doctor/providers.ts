@@ -4,7 +4,7 @@ import type { KubeObject, Node } from '../../core/objects/kinds.js';
 import { nameOf } from '../../core/objects/pods.js';
 import { count, listSome } from '../../core/text.js';
 import { pathOf } from '../../kubernetes/paths.js';
-import { noProvider, providerSettingsFor } from '../../providers/registry.js';
+import { noProvider, providerRightsOf, providerSettingsFor } from '../../providers/registry.js';
 import { attempt, type Finding, ok } from './finding.js';
 
 type Service = KubeObject & { spec: { type?: string } };
@@ -12,7 +12,8 @@ type Service = KubeObject & { spec: { type?: string } };
 /** With no `nodes`, as when the cluster is out of reach, settings and cloud credentials are still checked. */
 export async function checkProviders(link: ClusterLink, nodes: Node[] | undefined): Promise<Finding[]> {
   const own = link.settings.provider;
-  if (!nodes && own?.type === 'pod') return [];
+  // A provider that needs rights in the cluster works through it.
+  if (!nodes && providerRightsOf(link.settings).length > 0) return [];
   const settingsOf = (node: Node) => providerSettingsFor(link.settings, node);
   const inUse = own ? [own] : (nodes ?? []).flatMap((node) => settingsOf(node) ?? []);
   const distinct = new Map(inUse.map((settings) => [settings.type, settings]));

@@ -1,9 +1,10 @@
 import pLimit from 'p-limit';
 import type { ClusterLink } from '../../activities/cluster-link.js';
-import { describeRule, type Feature, type Rule, rightsOf } from '../../core/rights.js';
+import { describeRule, type Rule, rightsOf } from '../../core/rights.js';
 import { count } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasRight } from '../../kubernetes/rights.js';
+import { providerRightsOf } from '../../providers/registry.js';
 import { type Finding, ok } from './finding.js';
 
 const AT_ONCE = 8;
@@ -12,7 +13,7 @@ const AT_ONCE = 8;
 export function checkRights(link: ClusterLink, signal: AbortSignal): Promise<Finding[]> {
   const api = link.api.until(signal);
   return Promise.all(
-    rightsOf(link.fleet(), link.settings).map(async ({ feature, rules }) =>
+    [...rightsOf(link.fleet(), link.settings), ...providerRightsOf(link.settings)].map(async ({ feature, rules }) =>
       judge(feature, rules, await pLimit(AT_ONCE).map(rules, (rule) => deniedPart(api, rule))),
     ),
   );
@@ -27,7 +28,7 @@ async function deniedPart(api: KubeApi, rule: Rule): Promise<Rule> {
   return { ...rule, verbs: verbs.filter((_, index) => !allowed[index]) };
 }
 
-function judge(feature: Feature, rules: Rule[], denied: Rule[]): Finding {
+function judge(feature: string, rules: Rule[], denied: Rule[]): Finding {
   const check = feature === 'base' ? 'Rights' : `Rights for ${feature}`;
   const missing = denied.filter(({ verbs }) => verbs.length > 0);
   if (missing.length === 0) return ok(check, `${count(rules.flatMap(({ verbs }) => verbs).length, 'right')} granted.`);

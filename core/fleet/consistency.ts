@@ -1,4 +1,5 @@
 // What no single value shows: names that dangle or repeat, and settings that contradict each other.
+import { type Kinds, kindOf } from './kinds.js';
 import { type KeyPath, type Problem, quote, suggest } from './problems.js';
 import type { FleetFile } from './schema/file.js';
 import { mergePolicies, type PolicyLayer } from './schema/policy.js';
@@ -8,7 +9,7 @@ interface Mention {
   path: KeyPath;
 }
 
-export function findInconsistencies(file: FleetFile): Problem[] {
+export function findInconsistencies(file: FleetFile, kinds: Kinds): Problem[] {
   const clusters = Object.keys(file.clusters);
   if (clusters.length === 0) return [{ path: ['clusters'], cause: 'the fleet has no cluster. Add one.', inKey: true }];
   const scheduled = file.schedules.map((each, index) => mentions(each.clusters, ['schedules', index, 'clusters']));
@@ -18,7 +19,7 @@ export function findInconsistencies(file: FleetFile): Problem[] {
     ...checkStages(file, clusters),
     ...scheduled.flatMap((names) => checkList(names, clusters, 'clusters')),
     ...layersOf(file).flatMap(([path, layer]) => checkPolicy(file, layer, path)),
-    ...clusters.flatMap((name) => checkAddNode(file, name)),
+    ...clusters.flatMap((name) => checkAddNode(file, name, kinds)),
   ];
 }
 
@@ -59,15 +60,12 @@ function checkPolicy(file: FleetFile, layer: PolicyLayer | undefined, path: KeyP
   ];
 }
 
-function checkAddNode(file: FleetFile, cluster: string): Problem[] {
+function checkAddNode(file: FleetFile, cluster: string, { providers }: Kinds): Problem[] {
   const provider = file.clusters[cluster]?.provider;
   if (!provider || !mergePolicies(layersFor(file, cluster)).drain.remedies.includes('add-node')) return [];
-  const path = ['clusters', cluster, 'provider'];
-  const dropIt = "take add-node out of this cluster's policy.drain.remedies";
-  if (provider.type === 'pod')
-    return [{ path, cause: `the pod provider cannot add a node. Use another, or ${dropIt}.` }];
-  if (provider.type !== 'command' || (provider.addNode && provider.removeNode)) return [];
-  return [{ path, cause: `add-node needs both addNode and removeNode. Give them, or ${dropIt}.` }];
+  const obstacle = kindOf(providers, provider).cannotAddNode?.(provider);
+  const cause = `${obstacle}, or take add-node out of this cluster's policy.drain.remedies.`;
+  return obstacle ? [{ path: ['clusters', cluster, 'provider'], cause }] : [];
 }
 
 const LISTED_TWICE = 'is listed twice. Keep one.';

@@ -1,12 +1,14 @@
 import { z } from 'zod';
+import { mapValues } from '../records.js';
 import { findInconsistencies, layersFor } from './consistency.js';
 import { decode } from './decode.js';
-import type { Cluster, Fleet, ProviderSettings } from './model.js';
-import { resolvePaths } from './paths.js';
-import { validate } from './problems.js';
-import { DEFAULT_LEDGER_NAMESPACE, type FleetFile, fleetFile } from './schema/file.js';
+import { type Kind, type Kinds, kindOf, type ProviderSettings } from './kinds.js';
+import type { Cluster, Fleet, Gate } from './model.js';
+import { type Paths, pathsBeside } from './paths.js';
+import { type KeyPath, validate } from './problems.js';
+import { type FleetFile, fleetFile } from './schema/file.js';
 import { mergePolicies } from './schema/policy.js';
-import { readSource } from './source.js';
+import { readSource, type Source } from './source.js';
 
 export { MAX_FLEET_BYTES } from './decode.js';
 
@@ -14,38 +16,28 @@ export { MAX_FLEET_BYTES } from './decode.js';
 const IGNORED_KEY = /^(x-|\$schema$)/;
 
 /** Reads a fleet file, or throws a `UsageError` with one line for each problem. */
-export function parseFleet(bytes: Uint8Array, path: string): Fleet {
+export function parseFleet(bytes: Uint8Array, path: string, kinds: Kinds): Fleet {
   const source = readSource(decode(bytes, path), path);
-  const result = validate(fleetFile, withoutIgnoredKeys(source.value));
+  const result = validate(fleetFile(kinds), withoutIgnoredKeys(source.value));
   if ('problems' in result) throw source.errorFor(result.problems);
-  const problems = findInconsistencies(result.value);
+  const problems = findInconsistencies(result.value, kinds);
   if (problems.length > 0) throw source.errorFor(problems);
-  return resolvePaths(assemble(result.value), path);
+  return assemble(resolvePaths(result.value, pathsBeside(path), kinds, source));
 }
 
-/** The fleet of someone who has no fleet file: one cluster, with every default. */
-export function defaultFleet(cluster: {
-  name: string;
-  context?: string;
-  kubeconfig?: string;
-  provider?: ProviderSettings;
-}): Fleet {
-  return assemble({
-    name: 'default',
-    clusters: { [cluster.name]: { ...cluster, ledgerNamespace: DEFAULT_LEDGER_NAMESPACE, windows: [], freezes: [] } },
-    stages: [],
-    hooks: {},
-    gates: {},
-    schedules: [],
-    notifications: [],
-  });
+/** The fleet of someone who has no fleet file: one cluster, with every default. Its name may be any context's. */
+export function defaultFleet({ name, ...own }: Pick<Cluster, 'name' | 'context' | 'kubeconfig' | 'provider'>): Fleet {
+  const blank = { version: '1', name: 'default', clusters: { only: {} } };
+  const file = fleetFile({ providers: [], balancers: [] }).parse(blank);
+  const clusters = Object.values(file.clusters).map((defaults) => [name, { ...defaults, ...own }]);
+  return assemble({ ...file, clusters: Object.fromEntries(clusters) });
 }
 
 /** For editors. It knows keys and types; `parseFleet` checks more. */
-export function fleetJsonSchema(): Record<string, unknown> {
+export function fleetJsonSchema(kinds: Kinds): Record<string, unknown> {
   return {
     title: 'Slipway fleet file',
-    ...z.toJSONSchema(fleetFile, { io: 'input', target: 'draft-7' }),
+    ...z.toJSONSchema(fleetFile(kinds), { io: 'input', target: 'draft-7' }),
     patternProperties: { [IGNORED_KEY.source]: { description: 'Ignored by Slipway.' } },
   };
 }
@@ -55,19 +47,26 @@ function withoutIgnoredKeys(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).filter(([key]) => !IGNORED_KEY.test(key)));
 }
 
+function resolvePaths(file: FleetFile, paths: Paths, kinds: Kinds, source: Source): FleetFile {
+  const check = <T extends Gate>(given: T): T =>
+    given.type === 'command' ? { ...given, command: paths.command(given.command) } : given;
+  const settings = (among: readonly Kind[], given: ProviderSettings, at: KeyPath) =>
+    kindOf(among, given).resolve?.(given, paths, Object(source.typedAt(['clusters', ...at]))) ?? given;
+  const clusters = mapValues(file.clusters, (cluster, name) => ({
+    ...cluster,
+    ...(cluster.kubeconfig && { kubeconfig: paths.file(cluster.kubeconfig) }),
+    ...(cluster.provider && { provider: settings(kinds.providers, cluster.provider, [name, 'provider']) }),
+    balancers: cluster.balancers.map((each, index) => settings(kinds.balancers, each, [name, 'balancers', index])),
+  }));
+  return { ...file, clusters, hooks: mapValues(file.hooks, check), gates: mapValues(file.gates, check) };
+}
+
 function assemble(file: FleetFile): Fleet {
-  const { name, hooks, gates, schedules, notifications } = file;
-  const clusters = Object.entries(file.clusters).map(
-    ([name, settings]): Cluster => ({ name, ...settings, policy: mergePolicies(layersFor(file, name)) }),
-  );
-  const onlyStage = { name: 'all', clusters: Object.keys(file.clusters), canary: 0, soak: 0, approval: false };
+  const { version: _version, policy: _policy, clusters, stages, ...rest } = file;
+  const onlyStage = { name: 'all', clusters: Object.keys(clusters), canary: 0, soak: 0, approval: false };
   return {
-    name,
-    clusters: Object.fromEntries(clusters.map((cluster) => [cluster.name, cluster])),
-    stages: file.stages.length > 0 ? file.stages.map(({ policy: _, ...stage }) => stage) : [onlyStage],
-    hooks,
-    gates,
-    schedules,
-    notifications,
+    ...rest,
+    clusters: mapValues(clusters, (own, name) => ({ name, ...own, policy: mergePolicies(layersFor(file, name)) })),
+    stages: stages.length > 0 ? stages.map(({ policy: _, ...stage }) => stage) : [onlyStage],
   };
 }

@@ -1,6 +1,5 @@
 // `{node}` and its like, in the arguments of a command.
 
-export const PROVIDER_PLACEHOLDERS = ['node', 'cluster', 'providerId'] as const;
 export const HOOK_PLACEHOLDERS = ['node', 'cluster', 'fleet', 'phase', 'run'] as const;
 export const GATE_PLACEHOLDERS = ['cluster', 'fleet'] as const;
 

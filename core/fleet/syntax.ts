@@ -1,4 +1,13 @@
-import type { YAMLError } from 'yaml';
+// What is wrong with a file as YAML, each with its place. The library throws some of these with none.
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, type Node, visit, type YAMLError } from 'yaml';
+import { didYouMean } from '../text.js';
+import { type KeyPath, quote } from './problems.js';
+
+export interface Fault {
+  offset: number;
+  path?: KeyPath;
+  cause: string;
+}
 
 /** What pasting leaves in a file, and the parser reports as something else. */
 const BY_LINE: [RegExp, string][] = [
@@ -18,7 +27,46 @@ const BY_CODE: Partial<Record<YAMLError['code'], string>> = {
   RESOURCE_EXHAUSTION: 'the file is nested too deeply.',
 };
 
-export function syntaxCause(error: YAMLError, text: string): string {
-  const [line = ''] = text.slice(text.lastIndexOf('\n', error.pos[0] - 1) + 1).split('\n', 1);
-  return BY_LINE.find(([pattern]) => pattern.test(line))?.[1] ?? BY_CODE[error.code] ?? `${error.message}.`;
+export function syntaxFault({ pos: [offset], code, message }: YAMLError, text: string): Fault {
+  const [line = ''] = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1);
+  return { offset, cause: BY_LINE.find(([pattern]) => pattern.test(line))?.[1] ?? BY_CODE[code] ?? `${message}.` };
+}
+
+export function findFaults(document: Document): Fault[] {
+  const faults: Fault[] = [];
+  const refuse = (node: unknown, cause: string) => void faults.push({ offset: offsetOf(node), cause });
+  const anchors = new Map<string, Node>();
+  const target = (node: unknown) => (isAlias(node) ? anchors.get(node.source) : node);
+  const maps = new Map<unknown, Set<string>>();
+  const merges: unknown[] = [];
+  visit(document, {
+    Value: (_, node) => void (node.anchor && anchors.set(node.anchor, node)),
+    Alias(_, alias, parents) {
+      const named = anchors.get(alias.source);
+      if (named && !parents.includes(named)) return;
+      const hint = !named && didYouMean(alias.source, [...anchors.keys()].slice(0, 100));
+      refuse(alias, `this alias names no anchor above it.${hint || ' Quote a value that starts with "*".'}`);
+    },
+    Pair(_, { key, value }, parents) {
+      const scalar = target(key);
+      const name = isScalar(scalar) && scalar.value !== null ? scalar.source : undefined;
+      const seen = maps.get(parents.at(-1)) ?? new Set();
+      if (name === '<<') merges.push(value ?? key);
+      else if (name === undefined || name === '__proto__')
+        refuse(key, 'this cannot be a key. Quote a value that starts with "{".');
+      else if (seen.has(name)) refuse(key, `the key ${quote(name)} appears twice. Keep one.`);
+      else maps.set(parents.at(-1), seen.add(name));
+    },
+  });
+  // An alias that failed has said so already.
+  for (const merge of faults.length > 0 ? [] : merges) {
+    const given = target(merge);
+    if (!(isSeq(given) ? given.items : [given]).every((each) => isMap(target(each))))
+      refuse(merge, '"<<" merges maps only, as in <<: *defaults.');
+  }
+  return faults;
+}
+
+export function offsetOf(node: unknown): number {
+  return (isNode(node) && node.range?.[0]) || 0;
 }

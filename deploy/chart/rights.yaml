@@ -1,4 +1,4 @@
-# Generated from core/rights.ts by `npx vitest run test/unit/deploy --update`.
+# Generated from core/rights.ts and the providers by `npx vitest run test/unit/deploy --update`.
 base:
   - group: ""
     resource: nodes
@@ -107,15 +107,6 @@ accept-downtime:
     resource: pods
     verbs:
       - delete
-pod-provider:
-  - group: ""
-    resource: pods
-    verbs:
-      - create
-      - get
-      - list
-      - delete
-    namespace: REBOOT_PODS
 uptime:
   - group: ""
     resource: nodes/proxy
@@ -134,3 +125,12 @@ inventory:
       - patch
     namespace: LEDGER
     name: slipway-inventory
+pod-provider:
+  - group: ""
+    resource: pods
+    verbs:
+      - create
+      - get
+      - list
+      - delete
+    namespace: REBOOT_PODS

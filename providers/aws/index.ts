@@ -1,8 +1,8 @@
-import type { AwsSettings } from '../../core/fleet/model.js';
 import type { Provider } from '../provider.js';
 import { Account } from './api/account.js';
 import type { Tuning } from './api/api.js';
 import { awsBalancers } from './balancers/index.js';
+import type { AwsSettings } from './descriptor.js';
 import { diagnose } from './diagnose.js';
 import { awsMachines } from './machines.js';
 import { awsSupply } from './supply.js';

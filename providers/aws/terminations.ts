@@ -1,29 +1,15 @@
 import type { Message } from '@aws-sdk/client-sqs';
 import { MINUTE, type Millis, SECOND, timestamp } from '../../core/duration.js';
 import { PermanentError, UsageError } from '../../core/errors.js';
-import type { AwsSettings } from '../../core/fleet/model.js';
 import { neverAborted } from '../../core/signals.js';
 import type { TerminationHook, TerminationNotice } from '../../core/termination.js';
+import type { Delivery, TerminationQueue } from '../provider.js';
 import { Account } from './api/account.js';
 import type { AwsApi, Tuning } from './api/api.js';
 import { hasCode, ignoring } from './api/errors.js';
+import type { AwsSettings } from './descriptor.js';
 import { type Announcement, readNotices } from './notices.js';
-
-export interface Delivery {
-  /** Nothing for junk and test messages, which only need acknowledging. */
-  notice: TerminationNotice | undefined;
-  /** A message is deleted once all its notices have been acknowledged. Otherwise it comes again in half a minute. */
-  acknowledge(): Promise<void>;
-}
-
-export interface TerminationQueue {
-  /** Waits up to 20 seconds for messages. */
-  receive(signal: AbortSignal): Promise<Delivery[]>;
-  /** `over` once the hook no longer holds the instance: completed, timed out or deleted. */
-  heartbeat(hook: TerminationHook, signal?: AbortSignal): Promise<'waiting' | 'over'>;
-  /** Lets the termination go on. Idempotent. */
-  complete(hook: TerminationHook, signal?: AbortSignal): Promise<void>;
-}
+import { instanceIdIn } from './placement.js';
 
 const LONG_POLL: Millis = 20 * SECOND;
 /** Short, so that most of a Spot notice is left when a worker dies holding it. */
@@ -57,6 +43,8 @@ export function terminationQueue(
   }
 
   return {
+    instanceIdOf: (node) => instanceIdIn(node.spec.providerID),
+
     async receive(signal) {
       const messages = await poll(sqs, QueueUrl, signal);
       return (await Promise.all(messages.map((message) => deliver(message, signal)))).flat();

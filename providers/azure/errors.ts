@@ -1,9 +1,9 @@
 // The SDKs' errors carry whole requests, tokens included. Only what is written here leaves the provider.
 import { z } from 'zod';
-import type { ChosenCloud } from '../../core/azure-cloud.js';
 import type { Millis } from '../../core/duration.js';
 import { messageOf, PermanentError, RefusedError } from '../../core/errors.js';
 import { plainText } from '../../core/text.js';
+import type { ChosenCloud } from './cloud.js';
 
 /** Azure answered, and not with success. */
 export class AzureAnswer extends Error {

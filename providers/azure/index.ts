@@ -1,7 +1,7 @@
-import { chooseAzureCloud } from '../../core/azure-cloud.js';
-import type { AzureSettings } from '../../core/fleet/model.js';
 import type { Provider } from '../provider.js';
 import { AzureBalancers } from './balancers.js';
+import { chooseAzureCloud } from './cloud.js';
+import type { AzureSettings } from './descriptor.js';
 import { diagnose } from './diagnose.js';
 import { azureMachines } from './machines.js';
 import { ResourceManager } from './resource-manager.js';

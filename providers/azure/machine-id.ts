@@ -1,8 +1,9 @@
 // From a node to its virtual machine, by provider ID alone: names differ between Kubernetes and Azure.
-import { AZURE_CLOUDS, azureCloudNamed, azureCloudOfRegion, type ChosenCloud } from '../../core/azure-cloud.js';
+
 import { PermanentError } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';
 import type { Reason } from '../../core/plan/model.js';
+import { AZURE_CLOUDS, azureCloudNamed, azureCloudOfRegion, type ChosenCloud } from './cloud.js';
 
 export interface ResourceGroup {
   subscription: string;

@@ -1,7 +1,7 @@
 import type { AccessToken, TokenCredential } from '@azure/identity';
-import type { ChosenCloud } from '../../core/azure-cloud.js';
 import { MINUTE } from '../../core/duration.js';
 import { UsageError } from '../../core/errors.js';
+import type { ChosenCloud } from './cloud.js';
 import { signInError } from './errors.js';
 import type { PolicyEntry } from './route.js';
 import { SharedReads } from './shared-reads.js';

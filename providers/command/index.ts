@@ -1,10 +1,10 @@
 // Machines that the operator's own programs reboot, add and remove.
 import { messageOf, PermanentError, RefusedError } from '../../core/errors.js';
-import type { CommandSettings } from '../../core/fleet/model.js';
 import { placeholdersIn } from '../../core/fleet/placeholders.js';
 import type { Node } from '../../core/objects/kinds.js';
 import type { Reason } from '../../core/plan/model.js';
 import type { Call, NodeSupply, Provider } from '../provider.js';
+import type { CommandSettings } from './descriptor.js';
 import { diagnoseProgram } from './program.js';
 import { explain, runCommand } from './run.js';
 

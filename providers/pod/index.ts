@@ -1,6 +1,5 @@
 // Reboots a Linux node from inside, for clusters where the worker has no way to the machines themselves.
 import { messageOf, RefusedError, UsageError } from '../../core/errors.js';
-import type { PodSettings } from '../../core/fleet/model.js';
 import type { KubeObject, Node } from '../../core/objects/kinds.js';
 import { bootIdOf, isWindows } from '../../core/objects/nodes.js';
 import type { Reason } from '../../core/plan/model.js';
@@ -8,6 +7,7 @@ import { plainText } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
 import type { Call, Finding, Machines, Provider } from '../provider.js';
+import type { PodSettings } from './descriptor.js';
 import { failureOf, type RebootPodStatus } from './failure.js';
 import { labelsFor, podNameFor, rebootPod } from './manifest.js';
 
@@ -36,7 +36,7 @@ class RebootPods implements Machines {
       code: 'not-linux',
       subject,
       message: `${subject} runs Windows, and the pod provider reboots only Linux nodes.`,
-      remedy: 'Use the aws, azure or command provider, or leave Windows nodes out of the selection.',
+      remedy: 'Use another provider, or leave Windows nodes out of the selection.',
       permanent: true,
     };
   }

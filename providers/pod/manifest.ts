@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { PodSettings } from '../../core/fleet/model.js';
 import type { Labels } from '../../core/objects/kinds.js';
+import type { PodSettings } from './descriptor.js';
 
 /**
  * Takes the boot ID to end and the file that holds the current one. A kubelet may start the pod again after the boot,

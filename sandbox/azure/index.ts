@@ -1,11 +1,10 @@
 // Azure in all its clouds, on loopback, for the real SDKs.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AZURE_CLOUDS, type AzureCloud, chooseAzureCloud } from '../../core/azure-cloud.js';
 import type { Millis } from '../../core/duration.js';
-import type { AzureSettings } from '../../core/fleet/model.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { Balancer, type BalancerTiming } from '../balancer.js';
 import type { MachineSpec, Machines } from '../machine.js';
+import { CLOUDS, type CloudSetting, placeIn } from './clouds.js';
 import { AzureLoadBalancer, type Frontage } from './load-balancer.js';
 import { CLIENT_ID, CLIENT_SECRET, Login, ROAMING_TENANT, type TokenRequest } from './login.js';
 import { AzurePool, type PoolKind } from './pool.js';
@@ -24,7 +23,7 @@ export interface PoolOptions extends Partial<Frontage> {
   /** Default `system`. Unique within a cloud. */
   name?: string;
   /** As in the fleet file. Default: the public cloud. The only custom one is `CUSTOM_CLOUD`. */
-  cloud?: AzureSettings['cloud'];
+  cloud?: CloudSetting;
   /** Default `aks`. */
   kind?: PoolKind;
   machine?: Partial<MachineSpec>;
@@ -55,14 +54,6 @@ export interface AzureFault {
   failsOperation?: string;
 }
 
-export const CUSTOM_CLOUD: { resourceManager: string; authority: string; audience: string } = {
-  resourceManager: 'https://management.stack.example',
-  authority: 'https://login.stack.example',
-  audience: 'https://audience.stack.example',
-};
-
-const CLOUDS = [...AZURE_CLOUDS, chooseAzureCloud({ type: 'azure', cloud: CUSTOM_CLOUD }, {}).cloud];
-const REGIONS = ['westeurope', 'usgovvirginia', 'chinanorth3', 'local'];
 const CONTROLLER_INTERVAL: Millis = 250;
 const LOOPBACK = '127.0.0.1,localhost,::1';
 
@@ -191,14 +182,6 @@ export class AzureSandbox {
     const pools = this.#pools.filter(({ identity }) => identity.cloud === cloud);
     return this.#manager.answer(request, pools, failure);
   }
-}
-
-function placeIn(setting: AzureSettings['cloud']): { cloud: AzureCloud; subscription: string; region: string } {
-  const { resourceManager } = chooseAzureCloud({ type: 'azure', cloud: setting }, {}).cloud;
-  const index = CLOUDS.findIndex((cloud) => cloud.resourceManager === resourceManager);
-  const [cloud, region] = [CLOUDS[index], REGIONS[index]];
-  if (!cloud || !region) throw new Error(`The sandbox does not serve ${resourceManager}. Use CUSTOM_CLOUD.`);
-  return { cloud, region, subscription: `5a4db0c5-0000-4000-8000-00000000010${index}` };
 }
 
 async function nodesOf(site: AzureSite): Promise<Node[]> {

@@ -1,6 +1,6 @@
 // Microsoft Entra ID, as far as the client-credentials flow goes.
 import { randomUUID } from 'node:crypto';
-import type { AzureCloud } from '../../core/azure-cloud.js';
+import type { AzureCloud } from './clouds.js';
 import type { WireReply, WireRequest } from './wire.js';
 
 export interface TokenRequest {

@@ -1,6 +1,7 @@
 // Machines of one kind in a resource group of their own.
-import type { AzureCloud } from '../../core/azure-cloud.js';
+
 import type { Machine, MachineSpec, Machines } from '../machine.js';
+import type { AzureCloud } from './clouds.js';
 import type { AzureLoadBalancer } from './load-balancer.js';
 
 export type PoolKind = 'aks' | 'uniform' | 'flexible' | 'single';

@@ -1,4 +1,5 @@
 // One sandbox, one Temporal server and one worker, which all scenarios share. Each scenario has nodes of its own.
+
 import { createServer } from 'node:http';
 import { Client, Connection } from '@temporalio/client';
 import type { History } from '@temporalio/common/proto-utils';
@@ -8,6 +9,7 @@ import type { Fleet } from '../../core/fleet/model.js';
 import { parseFleet } from '../../core/fleet/parse.js';
 import { nodeWorkflowId, SEARCH_ATTRIBUTES } from '../../core/run/names.js';
 import type { RunRequest } from '../../core/run/request.js';
+import { REGISTRY } from '../../providers/registry.js';
 import { type Aws, type Instance, type Queue, startAws } from '../../sandbox/aws/index.js';
 import { type SandboxCluster, startCluster } from '../../sandbox/cluster.js';
 import { listen, shut } from '../../sandbox/loopback.js';
@@ -120,5 +122,5 @@ function fleetOf({ kubeconfig, context }: SandboxCluster, url: string, terminati
     hooks: { tell: { type: 'http', url } },
     notifications: [{ type: 'webhook', url }],
   };
-  return parseFleet(Buffer.from(JSON.stringify(file)), 'slipway.yaml');
+  return parseFleet(Buffer.from(JSON.stringify(file)), 'slipway.yaml', REGISTRY);
 }

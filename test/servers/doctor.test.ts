@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import type { Finding } from '../../client/doctor/finding.js';
-import { type Feature, rightsByFeature } from '../../core/rights.js';
 import { simulateRebootPods } from '../../sandbox/reboot-pods.js';
 import {
   createDaemonSet,
@@ -14,6 +13,7 @@ import { readFleetFile } from '../../worker/fleet-file.js';
 import { freePort } from '../../worker/programs/ports.js';
 import { useCluster } from '../support/cluster.js';
 import { addNodes, patchNode, rebootCounts } from '../support/records.js';
+import { allRights } from '../support/rights.js';
 import { createScene, nodeIn, type Scene } from '../support/scene.js';
 import { useTemporal } from '../support/temporal.js';
 
@@ -21,10 +21,10 @@ const cluster = useCluster();
 const temporal = useTemporal();
 
 const RBAC = '/apis/rbac.authorization.k8s.io/v1';
-const RIGHTS = rightsByFeature({ ledger: 'kube-system', rebootPods: 'kube-system' });
+const RIGHTS = allRights('kube-system', 'kube-system');
 
 /** A kubeconfig with exactly these features' rights, each in its own namespace. */
-async function accountWith(...features: Feature[]) {
+async function accountWith(...features: string[]) {
   const rulesIn = (wanted: string | undefined) =>
     features
       .flatMap((feature) => RIGHTS[feature])

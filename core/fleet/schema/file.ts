@@ -1,9 +1,9 @@
-import type { Cluster, Fleet, Stage } from '../model.js';
+import { z } from 'zod';
+import type { Kind, Kinds, ProviderSettings } from '../kinds.js';
 import { quote } from '../problems.js';
 import { gate, hook, notification } from './checks.js';
 import { memoryGuard, selection } from './nodes.js';
-import { type PolicyLayer, policy } from './policy.js';
-import { provider } from './provider.js';
+import { policy } from './policy.js';
 import { cron, freeze, timezone, window } from './time.js';
 import {
   byName,
@@ -23,13 +23,7 @@ import {
 } from './values.js';
 
 /** A fleet as its file gives it: each value is valid, but names are unchecked and policies not yet merged. */
-export interface FleetFile extends Omit<Fleet, 'clusters' | 'stages'> {
-  policy?: PolicyLayer;
-  clusters: Record<string, Omit<Cluster, 'name' | 'policy'> & { policy?: PolicyLayer }>;
-  stages: (Stage & { policy?: PolicyLayer })[];
-}
-
-export const DEFAULT_LEDGER_NAMESPACE = 'kube-system';
+export type FleetFile = z.output<ReturnType<typeof fleetFile>>;
 
 const version = scalar(
   (given) => (Number(given) === 1 ? 1 : refuse(`this Slipway reads version 1, not ${quote(given)}.`)),
@@ -41,17 +35,27 @@ const version = scalar(
 
 const inventory = section({ interval: period.prefault('5m').describe('How often the inventory is taken.') });
 
-const cluster = section({
-  context: text.optional().describe('The kubeconfig context. By default, what kubectl or a pod would use.'),
-  kubeconfig: text.optional().describe('A kubeconfig file, relative to the fleet file.'),
-  provider: provider.optional().describe("What reboots the machines. By default, each node's provider ID chooses."),
-  ledgerNamespace: namespace.default(DEFAULT_LEDGER_NAMESPACE).describe("The namespace of Slipway's ConfigMap."),
-  policy: policy.optional().describe("Overrides the stage's policy and the fleet's."),
-  windows: list(window).prefault([]).describe('When nodes may be maintained. With none, at any time.'),
-  freezes: list(freeze).prefault([]).describe('Days on which no node is maintained.'),
-  inventory: inventory.optional().describe('Records what runs on the cluster, and what changes.'),
-  memoryGuard: memoryGuard.optional().describe('Relieves nodes that run short of memory.'),
-});
+function oneOf(kinds: readonly Kind[]): Schema<ProviderSettings> {
+  return z.discriminatedUnion('type', kinds.map(({ settings }) => settings) as never) as Schema<ProviderSettings>;
+}
+
+const cluster = ({ providers, balancers }: Kinds) =>
+  section({
+    context: text.optional().describe('The kubeconfig context. By default, what kubectl or a pod would use.'),
+    kubeconfig: text.optional().describe('A kubeconfig file, relative to the fleet file.'),
+    provider: oneOf(providers)
+      .optional()
+      .describe("What reboots the machines. By default, each node's provider ID chooses."),
+    balancers: list(oneOf(balancers))
+      .prefault([])
+      .describe('Load balancers to drain, beside those that the cloud shows.'),
+    ledgerNamespace: namespace.default('kube-system').describe("The namespace of Slipway's ConfigMap."),
+    policy: policy.optional().describe("Overrides the stage's policy and the fleet's."),
+    windows: list(window).prefault([]).describe('When nodes may be maintained. With none, at any time.'),
+    freezes: list(freeze).prefault([]).describe('Days on which no node is maintained.'),
+    inventory: inventory.optional().describe('Records what runs on the cluster, and what changes.'),
+    memoryGuard: memoryGuard.optional().describe('Relieves nodes that run short of memory.'),
+  });
 
 const stage = section({
   name: name.describe("The stage's name."),
@@ -70,14 +74,15 @@ const schedule = section({
   select: selection.prefault({}).describe('Conditions that a node must all meet. By default, every node.'),
 });
 
-export const fleetFile: Schema<FleetFile> = section({
-  version: version.describe('The version of this format.'),
-  name: name.describe("The fleet's name, which appears in workflow IDs and task queues."),
-  clusters: byName(cluster).describe('The clusters, by name.'),
-  policy: policy.optional().describe('How nodes are maintained, unless a stage or a cluster says otherwise.'),
-  stages: list(stage).prefault([]).describe('The order of a rollout. With none, one stage holds every cluster.'),
-  hooks: byName(hook).prefault({}).describe('Programs and URLs that a policy can run around a reboot, by name.'),
-  gates: byName(gate).prefault({}).describe('Health checks that a policy can ask for, by name.'),
-  schedules: list(schedule).prefault([]).describe('Recurring rollouts.'),
-  notifications: list(notification).prefault([]).describe('Where events are sent.'),
-});
+export const fleetFile = (kinds: Kinds) =>
+  section({
+    version: version.describe('The version of this format.'),
+    name: name.describe("The fleet's name, which appears in workflow IDs and task queues."),
+    clusters: byName(cluster(kinds)).describe('The clusters, by name.'),
+    policy: policy.optional().describe('How nodes are maintained, unless a stage or a cluster says otherwise.'),
+    stages: list(stage).prefault([]).describe('The order of a rollout. With none, one stage holds every cluster.'),
+    hooks: byName(hook).prefault({}).describe('Programs and URLs that a policy can run around a reboot, by name.'),
+    gates: byName(gate).prefault({}).describe('Health checks that a policy can ask for, by name.'),
+    schedules: list(schedule).prefault([]).describe('Recurring rollouts.'),
+    notifications: list(notification).prefault([]).describe('Where events are sent.'),
+  });

@@ -3,9 +3,8 @@
 import { DEFAULT_AVAILABLE_BELOW } from '../../memory/threshold.js';
 import { parseQuantity } from '../../objects/quantity.js';
 import { parseSelector } from '../../objects/selectors.js';
-import type { MemoryGuard, Selection } from '../model.js';
 import { quote } from '../problems.js';
-import { flag, integer, matching, period, refuse, type Schema, scalar, section, someOf, text } from './values.js';
+import { flag, integer, matching, period, refuse, scalar, section, someOf, text } from './values.js';
 
 const selector = scalar((given) => {
   if (given === '') refuse('it is empty. Give a label selector, or remove the key.');
@@ -13,7 +12,7 @@ const selector = scalar((given) => {
   return given;
 });
 
-export const selection: Schema<Selection> = section({
+export const selection = section({
   nodes: someOf(text).optional().describe('Names of nodes.'),
   selector: selector.optional().describe('A label selector, as kubectl takes it.'),
   uptimeOver: period.optional().describe('Nodes that have been up for longer than this.'),
@@ -35,12 +34,12 @@ const memory = scalar((given) => {
   return fits ? amount : refuse(`${quote(given)} is not an amount of memory. Write it as 500Mi, 2Gi or 10%.`);
 });
 
-function liftsHigher({ availableBelow, liftAbove }: MemoryGuard): boolean {
+function liftsHigher({ availableBelow, liftAbove }: { availableBelow: string; liftAbove?: string }): boolean {
   if (liftAbove === undefined) return true;
   return isPercentage(liftAbove) === isPercentage(availableBelow) && sizeOf(liftAbove) > sizeOf(availableBelow);
 }
 
-export const memoryGuard: Schema<MemoryGuard> = section({
+export const memoryGuard = section({
   interval: period.prefault('30s').describe('How often memory is read.'),
   selector: selector.prefault('kubernetes.io/os=windows').describe('A label selector for the nodes to guard.'),
   availableBelow: memory

@@ -1,48 +1,10 @@
 import { z } from 'zod';
-import { MINUTE, SECOND } from '../../duration.js';
-import type { Policy } from '../model.js';
+import { mapValues } from '../../records.js';
 import { quote } from '../problems.js';
 import { duration, flag, list, matching, name, period, refuse, type Schema, scalar, section } from './values.js';
 
-type Group = 'drain' | 'loadBalancers' | 'reboot' | 'restore' | 'hooks' | 'health';
-
-/** What one level of the file says about policy. */
-export type PolicyLayer = Partial<Omit<Policy, Group>> & { [Key in Group]?: Partial<Policy[Key]> };
-
-const DEFAULTS: Policy = {
-  action: 'reboot',
-  maxUnavailable: 1,
-  budgetTimeout: 15 * MINUTE,
-  oneZoneAtATime: false,
-  notice: 0,
-  drain: { timeout: 15 * MINUTE, remedies: [], allowUnmanagedPods: false, waitForPdbs: [], volumeTimeout: 2 * MINUTE },
-  loadBalancers: { wait: 0, timeout: 5 * MINUTE },
-  reboot: { timeout: 20 * MINUTE },
-  restore: { timeout: 10 * MINUTE },
-  hooks: { beforeReboot: [], afterReboot: [] },
-  health: { gates: [], interval: 30 * SECOND, grace: 2 * MINUTE },
-};
-
-/** Later layers override earlier ones key by key. A list replaces a list. */
-export function mergePolicies(layers: (PolicyLayer | undefined)[]): Policy {
-  return structuredClone(layers.reduce(override, DEFAULTS));
-}
-
-function override(base: Policy, layer: PolicyLayer = {}): Policy {
-  return {
-    ...base,
-    ...layer,
-    drain: { ...base.drain, ...layer.drain },
-    loadBalancers: { ...base.loadBalancers, ...layer.loadBalancers },
-    reboot: { ...base.reboot, ...layer.reboot },
-    restore: { ...base.restore, ...layer.restore },
-    hooks: { ...base.hooks, ...layer.hooks },
-    health: { ...base.health, ...layer.health },
-  };
-}
-
 const maxUnavailable = scalar(
-  (given): Policy['maxUnavailable'] => {
+  (given): number | `${number}%` => {
     if (/^[1-9]\d{0,8}(\.0+)?$/.test(given)) return Number(given);
     const percent = Number(/^(\d+(?:\.\d+)?) ?%$/.exec(given)?.[1]);
     if (percent > 0 && percent <= 100) return `${percent}%`;
@@ -51,56 +13,90 @@ const maxUnavailable = scalar(
   { type: ['integer', 'string'] },
 );
 
-const drain = section({
-  timeout: period.optional().describe("How long a node's pods may take to leave."),
+const drain = z.object({
+  timeout: period.prefault('15m').describe("How long a node's pods may take to leave."),
   remedies: list(z.enum(['add-replica', 'add-node', 'accept-downtime']))
-    .optional()
+    .prefault([])
     .describe('The allowed ways past a blocked drain, in order of preference.'),
-  allowUnmanagedPods: flag.optional().describe('Whether pods that no controller would recreate may be lost.'),
+  allowUnmanagedPods: flag.default(false).describe('Whether pods that no controller would recreate may be lost.'),
   waitForPdbs: list(matching(/^(\*|[a-z0-9*-]+\/[a-z0-9.*-]+)$/, 'namespace/name, such as db/*-primary'))
-    .optional()
+    .prefault([])
     .describe('PDBs that open by themselves once the node is cordoned, as namespace/name. * matches any text.'),
-  volumeTimeout: period.optional().describe('How long volumes may take to detach.'),
+  volumeTimeout: period.prefault('2m').describe('How long volumes may take to detach.'),
 });
 
-const loadBalancers = section({
-  wait: duration.optional().describe('The wait where no API can tell when a node has drained.'),
-  timeout: period.optional().describe('How long past its own drain delay a balancer may take.'),
+const loadBalancers = z.object({
+  wait: duration.prefault('0s').describe('The wait where no API can tell when a node has drained.'),
+  timeout: period.prefault('5m').describe('How long past its own drain delay a balancer may take.'),
 });
 
-const reboot = section({
-  timeout: period.optional().describe('How long a node may take to come back.'),
+const reboot = z.object({
+  timeout: period.prefault('20m').describe('How long a node may take to come back.'),
   expectKernel: matching(/^(>= ?)?\d+([.+-][\w.+~-]*)?$/, 'a kernel version, such as 6.8 or ">=6.8.0-45"')
     .optional()
     .describe('The kernel that a node must come back with: a version, its first components, or >=VERSION.'),
 });
 
-const restore = section({
-  timeout: period.optional().describe('How long balancer targets and evicted workloads may take to recover.'),
+const restore = z.object({
+  timeout: period.prefault('10m').describe('How long balancer targets and evicted workloads may take to recover.'),
 });
 
-const hooks = section({
-  beforeReboot: list(name).optional().describe('Names of hooks to run once the node is empty.'),
-  afterReboot: list(name).optional().describe('Names of hooks to run before the node returns to service.'),
+const hooks = z.object({
+  beforeReboot: list(name).prefault([]).describe('Names of hooks to run once the node is empty.'),
+  afterReboot: list(name).prefault([]).describe('Names of hooks to run before the node returns to service.'),
 });
 
-const health = section({
-  gates: list(name).optional().describe('Names of gates that run beside the built-in ones.'),
-  interval: period.optional().describe('How often the gates are checked.'),
-  grace: duration.optional().describe('How long a gate may fail before the run pauses.'),
+const health = z.object({
+  gates: list(name).prefault([]).describe('Names of gates that run beside the built-in ones.'),
+  interval: period.prefault('30s').describe('How often the gates are checked.'),
+  grace: duration.prefault('2m').describe('How long a gate may fail before the run pauses.'),
 });
 
-export const policy: Schema<PolicyLayer> = section({
-  action: z.enum(['reboot', 'hold']).optional().describe('hold drains a node and keeps it out until it is released.'),
-  maxUnavailable: maxUnavailable.optional().describe('How many nodes may be unavailable: a count or a percentage.'),
-  budgetTimeout: period.optional().describe('How long to wait when nodes that nobody is working on fill the budget.'),
-  oneZoneAtATime: flag.optional().describe('Whether to finish one zone before starting the next.'),
+/** With every default filled in. */
+const complete = z.object({
+  action: z
+    .enum(['reboot', 'hold'])
+    .default('reboot')
+    .describe('hold drains a node and keeps it out until it is released.'),
+  maxUnavailable: maxUnavailable.default(1).describe('How many nodes may be unavailable: a count or a percentage.'),
+  budgetTimeout: period
+    .prefault('15m')
+    .describe('How long to wait when nodes that nobody is working on fill the budget.'),
+  oneZoneAtATime: flag.default(false).describe('Whether to finish one zone before starting the next.'),
   nodeDuration: period.optional().describe("How long one node is expected to take, instead of the plan's estimate."),
-  notice: duration.optional().describe('How long before its first node a rollout is announced on a cluster.'),
-  drain: drain.optional().describe('How pods leave a node.'),
-  loadBalancers: loadBalancers.optional().describe('How traffic leaves a node.'),
-  reboot: reboot.optional().describe('What counts as a good reboot.'),
-  restore: restore.optional().describe('How a node returns to service.'),
-  hooks: hooks.optional().describe('What runs around each reboot.'),
-  health: health.optional().describe('What is checked between nodes and during a soak.'),
-}).meta({ id: 'policy' });
+  notice: duration.prefault('0s').describe('How long before its first node a rollout is announced on a cluster.'),
+  drain: drain.prefault({}).describe('How pods leave a node.'),
+  loadBalancers: loadBalancers.prefault({}).describe('How traffic leaves a node.'),
+  reboot: reboot.prefault({}).describe('What counts as a good reboot.'),
+  restore: restore.prefault({}).describe('How a node returns to service.'),
+  hooks: hooks.prefault({}).describe('What runs around each reboot.'),
+  health: health.prefault({}).describe('What is checked between nodes and during a soak.'),
+});
+
+export type Policy = z.output<typeof complete>;
+
+/** What one level of the file says about policy. */
+export type PolicyLayer = { [Key in keyof Policy]?: Partial<Policy[Key]> };
+
+type Key = z.ZodOptional<z.ZodType> | z.ZodDefault<z.ZodType> | z.ZodPrefault<z.ZodType>;
+
+/** A default in one level would override what a weaker level says. */
+function withoutDefaults({ shape }: z.ZodObject): Schema<object> {
+  return section(
+    mapValues(shape, (key: Key) => {
+      const value = key.unwrap();
+      return (value instanceof z.ZodObject ? withoutDefaults(value) : value).optional().describe(key.description ?? '');
+    }),
+  );
+}
+
+export const policy: Schema<PolicyLayer> = withoutDefaults(complete).meta({ id: 'policy' });
+
+/** Later layers override earlier ones key by key, inside each group too. A list replaces a list. */
+export function mergePolicies(layers: (PolicyLayer | undefined)[]): Policy {
+  const merged: Record<string, unknown> = complete.parse({});
+  for (const [key, value] of layers.flatMap((layer) => Object.entries(structuredClone(layer) ?? {}))) {
+    merged[key] = typeof value === 'object' ? { ...Object(merged[key]), ...value } : value;
+  }
+  return merged as Policy;
+}

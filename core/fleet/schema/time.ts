@@ -1,11 +1,10 @@
 import { Temporal } from 'temporal-polyfill';
 import { suggestZone, zoneNamed } from '../../calendar/zone.js';
 import { cronFault } from '../cron.js';
-import type { Freeze, MaintenanceWindow, Weekday } from '../model.js';
 import { quote, suggest } from '../problems.js';
 import { refuse, type Schema, scalar, section, someOf, text } from './values.js';
 
-const WEEKDAYS: Weekday[] = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'];
+const WEEKDAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const;
 const DAY_NAMES = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday', 'sunday'];
 const WEEKS = [1, 2, 3, 4, 5, 'last'] as const;
 
@@ -48,7 +47,7 @@ const date = scalar((given) => {
   }
 });
 
-export const window: Schema<MaintenanceWindow> = section({
+export const window = section({
   days: someOf(weekday)
     .default(() => [...WEEKDAYS])
     .describe('The days on which the window starts.'),
@@ -60,7 +59,7 @@ export const window: Schema<MaintenanceWindow> = section({
   timezone,
 });
 
-export const freeze: Schema<Freeze> = section({
+export const freeze = section({
   from: date.describe('The first frozen day, as YYYY-MM-DD.'),
   through: date.describe('The last frozen day, as YYYY-MM-DD.'),
   timezone,

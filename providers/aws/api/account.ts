@@ -1,6 +1,6 @@
-import type { AwsSettings } from '../../../core/fleet/model.js';
 import type { Node } from '../../../core/objects/kinds.js';
 import { neverAborted } from '../../../core/signals.js';
+import type { AwsSettings } from '../descriptor.js';
 import { regionOf } from '../placement.js';
 import { AwsApi, DEFAULT_TUNING, type Tuning } from './api.js';
 import type { Credentials } from './clients.js';

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { azureCloudNamed, chooseAzureCloud, explainAzureCloudName } from '../../../core/azure-cloud.js';
 import { UsageError } from '../../../core/errors.js';
 import type { AzureSettings } from '../../../core/fleet/model.js';
+import { azureCloudNamed, chooseAzureCloud, explainAzureCloudName } from '../../../providers/azure/cloud.js';
 
 const choose = (env: Record<string, string>, cloud?: AzureSettings['cloud']) =>
   chooseAzureCloud({ type: 'azure', cloud }, env);

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { PermanentError, RefusedError, UsageError } from '../../../core/errors.js';
 import { azureProvider } from '../../../providers/azure/index.js';
-import { CUSTOM_CLOUD } from '../../../sandbox/azure/index.js';
+import { CUSTOM_CLOUD } from '../../../sandbox/azure/clouds.js';
 import { azureScene, call } from '../../support/azure.js';
 
 afterEach(() => vi.unstubAllEnvs());

@@ -4,9 +4,11 @@ import { dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { parse, parseAllDocuments, stringify } from 'yaml';
 import { parseFleet } from '../../../core/fleet/parse.js';
-import { describeRule, type Feature, rightsByFeature } from '../../../core/rights.js';
+import { describeRule } from '../../../core/rights.js';
+import { REGISTRY } from '../../../providers/registry.js';
 import { outsideTemporal } from '../../../worker/connection.js';
 import { CHART, helm } from '../../support/chart.js';
+import { allRights } from '../../support/rights.js';
 
 async function render(values: object) {
   const text = await helm(['template', 'slipway', CHART, '--namespace', 'ops'], values);
@@ -23,15 +25,15 @@ it('passes the strict lint', async () => {
 });
 
 it("stores the table of rights, which is the code's own", async () => {
-  const table = rightsByFeature({ ledger: 'LEDGER', rebootPods: 'REBOOT_PODS' });
-  const heading = '# Generated from core/rights.ts by `npx vitest run test/unit/deploy --update`.\n';
+  const table = allRights('LEDGER', 'REBOOT_PODS');
+  const heading = '# Generated from core/rights.ts and the providers by `npx vitest run test/unit/deploy --update`.\n';
   const text = heading + stringify(table, { aliasDuplicateObjects: false });
   await expect(text).toMatchFileSnapshot(join(CHART, 'rights.yaml'));
 });
 
-const RIGHTS = rightsByFeature({ ledger: 'books', rebootPods: 'privileged' });
+const RIGHTS = allRights('books', 'privileged');
 
-it.each(Object.keys(RIGHTS) as Feature[])('grants for %s exactly its rights and the base', async (feature) => {
+it.each(Object.keys(RIGHTS))('grants for %s exactly its rights and the base', async (feature) => {
   const prod = { ledgerNamespace: 'books', provider: { type: 'pod', namespace: 'privileged' } };
   const { objects } = await render({ fleet: { clusters: { prod } }, rbac: { features: [feature] } });
   const granted = objects.flatMap(({ metadata: { namespace }, rules = [] }) =>
@@ -44,7 +46,7 @@ it.each(Object.keys(RIGHTS) as Feature[])('grants for %s exactly its rights and 
 
 it("takes an operator's fleet file as it is, and gives its context to the service account", async () => {
   const text = readFileSync(new URL('../../../examples/fleet.yaml', import.meta.url), 'utf8');
-  const [local, remote] = Object.values(parseFleet(Buffer.from(text), 'fleet.yaml').clusters);
+  const [local, remote] = Object.values(parseFleet(Buffer.from(text), 'fleet.yaml', REGISTRY).clusters);
   const values = { fleet: text, cluster: local?.name, remoteClusters: [remote?.name], kubeconfigSecret: 'others' };
   const { one, container, env } = await render(values);
 

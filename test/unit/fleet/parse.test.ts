@@ -4,9 +4,10 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { HOUR, MINUTE, SECOND } from '../../../core/duration.js';
 import { defaultFleet, fleetJsonSchema, parseFleet } from '../../../core/fleet/parse.js';
+import { REGISTRY } from '../../../providers/registry.js';
 
 const ACME = readFileSync(new URL('acme.yaml', import.meta.url), 'utf8');
-const read = (text: string | Buffer) => parseFleet(Buffer.from(text), '/etc/slipway/slipway.yaml');
+const read = (text: string | Buffer) => parseFleet(Buffer.from(text), '/etc/slipway/slipway.yaml', REGISTRY);
 const withCluster = (cluster: string, rest = '') => read(`version: 1\nname: f\n${rest}\nclusters:\n  a: ${cluster}`);
 
 describe('a fleet file', () => {
@@ -134,17 +135,19 @@ test('with no file, any context name can name the cluster', () => {
 const EXAMPLES = new URL('../../../examples/', import.meta.url);
 
 test.each(readdirSync(EXAMPLES).filter((file) => file.endsWith('.yaml')))('the example %s loads', (file) => {
-  expect(parseFleet(readFileSync(new URL(file, EXAMPLES)), file).stages).not.toEqual([]);
+  expect(parseFleet(readFileSync(new URL(file, EXAMPLES)), file, REGISTRY).stages).not.toEqual([]);
 });
 
 test('the stored JSON Schema is the one that the validator gives', async () => {
-  await expect(`${JSON.stringify(fleetJsonSchema(), null, 2)}\n`).toMatchFileSnapshot('../../../slipway.schema.json');
+  await expect(`${JSON.stringify(fleetJsonSchema(REGISTRY), null, 2)}\n`).toMatchFileSnapshot(
+    '../../../slipway.schema.json',
+  );
 });
 
 test('the manual names every key', () => {
   const manual = readFileSync(new URL('../../../docs/fleet-file.md', import.meta.url), 'utf8');
   const keys: string[] = [];
-  JSON.stringify(fleetJsonSchema(), (key, value) => {
+  JSON.stringify(fleetJsonSchema(REGISTRY), (key, value) => {
     if (key === 'properties') keys.push(...Object.keys(value));
     return value;
   });

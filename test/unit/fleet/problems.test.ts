@@ -3,12 +3,13 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { UsageError } from '../../../core/errors.js';
 import { MAX_FLEET_BYTES, parseFleet } from '../../../core/fleet/parse.js';
+import { REGISTRY } from '../../../providers/registry.js';
 
 const ACME = readFileSync(new URL('acme.yaml', import.meta.url), 'utf8');
 
 function problemsIn(text: string | Buffer): string {
   try {
-    parseFleet(Buffer.from(text), 'f.yaml');
+    parseFleet(Buffer.from(text), 'f.yaml', REGISTRY);
     return '';
   } catch (error) {
     if (error instanceof UsageError) return error.message;
@@ -44,7 +45,7 @@ test.each<[string | Buffer, string]>([
   ['# nothing\n---\n', 'the file is empty'],
   ['- a', 'expected a map, found a list'],
   [top('---\nname: g'), 'f.yaml:5:1  a second YAML document'],
-  [top('name: g'), 'f.yaml:5:1  name: this key appears twice'],
+  [top('name: g'), 'f.yaml:5:1  the key "name" appears twice'],
   [top('policy:\n\taction: hold'), 'a tab indents this line'],
   [top('').replace(': 1', ':\u00A01'), 'no-break space'],
   [`\`\`\`yaml\n${top('```')}`, 'Markdown fence'],
@@ -62,7 +63,7 @@ test.each<[string | Buffer, string]>([
   ['version: 1\nname: f\nclusters:', 'has no cluster'],
   [cluster('{context: }'), 'context: there is no value'],
   [cluster('{provider: aws}'), 'provider: expected a map'],
-  [cluster('{provider: {}}'), 'provider.type: this key is required. Choose from: aws, azure, command, pod.'],
+  [cluster('{provider: {}}'), 'provider.type: this key is required. Choose from: aws, azure, command, pod, module.'],
   [cluster('{provider: {type: AWS}}'), 'Did you mean "aws"?'],
   [cluster('{provider: {type: aws, region: eu-west-1a}}'), 'not an AWS region'],
   [cluster('{provider: {type: azure, cloud: AzureUSGoverment}}'), 'Did you mean "AzureUSGovernment"?'],

@@ -5,10 +5,11 @@ import fc from 'fast-check';
 import { expect, it, onTestFinished } from 'vitest';
 import { parseFleet } from '../../../core/fleet/parse.js';
 import { starterClusters, starterFile } from '../../../core/fleet/starter.js';
+import { REGISTRY } from '../../../providers/registry.js';
 import { startCli } from '../../support/cli.js';
 
 const fileFor = (contexts: string[]) => starterFile(starterClusters(contexts), 'schema.json');
-const load = (text: string) => parseFleet(Buffer.from(text), 'slipway.yaml');
+const load = (text: string) => parseFleet(Buffer.from(text), 'slipway.yaml', REGISTRY);
 
 it.each([
   ['arn:aws:eks:eu-west-1:111122223333:cluster/Shop_Prod', 'shop-prod', 'prod'],

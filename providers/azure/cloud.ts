@@ -1,7 +1,6 @@
 // Which Azure cloud to talk to. A wrong guess sends credentials to another cloud, so doubt is always an error.
-import { UsageError } from './errors.js';
-import type { AzureSettings } from './fleet/model.js';
-import { didYouMean, plainText } from './text.js';
+import { UsageError } from '../../core/errors.js';
+import { didYouMean, plainText } from '../../core/text.js';
 
 /** The three addresses that always belong together. None ends in a slash. */
 export interface AzureCloud {
@@ -18,7 +17,7 @@ export interface ChosenCloud {
 }
 
 type Environment = Readonly<Record<string, string | undefined>>;
-type Endpoints = Exclude<AzureSettings['cloud'], string | undefined>;
+type Endpoints = { resourceManager: string; authority: string; audience?: string };
 
 function known(name: string, manager: string, authority: string): AzureCloud {
   const resourceManager = `https://${manager}`;
@@ -78,8 +77,7 @@ export function explainAzureCloudName(name: string): string {
 }
 
 /** The fleet file decides; without it the environment does, if all of it agrees. */
-export function chooseAzureCloud(settings: AzureSettings, env: Environment): ChosenCloud {
-  const { cloud } = settings;
+export function chooseAzureCloud({ cloud }: { cloud?: string | Endpoints }, env: Environment): ChosenCloud {
   if (cloud === undefined) return fromEnvironment(env);
   const source = 'provider.cloud in the fleet file';
   return { cloud: typeof cloud === 'string' ? named('provider.cloud', cloud) : custom(cloud), source };

@@ -50,39 +50,26 @@ export class Runs {
   /** Each new reading, up to and including the run's last. It rides out a short absence of the server. */
   async *follow(run: string, options: { signal?: AbortSignal; every?: Millis } = {}): AsyncGenerator<RunStatus> {
     const { signal, every = SECOND / 2 } = options;
-    const leaving = new AbortController();
-    let wake = () => {};
-    // The run's end cuts the pause short.
-    void this.#client
-      .withAbortSignal(leaving.signal, () => this.#ending(run))
-      .then(
-        () => wake(),
-        () => {},
-      );
     let answeredAt = Date.now();
-    try {
-      while (!signal?.aborted) {
-        const status = await this.status(run).catch((error) => {
-          if (!isTemporalAway(error) || Date.now() - answeredAt > PATIENCE_WITH_TEMPORAL) throw error;
-        });
-        if (status) {
-          yield status;
-          if (isOver(status)) return;
-          answeredAt = Date.now();
-        }
-        await new Promise<void>((resolve) => {
-          wake = () => resolve();
-          sleep(every, undefined, { signal }).then(wake, wake);
-        });
+    // Not a long poll under `withAbortSignal`: the SDK adds a listener to that signal for each call, and removes none.
+    while (!signal?.aborted) {
+      const status = await this.status(run).catch((error) => {
+        if (!isTemporalAway(error) || Date.now() - answeredAt > PATIENCE_WITH_TEMPORAL) throw error;
+      });
+      if (status) {
+        yield status;
+        if (isOver(status)) return;
+        answeredAt = Date.now();
       }
-    } finally {
-      leaving.abort();
+      await sleep(every, undefined, { signal }).catch(() => {});
     }
   }
 
   /** Waits for the run to end. */
   async result(run: string): Promise<RunStatus> {
-    await this.#ending(run);
+    await this.#client.workflow.result(run).catch((error) => {
+      if (!(error instanceof WorkflowFailedError)) throw error;
+    });
     return this.status(run);
   }
 
@@ -154,12 +141,6 @@ export class Runs {
       throw noWorker(taskQueue);
     }
     return result.catch(fromTemporal);
-  }
-
-  async #ending(run: string): Promise<void> {
-    await this.#client.workflow.result(run).catch((error) => {
-      if (!(error instanceof WorkflowFailedError)) throw error;
-    });
   }
 }
 

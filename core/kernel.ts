@@ -21,10 +21,6 @@ function parseKernel(text: string): Kernel | undefined {
   };
 }
 
-export function isKernelVersion(text: string): boolean {
-  return parseKernel(text) !== undefined;
-}
-
 /**
  * Negative when `a` is older, zero when neither is, positive when it is newer. Missing numbers count as 0, and the
  * flavour (`-aws`, `.el8_9.x86_64`) does not count. NaN when there is no order: one is unreadable, or only one is Windows.

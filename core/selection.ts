@@ -1,91 +1,140 @@
-import { UsageError } from './errors.js';
-import type { Selection } from './fleet/model.js';
-import { compareKernels, isKernelVersion } from './kernel.js';
+// Which nodes a run is for. Each criterion is one row, which serves the CLI, the library and a schedule's `select`.
+import type { z } from 'zod';
+import { type Millis, parseDuration } from './duration.js';
+import { messageOf } from './errors.js';
+import { quote } from './fleet/problems.js';
+import { matching, refuse, scalar, section, someOf, text } from './fleet/schema/values.js';
+import { compareKernels } from './kernel.js';
 import type { Node } from './objects/kinds.js';
 import { isTemporary } from './objects/nodes.js';
 import { matchesSelector, parseSelector } from './objects/selectors.js';
 import { plainText } from './text.js';
 
-export { compareKernels, kernelMatches } from './kernel.js';
+/** Whether a node is due. With `why`, it cannot be judged: it is neither due nor fine. */
+export type Verdict = boolean | { why: string };
 
+/** What a Node object does not tell. A fact is read only for the nodes that no earlier criterion has ruled out. */
 export interface Facts {
-  now: number;
-  /** In epoch milliseconds, by node name. */
-  bootTimes: ReadonlyMap<string, number>;
+  /** Exact, unless `unknown` says why this is only a lower bound. */
+  uptime(node: Node): Promise<{ atLeast: Millis; unknown?: string }>;
 }
 
-export interface Selected {
-  due: Node[];
-  /** Nodes that no condition rules out, but one cannot judge. They are neither due nor fine. */
-  unknown: { node: string; why: string }[];
+interface Criterion<Value, Needed extends keyof Facts> {
+  /** As `--help` shows it. With `...`, the value is a list. */
+  flag: string;
+  /** Goes on from "only". */
+  chooses: string;
+  schema: z.ZodType<Value>;
+  needs?: Needed[];
+  verdict(value: Value, facts: Pick<Facts, Needed>): (node: Node) => Verdict | Promise<Verdict>;
 }
 
-type Verdict = boolean | { why: string };
-type Test = (node: Node) => Verdict;
+const criterion = <Value, Needed extends keyof Facts = never>(row: Criterion<Value, Needed>) => row;
 
-/** The nodes that meet every condition that is set. An empty list of names is set, and chooses none. */
-export function selectNodes(nodes: Node[], selection: Selection, facts: Facts): Selected {
-  const tests = testsFor(selection, facts);
-  const selected: Selected = { due: [], unknown: [] };
-  for (const node of nodes) {
-    const verdicts = tests.map((test) => test(node));
-    if (verdicts.includes(false)) continue;
-    const doubts = verdicts.flatMap((verdict) => (typeof verdict === 'object' ? [verdict.why] : []));
-    if (doubts.length === 0) selected.due.push(node);
-    else selected.unknown.push({ node: node.metadata.name, why: doubts.join(' ') });
-  }
-  return selected;
+export const labelSelector: z.ZodType<string> = scalar((given) => {
+  // An unset shell variable must not widen a run to every node.
+  if (given === '') refuse('it is empty. Give a label selector, or leave it out.');
+  parseSelector(given);
+  return given;
+});
+
+/** In the order in which they are asked, so those that need facts come last. */
+export const CRITERIA = {
+  nodes: criterion({
+    flag: '--node <name...>',
+    chooses: 'the nodes of these names',
+    schema: someOf(text),
+    verdict(names) {
+      const wanted = new Set(names);
+      return (node) => wanted.has(node.metadata.name);
+    },
+  }),
+  selector: criterion({
+    flag: '-l, --selector <labels>',
+    chooses: 'nodes that match this label selector, as kubectl takes it',
+    schema: labelSelector,
+    verdict(written) {
+      const selector = parseSelector(written);
+      return (node) => matchesSelector(selector, node.metadata.labels);
+    },
+  }),
+  kernelOlderThan: criterion({
+    flag: '--kernel-older-than <version>',
+    chooses: 'nodes whose kernel is older than this version',
+    schema: matching(/^\d+([.+-][\w.+~-]*)?$/, 'a kernel version, such as 6.8.0-45'),
+    verdict: (version) => (node) => runsKernelBefore(node, version),
+  }),
+  needsReboot: criterion({
+    flag: '--needs-reboot <key[=value]>',
+    chooses: 'nodes with this label, annotation or condition, given as KEY or KEY=VALUE',
+    schema: matching(/^[\w./-]+(=.+)?$/, 'KEY or KEY=VALUE'),
+    verdict: (signal) => (node) => asksForReboot(node, signal),
+  }),
+  uptimeOver: criterion({
+    flag: '--uptime-over <duration>',
+    chooses: 'nodes that have been up for longer than this, such as 30d',
+    schema: scalar(
+      (given) => parseDuration(given) || refuse(`${quote(given)} is not a duration above zero, like 30d.`),
+    ),
+    needs: ['uptime'],
+    verdict: (limit, facts) => async (node) => {
+      const { atLeast, unknown } = await facts.uptime(node);
+      return atLeast > limit || (unknown !== undefined && { why: `Its uptime is unknown: ${unknown}` });
+    },
+  }),
+};
+
+type Key = keyof typeof CRITERIA;
+
+/** A node must meet every criterion that is set. An empty list of names is set, and chooses none. */
+export type Selection = { [K in Key]?: z.output<(typeof CRITERIA)[K]['schema']> };
+
+/** A selection as people write it: every value is text. */
+export type WrittenSelection = { [K in Key]?: Required<Selection>[K] extends number ? string : Selection[K] };
+
+export const CRITERION_ROWS = Object.entries(CRITERIA) as [Key, Criterion<unknown, keyof Facts>][];
+
+export const selection = section(
+  Object.fromEntries(CRITERION_ROWS.map(([key, row]) => [key, row.schema.optional().describe(`Only ${row.chooses}.`)])),
+) as z.ZodType<Selection>;
+
+/** Whether judging by this selection reads that fact, and so needs its rights. */
+export function needsFact(chosen: Selection, fact: keyof Facts): boolean {
+  return CRITERION_ROWS.some(([key, { needs }]) => chosen[key] !== undefined && needs?.includes(fact));
 }
 
-function testsFor({ nodes, selector, uptimeOver, kernelOlderThan, needsReboot }: Selection, facts: Facts): Test[] {
-  const tests: Test[] = [(node) => !isTemporary(node)];
-  if (nodes !== undefined) tests.push(isNamed(nodes));
-  if (selector !== undefined) tests.push(hasLabels(selector));
-  if (uptimeOver !== undefined) tests.push(bootedBefore(facts.now - uptimeOver, facts.bootTimes));
-  if (kernelOlderThan !== undefined) tests.push(runsKernelBefore(kernelOlderThan));
-  if (needsReboot !== undefined) tests.push(asksForReboot(needsReboot));
-  return tests;
-}
-
-function isNamed(names: string[]): Test {
-  const wanted = new Set(names);
-  return (node) => wanted.has(node.metadata.name);
-}
-
-function hasLabels(text: string): Test {
-  const selector = parseSelector(text);
-  return (node) => matchesSelector(selector, node.metadata.labels ?? {});
-}
-
-function bootedBefore(moment: number, bootTimes: Facts['bootTimes']): Test {
-  return (node) => {
-    const booted = bootTimes.get(node.metadata.name) ?? Number.NaN;
-    return booted > 0 ? booted < moment : { why: 'Its uptime is unknown.' };
+/** One criterion that rules a node out settles it, whatever the others cannot tell. A failed reading settles nothing. */
+export function judgeBy(chosen: Selection, facts: Facts): (node: Node) => Promise<Verdict> {
+  const tests = CRITERION_ROWS.flatMap(([key, row]) =>
+    chosen[key] === undefined ? [] : row.verdict(chosen[key], facts),
+  );
+  return async (node) => {
+    if (isTemporary(node)) return false;
+    const doubts: string[] = [];
+    for (const test of tests) {
+      const verdict = await Promise.resolve(test(node)).catch((error) => ({ why: messageOf(error) }));
+      if (verdict === false) return false;
+      if (verdict !== true) doubts.push(verdict.why);
+    }
+    return doubts.length === 0 || { why: `It cannot be judged. ${doubts.join(' ')}` };
   };
 }
 
-function runsKernelBefore(version: string): Test {
-  if (!isKernelVersion(version)) {
-    throw new UsageError(`"${plainText(version)}" is not a kernel version. Write it as 6.8.0-45 or 10.0.20348.2700.`);
-  }
-  return (node) => {
-    const kernel = node.status?.nodeInfo?.kernelVersion;
-    if (!kernel) return { why: 'It reports no kernel version.' };
-    const order = compareKernels(kernel, version);
-    return Number.isNaN(order)
-      ? { why: `Its kernel ${plainText(kernel)} cannot be compared with ${version}.` }
-      : order < 0;
-  };
+function runsKernelBefore({ status }: Node, version: string): Verdict {
+  const kernel = status?.nodeInfo?.kernelVersion;
+  if (!kernel) return { why: 'It reports no kernel version.' };
+  const order = compareKernels(kernel, version);
+  return Number.isNaN(order)
+    ? { why: `Its kernel ${plainText(kernel)} cannot be compared with ${version}.` }
+    : order < 0;
 }
 
-function asksForReboot(signal: string): Test {
+function asksForReboot({ metadata, status }: Node, signal: string): Verdict {
   const [key = '', wanted] = signal.split(/=(.*)/s);
   const counts = (value: unknown) =>
     typeof value === 'string' && (wanted === undefined ? value.toLowerCase() !== 'false' : value === wanted);
+  if (counts(metadata.labels?.[key]) || counts(metadata.annotations?.[key])) return true;
   const conditionCounts = wanted === undefined || wanted.toLowerCase() === 'true';
-  return ({ metadata, status }) => {
-    if (counts(metadata.labels?.[key]) || counts(metadata.annotations?.[key])) return true;
-    const state = conditionCounts && status?.conditions?.find(({ type }) => type === key)?.status;
-    return state === 'Unknown' ? { why: `Its ${key} condition is Unknown.` } : state === 'True';
-  };
+  const state = conditionCounts && status?.conditions?.find(({ type }) => type === key)?.status;
+  return state === 'Unknown' ? { why: `Its ${key} condition is Unknown.` } : state === 'True';
 }

@@ -43,6 +43,11 @@ export interface MachineSpec {
 /** As a Service's `externalTrafficPolicy`: any ready pod in the cluster, or only those on this node. */
 export type TrafficPolicy = 'Cluster' | 'Local';
 
+export interface Summary {
+  node?: object;
+  pods?: object[];
+}
+
 export interface Machine {
   readonly name: string;
   readonly spec: MachineSpec;
@@ -52,8 +57,10 @@ export interface Machine {
   /** When each reboot was requested, in epoch milliseconds, whether or not it had an effect. */
   readonly reboots: readonly number[];
   readonly behaviour: MachineBehaviour;
-  /** Makes the kubelet's `stats/summary`. While it is unset or the machine is down, that path answers 503. */
-  summary?: () => object | Promise<object>;
+  /** In epoch milliseconds. Set it to age the machine. */
+  bootedAt: number;
+  /** Makes the figures of the kubelet's `stats/summary`. While it is unset or the machine is down, that path answers 503. */
+  summary?: () => Summary | Promise<Summary>;
   /** Accepts the request and returns at once, as a cloud does. */
   reboot(): void;
   powerOff(): void;

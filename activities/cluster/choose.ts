@@ -1,46 +1,67 @@
+// Judges nodes by a selection, and reads the facts that its criteria need.
 import pLimit from 'p-limit';
-import type { Selection } from '../../core/fleet/model.js';
-import type { Node } from '../../core/objects/kinds.js';
+import type { KubeObject, Node } from '../../core/objects/kinds.js';
 import { isReady, readinessChangedAt } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
-import { selectNodes } from '../../core/selection.js';
-import { listSome } from '../../core/text.js';
-import { nodePath } from '../../kubernetes/paths.js';
-import type { ClusterLink } from '../cluster-link.js';
+import { type Facts, judgeBy, type Selection } from '../../core/selection.js';
+import type { KubeApi } from '../../kubernetes/api/client.js';
+import { hasCode } from '../../kubernetes/api/errors.js';
+import { nodePath, pathOf } from '../../kubernetes/paths.js';
 
 export interface Chosen {
   due: Node[];
+  /** Those that cannot be judged. They are neither due nor fine. */
   unknown: { node: string; why: string }[];
-  caveats: string[];
 }
 
-export async function chooseNodes(link: ClusterLink, nodes: Node[], selection: Selection): Promise<Chosen> {
-  const now = Date.now();
-  const bootTimes = new Map<string, number>();
-  const guessed: string[] = [];
-  if (selection.uptimeOver !== undefined) {
-    const candidates = selectNodes(nodes, { ...selection, uptimeOver: undefined }, { now, bootTimes }).due;
-    await pLimit(20).map(candidates, async (node) => {
-      const reported = await reportedBootTime(link, node);
-      const bootTime = reported ?? readySince(node);
-      if (bootTime !== undefined) bootTimes.set(nameOf(node), bootTime);
-      if (bootTime !== reported) guessed.push(nameOf(node));
-    });
+type PodStarts = KubeObject & { status?: { containerStatuses?: { state?: { running?: { startedAt?: string } } }[] } };
+
+const AT_ONCE = 20;
+const FORBIDDEN =
+  'RBAC forbids Slipway to get nodes/proxy. Grant that; in the Helm chart, add uptime to rbac.features.';
+const SILENT = 'its kubelet gives no boot time. Try kubectl get --raw /api/v1/nodes/NODE/proxy/stats/summary.';
+
+export async function chooseNodes(
+  api: KubeApi,
+  nodes: Node[],
+  selection: Selection,
+  signal: AbortSignal,
+): Promise<Chosen> {
+  // A signal for each node, since Node takes more than ten listeners on one for a leak.
+  const judge = judgeBy(selection, { uptime: (node) => readUptime(api.until(AbortSignal.any([signal])), node) });
+  const judged = await pLimit(AT_ONCE).map(nodes, async (node) => ({ node, verdict: await judge(node) }));
+  signal.throwIfAborted();
+  return {
+    due: judged.filter(({ verdict }) => verdict === true).map(({ node }) => node),
+    unknown: judged.flatMap(({ node, verdict }) =>
+      typeof verdict === 'object' ? { node: nameOf(node), ...verdict } : [],
+    ),
+  };
+}
+
+/** Only the whole summary has the boot time. With `only_cpu_and_memory`, `startTime` is that of the root cgroup. */
+async function readUptime(api: KubeApi, node: Node): ReturnType<Facts['uptime']> {
+  let unknown = SILENT;
+  try {
+    const summary = await api.get<{ node: { startTime: string } }>(`${nodePath(nameOf(node))}/proxy/stats/summary`);
+    const bootedAt = Date.parse(summary.node.startTime);
+    if (bootedAt > 0) return { atLeast: Date.now() - bootedAt };
+  } catch (error) {
+    if (hasCode(error, 403)) unknown = FORBIDDEN;
   }
-  const caveat = `the uptime of ${listSome(guessed.sort())}: the kubelet's summary cannot be read, so the time since Ready counts`;
-  return { ...selectNodes(nodes, selection, { now, bootTimes }), caveats: guessed.length > 0 ? [caveat] : [] };
+  return { atLeast: await provenUptime(api, node), unknown };
 }
 
-async function reportedBootTime(link: ClusterLink, node: Node): Promise<number | undefined> {
-  const summary = await link.api
-    .get<{ node?: { startTime?: string } }>(`${nodePath(nameOf(node))}/proxy/stats/summary`, {
-      only_cpu_and_memory: 'true',
-    })
-    .catch(() => undefined);
-  return Date.parse(summary?.node?.startTime ?? '') || undefined;
-}
-
-function readySince(node: Node): number | undefined {
-  const since = readinessChangedAt(node);
-  return isReady(node) && since ? Date.parse(since) : undefined;
+/**
+ * No container outlives a reboot, so the oldest that runs gives a lower bound. The time since Ready gives none, as a
+ * quick reboot may never show there. It only caps the bound, because pods keep their old status for a while after a boot.
+ */
+async function provenUptime(api: KubeApi, node: Node): Promise<number> {
+  const readyAt = Date.parse(readinessChangedAt(node) ?? '');
+  if (!isReady(node) || !readyAt) return 0;
+  const pods = await api.list<PodStarts>(pathOf('pods'), { fieldSelector: `spec.nodeName=${nameOf(node)}` });
+  const starts = pods
+    .flatMap(({ status }) => status?.containerStatuses ?? [])
+    .map(({ state }) => state?.running?.startedAt);
+  return Date.now() - Math.max(readyAt, Math.min(...starts.map((start) => Date.parse(start ?? '') || Infinity)));
 }

@@ -31,6 +31,8 @@ export interface ClusterPlan {
   action: Policy['action'];
   /** In the order in which they would go. */
   nodes: NodePlan[];
+  /** The nodes that may or may not be due, by cause. An older worker's preview lacks this. */
+  unjudged?: { nodes: string[]; why: string }[];
   /** How many may be out at once. */
   budget: number;
   estimate: Millis;
@@ -61,7 +63,7 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
   const policy = policyFor(link.settings, request);
   const { state, unreadable } = await link.view.state();
   const unchecked = unreadable.map((kind) => `${kind}, which RBAC does not let this user list`);
-  const { due, unknown, caveats } = await chooseNodes(link, state.nodes, request.selection);
+  const { due, unknown } = await chooseNodes(link.api, state.nodes, request.selection, step.signal);
   const traffic = await findTraffic(link, step, due, state.pods, unchecked);
 
   const factsFor = async (node: Node) => ({
@@ -84,8 +86,12 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
     nodes,
     budget,
     estimate: waves.reduce((sum, wave) => sum + timeOf(wave, plans, budget), 0),
-    warnings: [...unknown.map(({ why }) => why), ...(await findDelays(link, request, state.nodes, nodes))],
-    unchecked: [...unchecked, ...caveats],
+    unjudged: [...groupBy(unknown, ({ why }) => why)].map(([why, all]) => ({
+      why,
+      nodes: all.map(({ node }) => node),
+    })),
+    warnings: await findDelays(link, request, state.nodes, nodes),
+    unchecked,
     ...findMistakes(state.nodes, request.selection),
   };
 }

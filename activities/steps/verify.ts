@@ -1,11 +1,11 @@
 import { SECOND, timestamp } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
+import { kernelMatches } from '../../core/kernel.js';
 import { hasRebooted, type RebootIntent } from '../../core/mark.js';
 import type { Node, Pod } from '../../core/objects/kinds.js';
 import { isReady, readinessChangedAt } from '../../core/objects/nodes.js';
 import { controllerOf, isDaemon, nameOf } from '../../core/objects/pods.js';
 import type { NodeJob } from '../../core/run/node.js';
-import { kernelMatches } from '../../core/selection.js';
 import { listSome } from '../../core/text.js';
 import { type Boot, bootOf } from '../../core/versions.js';
 import { editOwned, identify, readOwned } from '../../kubernetes/marks.js';

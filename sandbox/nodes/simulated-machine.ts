@@ -25,7 +25,8 @@ export class SimulatedMachine implements Machine {
   readonly address: string;
   readonly behaviour: MachineBehaviour;
   readonly reboots: number[] = [];
-  summary?: () => object | Promise<object>;
+  summary: Machine['summary'] = () => ({ node: { nodeName: this.name } });
+  bootedAt = Date.now();
   up = true;
   boots = 1;
   bootId: string;
@@ -85,6 +86,7 @@ export class SimulatedMachine implements Machine {
     this.#cancelTimers();
     this.up = true;
     this.boots++;
+    this.bootedAt = Date.now();
     this.bootId = this.#newBootId();
     this.spec.kernel = this.behaviour.nextKernel ?? this.spec.kernel;
     this.#report(this.behaviour.returnsNotReady ? 'False' : 'True');

@@ -4,9 +4,10 @@ import { Agent, createServer, request as requestTo, type Server } from 'node:htt
 import { buffer, json } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createSecureContext } from 'node:tls';
+import { timestamp } from '../../core/duration.js';
 import { LOOPBACK } from '../../worker/programs/ports.js';
 import { listen, shut } from '../loopback.js';
-import type { Machines } from '../machine.js';
+import type { Machine, Machines } from '../machine.js';
 import { Faults, type Verdict } from './faults.js';
 
 /** What has come through the cluster's kubeconfigs. Bytes are those of response bodies, as sent. */
@@ -101,7 +102,7 @@ export class ApiProxy {
     if (!(await this.#mayProxy(node, request))) {
       this.#refuse(response, 403, `nodes "${node}" is forbidden: cannot get resource "nodes/proxy"`);
     } else if (path !== 'stats/summary') this.#refuse(response, 404, 'A simulated kubelet serves only stats/summary');
-    else if (machine?.up && machine.summary) this.#send(response, 200, await machine.summary());
+    else if (machine?.up && machine.summary) this.#send(response, 200, await summaryOf(machine, request));
     else this.#refuse(response, 503, `error trying to reach service: the kubelet of ${node} does not answer`);
   }
 
@@ -129,4 +130,14 @@ export class ApiProxy {
     this.usage.bytes += Buffer.byteLength(content);
     response.writeHead(code, { 'content-type': 'application/json', ...headers }).end(content);
   }
+}
+
+/**
+ * A kubelet gives the boot time only in its whole summary. With `only_cpu_and_memory` it gives the root cgroup's time,
+ * which on Linux is a file's modification time and can be as late as now.
+ */
+async function summaryOf(machine: Machine, { url = '' }: IncomingMessage): Promise<object> {
+  const figures = await machine.summary?.();
+  const startTime = timestamp(url.includes('only_cpu_and_memory=true') ? Date.now() : machine.bootedAt);
+  return { ...figures, node: { startTime, ...figures?.node } };
 }

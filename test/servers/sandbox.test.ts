@@ -204,9 +204,12 @@ describe('the kubeconfig', () => {
   it("serves a kubelet's summary to those whom RBAC allows", async () => {
     const [machine] = await addMachines('a');
     const path = `${NODE}/proxy/stats/summary`;
+    machine.bootedAt = 1000;
+    const whole = { node: { nodeName: 'a', startTime: '1970-01-01T00:00:01.000Z' } };
+    expect(await connect().get(path)).toEqual(whole);
+    expect(await connect().get(path, { only_cpu_and_memory: 'true' })).not.toEqual(whole);
+    machine.summary = undefined;
     await expect(connect().get(path)).rejects.toMatchObject({ code: 503 });
-    machine.summary = () => ({ node: { nodeName: 'a' } });
-    expect(await connect().get(path)).toEqual({ node: { nodeName: 'a' } });
 
     const token = await createServiceAccount(cluster, 'reader', [
       { apiGroups: [''], resources: ['nodes'], verbs: ['get'] },

@@ -123,7 +123,7 @@ it('chooses nodes by label, uptime, kernel or their own request', async () => {
   await cluster.machines.add({ name: 'pooled', labels: { pool: 'batch' } });
   await cluster.machines.add({ name: 'outdated', kernel: '4.19.0-25-amd64' });
   await patchNode(cluster, 'asks', { metadata: { annotations: { 'example.com/reboot': 'true' } } });
-  cluster.machines.get('aged').summary = () => ({ node: { startTime: new Date(Date.now() - 40 * DAY).toISOString() } });
+  cluster.machines.get('aged').bootedAt -= 40 * DAY;
   const chosen = async (selection: Selection) => {
     const { plan } = await scene.slipway.runs.preview(
       scene.name,

@@ -19,5 +19,8 @@ export async function plan(nodes: string[], options: RunOptions): Promise<ExitCo
 
   const clusters = plans.map(({ missing: _, selectorMatches: __, ...cluster }) => cluster);
   show(options, { clusters }, () => renderPlans(plans, { brief: false }));
-  return plans.some((cluster) => cluster.nodes.some(({ verdict }) => verdict === 'blocked')) ? EXIT.blocked : EXIT.done;
+  const isBlocked = plans.some(
+    ({ nodes, unjudged }) => unjudged?.length || nodes.some(({ verdict }) => verdict === 'blocked'),
+  );
+  return isBlocked ? EXIT.blocked : EXIT.done;
 }

@@ -2,7 +2,7 @@ import type { ClusterPlan } from '../../../activities/cluster/plan.js';
 import { formatDuration } from '../../../core/duration.js';
 import type { NodePlan } from '../../../core/plan/model.js';
 import type { Reason } from '../../../core/reason.js';
-import { count } from '../../../core/text.js';
+import { count, listSome } from '../../../core/text.js';
 
 const BRIEF_NODES = 20;
 const VERDICT_WIDTH = 'skipped  '.length;
@@ -13,7 +13,7 @@ export function renderPlans(plans: ClusterPlan[], { brief }: { brief: boolean })
 }
 
 function renderPlan(plan: ClusterPlan, brief: boolean): string[] {
-  const { nodes } = plan;
+  const { nodes, unjudged = [] } = plan;
   const shown = nodes.filter(
     (node, index) => !brief || index < BRIEF_NODES || node.verdict !== 'ready' || usesRemedy(node),
   );
@@ -23,16 +23,18 @@ function renderPlan(plan: ClusterPlan, brief: boolean): string[] {
     headline(plan),
     ...shown.flatMap((node) => renderNode(node, width)),
     ...(shown.length < nodes.length ? [`${margin('ready')}and ${nodes.length - shown.length} more`] : []),
+    ...unjudged.map(({ nodes, why }) => `${margin('skipped')}${listSome(nodes)}  ${why}`),
     ...plan.warnings.map((warning) => margin('warning') + warning),
     ...(unchecked.length > 0 ? [`  Not checked: ${unchecked.join('; ')}`] : []),
   ];
 }
 
-function headline({ name, action, nodes, budget, estimate }: ClusterPlan): string {
+function headline({ name, action, nodes, unjudged = [], budget, estimate }: ClusterPlan): string {
   const amountOf = (verdict: NodePlan['verdict']) => nodes.filter((node) => node.verdict === verdict).length;
   const verdicts = (['ready', 'blocked', 'skipped'] as const).flatMap((verdict) =>
     amountOf(verdict) > 0 ? `${amountOf(verdict)} ${verdict}` : [],
   );
+  if (unjudged.length > 0) verdicts.push(`${unjudged.flatMap((group) => group.nodes).length} cannot be judged`);
   const order = amountOf('ready') > 1 ? ` in this order, ${budget} at a time` : '';
   const pace = estimate > 0 ? `; ${action}${order}, about ${formatDuration(estimate)}` : '';
   return `${name}: ${verdicts.join(', ') || 'no node is due'}${pace}`;

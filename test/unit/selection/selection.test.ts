@@ -1,15 +1,14 @@
 import { expect, test } from 'vitest';
 import { DAY } from '../../../core/duration.js';
-import { UsageError } from '../../../core/errors.js';
-import type { Selection } from '../../../core/fleet/model.js';
+import { compareKernels, kernelMatches } from '../../../core/kernel.js';
 import { TEMPORARY_ANNOTATION } from '../../../core/objects/nodes.js';
-import { compareKernels, kernelMatches, selectNodes } from '../../../core/selection.js';
+import { type Facts, judgeBy, needsFact, type Selection, selection as schema } from '../../../core/selection.js';
 import { node, type Traits } from '../../support/objects.js';
 
-const now = 100 * DAY;
-const facts = {
-  now,
-  bootTimes: new Map(Object.entries({ old: now - 40 * DAY, fresh: now - DAY, win: now - 9 * DAY })),
+const UPTIMES = { old: 40 * DAY, fresh: DAY, win: 9 * DAY };
+const facts: Facts = {
+  uptime: async ({ metadata: { name } }) =>
+    name in UPTIMES ? { atLeast: UPTIMES[name] } : { atLeast: DAY, unknown: 'no answer.' },
 };
 const NODES = [
   node('old', { labels: { pool: 'web' }, kernelVersion: '5.15.0-1057-azure' }),
@@ -25,13 +24,17 @@ test.each<[Selection, string[], string[]]>([
   [{ nodes: ['win', 'absent', 'spare'] }, ['win'], []],
   [{ selector: 'pool=web' }, ['old', 'fresh'], []],
   [{ uptimeOver: 7 * DAY }, ['old', 'win'], ['silent']],
+  [{ uptimeOver: DAY / 2 }, ['old', 'fresh', 'win', 'silent'], []],
+  [{ uptimeOver: 7 * DAY, kernelOlderThan: '6.8' }, ['old'], ['win', 'silent']],
+  [{ uptimeOver: 30 * DAY, kernelOlderThan: '6.8' }, ['old'], ['silent']],
   [{ uptimeOver: 7 * DAY, selector: 'pool' }, ['old'], []],
   [{ kernelOlderThan: '6.8' }, ['old'], ['win', 'silent']],
   [{ kernelOlderThan: '10.0.20348.3000' }, ['win'], ['old', 'fresh', 'silent']],
-])('%j makes %j due, and cannot judge %j', (selection, due, unknown) => {
-  const selected = selectNodes(NODES, selection, facts);
-  expect(selected.due.map(({ metadata }) => metadata.name)).toEqual(due);
-  expect(selected.unknown.map(({ node }) => node)).toEqual(unknown);
+])('%j makes %j due, and cannot judge %j', async (selection, due, unknown) => {
+  const verdicts = await Promise.all(NODES.map(judgeBy(selection, facts)));
+  const names = NODES.map(({ metadata }) => metadata.name);
+  expect(names.filter((_, index) => verdicts[index] === true)).toEqual(due);
+  expect(names.filter((_, index) => typeof verdicts[index] === 'object')).toEqual(unknown);
 });
 
 test.each<[string, Traits, 'due' | 'fine' | 'unknown']>([
@@ -46,14 +49,34 @@ test.each<[string, Traits, 'due' | 'fine' | 'unknown']>([
   ['Reboot=True', { conditions: [{ type: 'Reboot', status: 'True' }] }, 'due'],
   ['Reboot', { conditions: [{ type: 'Reboot', status: 'False' }] }, 'fine'],
   ['Reboot', { conditions: [{ type: 'Reboot', status: 'Unknown' }] }, 'unknown'],
-])('by the signal %s, a node with %j is %s', (needsReboot, traits, verdict) => {
-  const { due, unknown } = selectNodes([node('a', traits)], { needsReboot }, facts);
-  expect([due.length, unknown.length]).toEqual([Number(verdict === 'due'), Number(verdict === 'unknown')]);
+])('by the signal %s, a node with %j is %s', async (needsReboot, traits, verdict) => {
+  const expected = { due: true, fine: false, unknown: { why: expect.stringContaining('cannot be judged') } };
+  expect(await judgeBy({ needsReboot }, facts)(node('a', traits))).toEqual(expected[verdict]);
 });
 
-test('a selector or a kernel that cannot be read is bad usage', () => {
-  expect(() => selectNodes([], { selector: 'a in b' }, facts)).toThrow(UsageError);
-  expect(() => selectNodes([], { kernelOlderThan: 'latest' }, facts)).toThrow(UsageError);
+test('a fact is read only for nodes that nothing else rules out, and a failed reading settles nothing', async () => {
+  const asked: string[] = [];
+  const uptime = async ({ metadata }) => Promise.reject(new Error(`Reading ${asked.push(metadata.name)} failed.`));
+  const [old, ...others] = await Promise.all(NODES.map(judgeBy({ uptimeOver: DAY, nodes: ['old'] }, { uptime })));
+
+  expect(asked).toEqual(['old']);
+  expect(old).toEqual({ why: 'It cannot be judged. Reading 1 failed.' });
+  expect(others).toEqual([false, false, false, false]);
+  expect([needsFact({ uptimeOver: DAY }, 'uptime'), needsFact({ nodes: ['old'] }, 'uptime')]).toEqual([true, false]);
+});
+
+test.each([
+  [{ selector: 'a in b' }, false],
+  [{ selector: ' ' }, false],
+  [{ kernelOlderThan: 'latest' }, false],
+  [{ needsReboot: '' }, false],
+  [{ nodes: [] }, false],
+  [{ node: ['a'] }, false],
+  [{ uptimeOver: '0' }, false],
+  [{ uptimeOver: '30' }, false],
+  [{ uptimeOver: '400d' }, true],
+])('whether %j is a selection is %s', (written, isValid) => {
+  expect(schema.safeParse(written).success).toBe(isValid);
 });
 
 test.each([

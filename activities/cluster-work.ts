@@ -15,7 +15,7 @@ export { afterReboot as 'after-reboot', beforeReboot as 'before-reboot' } from '
 export { claimParked, park, resume, seize } from './steps/ownership.js';
 export { takePlace } from './steps/place.js';
 export { reboot, wasRebootSent } from './steps/reboot.js';
-export { restore } from './steps/restore.js';
+export { restore, retire } from './steps/restore.js';
 export { cordon, taint } from './steps/taint.js';
 export { awaitRemoval, completeHook, heartbeatHook } from './steps/termination.js';
 export { verify } from './steps/verify.js';

@@ -1,8 +1,15 @@
-// The order in which pods leave a node, and when it counts as empty.
+// The order in which traffic and pods leave a node, and when it counts as empty.
 
 import type { Node, Pod } from './objects/kinds.js';
 import { isReady } from './objects/nodes.js';
 import { isCritical, isSlipway, mustLeave, nameOf, type ObjectRef } from './objects/pods.js';
+
+/** Traffic first, whatever the node is drained for. */
+export const DRAIN_STEPS = ['deregister', 'wait-for-drain', 'cordon', 'evict'] as const;
+
+export async function drain(perform: (step: (typeof DRAIN_STEPS)[number]) => Promise<unknown>): Promise<void> {
+  for (const step of DRAIN_STEPS) await perform(step);
+}
 
 export function isAmong(pod: Pod, refs: ObjectRef[] = []): boolean {
   return refs.some(({ uid }) => uid === pod.metadata.uid);

@@ -59,3 +59,8 @@ export function causeOf(error: unknown): Pick<ApplicationFailure, 'message' | 't
   const subject = error instanceof ActivityFailure ? `${error.activityType}: ` : '';
   return { message: subject + (error.cause ?? error).message, type: undefined, details: undefined };
 }
+
+/** For `catch`, where it does not matter that the node has gone. */
+export function unlessGone(error: unknown): void {
+  if (causeOf(error).type !== 'NodeGone') throw error;
+}

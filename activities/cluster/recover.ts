@@ -1,5 +1,7 @@
 // Undoes what the cluster's own records say is left, with no need of Temporal.
+
 import { randomUUID } from 'node:crypto';
+import { drain } from '../../core/drain.js';
 import type { Timestamp } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import { type Place, placeOf } from '../../core/ledger.js';
@@ -12,8 +14,11 @@ import { editNode, unlessGone } from '../../kubernetes/marks.js';
 import { pathOf } from '../../kubernetes/paths.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
+import { deregister, waitForDrain } from '../steps/deregister.js';
+import { evict } from '../steps/evict.js';
 import { takeOver } from '../steps/ownership.js';
-import { restore } from '../steps/restore.js';
+import { restore, retire } from '../steps/restore.js';
+import { cordon } from '../steps/taint.js';
 
 export interface Leftover {
   node: string;
@@ -66,7 +71,11 @@ export async function recoverNode(
     if (draft.mark) draft.mark.owner = owner;
   }).catch(unlessGone(node));
   await takeOver(link, job);
-  return (await restore(link, step, job, 'recover')).warnings;
+  const { temporary, warnings } = await restore(link, step, job, 'recover');
+  if (!temporary) return warnings;
+  const steps = { deregister, 'wait-for-drain': waitForDrain, cordon, evict };
+  await drain((name) => steps[name](link, step, temporary)).catch(unlessGone(temporary.node));
+  return (await retire(link, step, job, 'recover')).warnings;
 }
 
 /** Frees the places of parked nodes that have since been deleted, and undoes what was done for them elsewhere. */

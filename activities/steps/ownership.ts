@@ -1,7 +1,7 @@
 // A node's mark and place outlive the workflow that made them. These steps leave them for later, or pick them up.
 import { PermanentError, UsageError } from '../../core/errors.js';
 import { ownPlace, type Place, placeOf } from '../../core/ledger.js';
-import { hasRebooted, isRebootPending, readMark } from '../../core/mark.js';
+import { hasRebooted, isRebootPending, type Owner, readMark } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { isReady } from '../../core/objects/nodes.js';
 import type { NodeJob } from '../../core/run/node.js';
@@ -12,13 +12,15 @@ import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
 import { lowerReplicas } from './add-replica.js';
 import { newPlace } from './place.js';
-import { refusePendingReboot, restore } from './restore.js';
+import { refusePendingReboot } from './restore.js';
 
 /** Where a retry picks the node up. `finished`: somebody has rebooted and released it meanwhile. */
 export interface Resumption {
   from: 'check' | 'reboot' | 'verify' | 'restore' | 'finished';
   uid: string;
   boot: Boot;
+  /** An earlier attempt whose undo has to be finished first. */
+  unfinished?: Owner;
 }
 
 /** Leaves the node out of service, with its place, until an operator comes. Returns its new boot, if it has one. */
@@ -41,7 +43,7 @@ export async function park(
   return parked?.mark?.reboot && hasRebooted(parked.node, parked.mark.reboot) ? bootOf(parked.node) : undefined;
 }
 
-export async function resume(link: ClusterLink, step: Step, job: NodeJob, before?: Boot): Promise<Resumption> {
+export async function resume(link: ClusterLink, _step: Step, job: NodeJob, before?: Boot): Promise<Resumption> {
   const node = await readNode(link.api, job);
   const found = { uid: node.metadata.uid, boot: bootOf(node) };
   const mark = readMark(node);
@@ -49,11 +51,8 @@ export async function resume(link: ClusterLink, step: Step, job: NodeJob, before
   if (!holder) return { ...found, from: before && before.bootId !== found.boot.bootId ? 'finished' : 'check' };
   if (holder.run !== job.owner.run) return { ...found, from: 'check' };
   if (!mark?.reboot) {
-    // The earlier attempt's undo is finished in its own name, so that this one can begin from nothing.
-    const earlier = { ...job, uid: found.uid, owner: holder };
-    await takeOver(link, earlier);
-    await restore(link, step, earlier, 'undo');
-    return { ...found, from: 'check' };
+    await takeOver(link, { ...job, uid: found.uid, owner: holder });
+    return { ...found, from: 'check', unfinished: holder };
   }
   await takeOver(link, { ...job, uid: found.uid });
   if (mark.phase === 'restoring') return { ...found, from: 'restore' };

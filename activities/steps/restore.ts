@@ -4,10 +4,10 @@ import { ownPlace, type Place } from '../../core/ledger.js';
 import { isRebootPending, type Mark, newMark } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { isMarked, isReady } from '../../core/objects/nodes.js';
-import { NodeGoneError, type NodeJob } from '../../core/run/node.js';
+import type { NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
-import { editNode, type Owned, readNode, resetFlags, takenOver } from '../../kubernetes/marks.js';
+import { editNode, type Owned, readNode, resetFlags, takenOver, unlessGone } from '../../kubernetes/marks.js';
 import { findUnrecovered } from '../../kubernetes/workloads.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
@@ -15,7 +15,7 @@ import { lowerReplicas } from './add-replica.js';
 import { type Evicted, evictedSoFar } from './evict.js';
 import { freePlace } from './place.js';
 import { allowForRejoining, register } from './register.js';
-import { keepAddedNode, retireAddedNode } from './retire-node.js';
+import { keepAddedNode, prepareRetirement, removeAddedNode } from './retire-node.js';
 import { removeTaint } from './taint.js';
 
 /**
@@ -32,23 +32,46 @@ export interface Restored {
   warnings: string[];
   /** After an undo: what the drain had done, which the node's record would otherwise lack. */
   drained?: Evicted;
+  /** The restore has stopped halfway: this temporary node is to be drained, and `retire` then does the rest. */
+  temporary?: NodeJob;
 }
 
 /** Puts back what the mark and the ledger say that we changed, and only that. The place is freed last. */
-export async function restore(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind): Promise<Restored> {
-  const place = ownPlace(await link.ledger.read(), job);
-  try {
+export function restore(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind): Promise<Restored> {
+  return orClearUp(link, step, job, async (place) => {
     if (kind === 'maintained') await awaitReady(link, step, job);
     const ours =
       kind === 'untouched' ? undefined : await reopen(link, job, place, kind).catch(unlessNeverMarked(link, job));
     const drained = ours && kind === 'undo' ? await evictedSoFar(link, ours).catch(() => undefined) : undefined;
-    const warnings = await settle(link, step, job, { kind, ours, place });
-    await freePlace(link, job);
-    if (ours) await removeMark(link, job);
-    return { gone: false, warnings, drained };
-  } catch (error) {
-    if (!(error instanceof NodeGoneError) || error.node !== job.node) throw error;
-  }
+    if (ours) await rejoin(link, step, job, { kind, ours, place });
+    const { temporary, warnings = [] } = place?.added
+      ? await prepareRetirement(link, step, job, place.added, kind === 'recover')
+      : {};
+    if (!temporary) await finish(link, step, job, kind, ours);
+    return { warnings, drained, temporary };
+  });
+}
+
+/** The rest of a restore, once its temporary node is drained. */
+export function retire(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind): Promise<Restored> {
+  return orClearUp(link, step, job, async (place) => {
+    const ours = await reopen(link, job, place, kind);
+    const warnings = place?.added ? await removeAddedNode(link, step, job, place.added) : [];
+    await finish(link, step, job, kind, ours);
+    return { warnings };
+  });
+}
+
+/** If the node turns out to be gone, only what was done for it elsewhere is left to undo. */
+async function orClearUp(
+  link: ClusterLink,
+  step: Step,
+  job: NodeJob,
+  work: (place: Place | undefined) => Promise<Omit<Restored, 'gone'>>,
+): Promise<Restored> {
+  const place = ownPlace(await link.ledger.read(), job);
+  const restored = await work(place).catch(unlessGone(job.node));
+  if (restored) return { gone: false, ...restored };
   const warnings = place?.added ? await keepAddedNode(link, job, place.added) : [];
   await lowerReplicas(link, job);
   if (place) await cleanUpMachine(link, step, remainsOf(job, place));
@@ -107,25 +130,26 @@ function unlessNeverMarked(link: ClusterLink, job: NodeJob): (error: unknown) =>
   };
 }
 
-async function settle(
+async function rejoin(
   link: ClusterLink,
   step: Step,
   job: NodeJob,
-  { kind, ours, place }: { kind: RestoreKind; ours?: Owned; place?: Place },
-): Promise<string[]> {
-  if (ours) {
-    const isPatient = kind !== 'recover' || place?.added !== undefined;
-    const waits = kind === 'maintained' || (isPatient && isReady(ours.node));
-    await register(link, step, ours, waits ? Date.now() + job.policy.restore.timeout : undefined);
-    if (waits && (kind === 'maintained' || kind === 'released')) await allowForRejoining(link, step, job, ours.node);
-  }
-  const warnings = place?.added ? await retireAddedNode(link, step, job, place.added, kind === 'recover') : [];
+  { kind, ours, place }: { kind: RestoreKind; ours: Owned; place?: Place },
+): Promise<void> {
+  const isPatient = kind !== 'recover' || place?.added !== undefined;
+  const waits = kind === 'maintained' || (isPatient && isReady(ours.node));
+  await register(link, step, ours, waits ? Date.now() + job.policy.restore.timeout : undefined);
+  if (waits && (kind === 'maintained' || kind === 'released')) await allowForRejoining(link, step, job, ours.node);
+}
+
+async function finish(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind, ours?: Owned): Promise<void> {
   if (kind !== 'untouched') await lowerReplicas(link, job);
   // On a node that somebody else keeps cordoned, pods that are pinned to it cannot come back.
   if (ours && kind === 'maintained' && !ours.node.spec.unschedulable)
     await waitForWorkloads(link, step, job, ours.mark);
   if (ours) await cleanUpMachine(link, step, ours.node);
-  return warnings;
+  await freePlace(link, job);
+  if (ours) await removeMark(link, job);
 }
 
 function waitForWorkloads(link: ClusterLink, step: Step, job: NodeJob, mark: Mark): Promise<void> {

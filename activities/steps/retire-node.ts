@@ -1,4 +1,5 @@
 // The undo of `add-node`.
+
 import { SECOND, timestamp } from '../../core/duration.js';
 import type { AddedNode } from '../../core/ledger.js';
 import { newMark } from '../../core/mark.js';
@@ -13,31 +14,45 @@ import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
 import { amendAdded, findAdded, isSameMachine, markTemporary, readAdded, supplyFor } from './added-node.js';
 import { planTheRest } from './check.js';
-import { deregister, waitForDrain } from './deregister.js';
-import { evict } from './evict.js';
-import { cordon } from './taint.js';
+import { addTaint } from './taint.js';
 
-/** Drains the temporary node with the same care as any other, and removes exactly it. Returns warnings. */
-export async function retireAddedNode(
+/** Gives the job that drains the temporary node. Where there is nothing to drain, it settles the matter itself. */
+export async function prepareRetirement(
   link: ClusterLink,
   step: Step,
   job: NodeJob,
   request: AddedNode,
   mayGiveUp: boolean,
-): Promise<string[]> {
+): Promise<{ temporary?: NodeJob; warnings?: string[] }> {
   const like = await readNode(link.api, job);
-  let added: AddedNode | undefined;
+  let added: AddedNode;
   try {
-    added = await awaitName(link, step, job, like, request);
+    added = (await awaitName(link, step, job, like, request)) ?? request;
   } catch (error) {
     if (!mayGiveUp || !(error instanceof TimedOutError)) throw error;
-    return [`The node requested at ${request.requestedAt} was never identified. If there is one, remove it by hand.`];
+    const lost = `The node requested at ${request.requestedAt} was never identified.`;
+    return { warnings: [`${lost} If there is one, remove it by hand.`] };
   }
-  if (added?.name && !added.removed && (isCordoned(like) || !isReady(like)))
-    return keepAddedNode(link, job, added, 'cannot take its pods back');
+  if (added.name && !added.removed) {
+    if (isCordoned(like) || !isReady(like))
+      return { warnings: await keepAddedNode(link, job, added, 'cannot take its pods back') };
+    const node = await link.api.find<Node>(nodePath(added.name));
+    const temporary =
+      node && isSameMachine(added, node) && (await claim(link, job, node).catch(unlessGone(added.name)));
+    if (temporary) return { temporary };
+  }
+  return { warnings: await removeAddedNode(link, step, job, added) };
+}
 
-  const warnings = added?.name ? await remove(link, step, job, like, { ...added, name: added.name }) : [];
-  await amendAdded(link, job, request, undefined);
+/** Removes exactly the machine that was added, and then the record of it. Returns warnings. */
+export async function removeAddedNode(
+  link: ClusterLink,
+  step: Step,
+  job: NodeJob,
+  added: AddedNode,
+): Promise<string[]> {
+  const warnings = added.name ? await remove(link, step, job, added, added.name) : [];
+  await amendAdded(link, job, added, undefined);
   return warnings;
 }
 
@@ -77,20 +92,13 @@ async function awaitName(link: ClusterLink, step: Step, job: NodeJob, like: Node
   return added;
 }
 
-async function remove(
-  link: ClusterLink,
-  step: Step,
-  job: NodeJob,
-  like: Node,
-  added: AddedNode & { name: string },
-): Promise<string[]> {
-  const { name, providerId, prepared } = added;
+async function remove(link: ClusterLink, step: Step, job: NodeJob, added: AddedNode, name: string): Promise<string[]> {
   const node = await link.api.find<Node>(nodePath(name));
   if (node && !isSameMachine(added, node))
     return [`${name} is no longer the Node that was added, so it stays. Remove it if it is not needed.`];
   if (!added.removed) {
-    if (node) await drain(link, step, job, node).catch(unlessGone(name));
-    await (await supplyFor(link, like)).remove({ name, providerId }, prepared, link.call(step));
+    const supply = await supplyFor(link, await readNode(link.api, job));
+    await supply.remove({ name, providerId: added.providerId }, added.prepared, link.call(step));
     await amendAdded(link, job, added, { removed: true });
   }
   // Without a cloud controller, nothing else deletes the Node of a machine that has gone.
@@ -100,7 +108,7 @@ async function remove(
   return [];
 }
 
-async function drain(link: ClusterLink, step: Step, job: NodeJob, { metadata }: Node): Promise<void> {
+async function claim(link: ClusterLink, job: NodeJob, { metadata }: Node): Promise<NodeJob> {
   const { owner, policy } = job;
   const { name: node, uid } = metadata;
   const temporary: NodeJob = { node, uid, owner, policy, named: true, overrides: ['freeze'] };
@@ -108,16 +116,10 @@ async function drain(link: ClusterLink, step: Step, job: NodeJob, { metadata }: 
   await markTemporary(link, node, job.node);
   await editNode(link.api, temporary, (draft) => {
     draft.mark = { ...(draft.mark ?? { ...newMark(owner, timestamp()), workloads }), owner, phase: 'working' };
+    addTaint({ node: draft.node, mark: draft.mark });
   });
-  await deregister(link, step, temporary);
-  await waitForDrain(link, step, temporary);
-  await cordon(link, step, temporary);
-  await evict(link, step, { ...temporary, ...(await planDowntime(link, temporary)) });
-}
-
-/** The replacement of a pod that had to be deleted may have landed here, where it can no more be evicted than before. */
-async function planDowntime(link: ClusterLink, job: NodeJob): Promise<Pick<NodeJob, 'remedies' | 'staying'>> {
-  if (!job.policy.drain.remedies.includes('accept-downtime')) return {};
-  const { remedies, staying } = await planTheRest(link, job, ['accept-downtime']);
-  return { remedies, staying };
+  if (!policy.drain.remedies.includes('accept-downtime')) return temporary;
+  // The replacement of a pod that had to be deleted may have landed here, where it can no more be evicted than before.
+  const { remedies, staying } = await planTheRest(link, temporary, ['accept-downtime']);
+  return { ...temporary, remedies, staying };
 }

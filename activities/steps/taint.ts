@@ -17,10 +17,7 @@ export async function taint(link: ClusterLink, step: Step, job: NodeJob): Promis
     requirePlace(await link.ledger.read(), job);
     draft.mark ??= { ...newMark(job.owner, timestamp()), workloads };
     const ours = owned(draft.node, job, draft.mark);
-    if (!ours.node.spec.taints?.some(({ key }) => key === MAINTENANCE_TAINT)) {
-      ours.node.spec.taints = [...(ours.node.spec.taints ?? []), { key: MAINTENANCE_TAINT, effect: 'NoSchedule' }];
-      ours.mark.tainted = true;
-    }
+    addTaint(ours);
     setFlag(ours, 'annotations', SCALE_DOWN_ANNOTATION);
     if (ours.node.metadata.labels?.['karpenter.sh/nodepool']) setFlag(ours, 'annotations', DO_NOT_DISRUPT_ANNOTATION);
   });
@@ -35,6 +32,12 @@ export async function cordon(link: ClusterLink, _step: Step, job: NodeJob): Prom
     ours.node.spec.unschedulable = true;
     removeTaint(ours);
   });
+}
+
+export function addTaint({ node, mark }: Owned): void {
+  if (node.spec.taints?.some(({ key }) => key === MAINTENANCE_TAINT)) return;
+  node.spec.taints = [...(node.spec.taints ?? []), { key: MAINTENANCE_TAINT, effect: 'NoSchedule' }];
+  mark.tainted = true;
 }
 
 export function removeTaint({ node, mark }: Owned): void {

@@ -1,20 +1,24 @@
 import { CancellationScope, condition, isCancellation, sleep, upsertMemo } from '@temporalio/workflow';
 import type { Departure } from '../../activities/steps/termination.js';
+import { DRAIN_STEPS } from '../../core/drain.js';
 import { SECOND, timestamp } from '../../core/duration.js';
 import type { NodeRecord } from '../../core/run/node.js';
 import type { TerminationNotice } from '../../core/termination.js';
 import { count, listSome } from '../../core/text.js';
 import { activity } from '../activities.js';
 import { causeOf, dropWhen } from '../scopes.js';
+import { park, restore } from './endings.js';
 import type { Ending, NodeRun } from './run.js';
 
 const SHORTEST_ATTEMPT = 5 * SECOND;
+/** Left to its retries, one step that keeps failing could use up the time of all the others. So each has a share. */
+const SHARES = { check: 1 / 2, taint: 1 / 8, deregister: 1 / 4, 'wait-for-drain': 1, cordon: 1 / 2, evict: 1 };
 
 /** The machine is going whatever we do. So nothing is checked, no failure stops the next step, and nothing is undone. */
 export async function terminate(node: NodeRun): Promise<Ending> {
   let isDrained = false;
   const hooks = tendHooks(node, () => isDrained);
-  node.announceStart(`${node.job.node} is being terminated. ${node.notices[0]?.description}`);
+  node.publisher.emit('node.started', `${node.job.node} is being terminated. ${node.notices[0]?.description}`);
   // A later notice may bring the deadline forward. Every step can be repeated, so the drain then starts again.
   let failures: string[] | undefined;
   while (!failures) {
@@ -34,10 +38,10 @@ export async function terminate(node: NodeRun): Promise<Ending> {
   node.record.podsEvicted = departure.evicted ?? node.record.podsEvicted;
   const story = describeDeparture(node.record, departure);
   if (!departure.isGone) {
-    await node.park('held');
+    await park(node, 'held');
     return { outcome: 'held', message: `${story} The node is still there; if it stays, use slipway release.` };
   }
-  const restored = await node.restore('undo');
+  const restored = await restore(node, 'undo');
   return restored.outcome === 'failed' ? restored : { outcome: 'gone', message: `Terminated. ${story}` };
 }
 
@@ -45,28 +49,18 @@ export async function terminate(node: NodeRun): Promise<Ending> {
 async function drainInTime(node: NodeRun, deadline: string): Promise<string[]> {
   const end = Math.min(Date.parse(deadline), usualEnd(node));
   for (let pause = SECOND; ; pause *= 2) {
-    const { failures, isGone } = await drain(node, Date.parse(deadline));
+    const { failures, isGone } = await drainOnce(node, Date.parse(deadline));
     if (failures.length === 0 || isGone || Date.now() + pause + SHORTEST_ATTEMPT > end) return failures;
     await sleep(pause, { summary: 'before draining again' });
   }
 }
 
-async function drain(node: NodeRun, deadline: number): Promise<{ failures: string[]; isGone: boolean }> {
-  // Left to its retries, one step that keeps failing could use up the time of all the others. So each has a share.
-  const steps = [
-    ['check', 1 / 2],
-    ['taint', 1 / 8],
-    ['deregister', 1 / 4],
-    ['wait-for-drain', 1],
-    ['cordon', 1 / 2],
-    ['evict', 1],
-  ] as const;
+async function drainOnce(node: NodeRun, deadline: number): Promise<{ failures: string[]; isGone: boolean }> {
   const failures: string[] = [];
-  for (const [name, share] of steps) {
+  for (const name of ['check', 'taint', ...DRAIN_STEPS] as const) {
     try {
-      await CancellationScope.withTimeout<unknown>(Math.max(SHORTEST_ATTEMPT, (deadline - Date.now()) * share), () =>
-        name === 'check' ? node.seize() : node.step(name),
-      );
+      const time = Math.max(SHORTEST_ATTEMPT, (deadline - Date.now()) * SHARES[name]);
+      await CancellationScope.withTimeout<unknown>(time, () => (name === 'check' ? seize(node) : node.step(name)));
     } catch (error) {
       if (CancellationScope.current().consideredCancelled) throw error;
       const { type, message } = causeOf(error);
@@ -75,6 +69,11 @@ async function drain(node: NodeRun, deadline: number): Promise<{ failures: strin
     }
   }
   return { failures, isGone: false };
+}
+
+async function seize(node: NodeRun): Promise<void> {
+  node.enter('check');
+  node.job.uid = await activity('seize')(node.job);
 }
 
 function describeDeparture({ balancers, balancerWait, podsEvicted, warnings }: NodeRecord, { remained }: Departure) {

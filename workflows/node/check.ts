@@ -1,0 +1,62 @@
+// How a node's work begins: with a plan and a place, or from what an earlier attempt left.
+import { ApplicationFailure } from '@temporalio/workflow';
+import type { Resumption } from '../../activities/steps/ownership.js';
+import type { NodePlan, Remedies } from '../../core/plan/model.js';
+import { describeReason, type Reason, reasonFor } from '../../core/reason.js';
+import { activity } from '../activities.js';
+import { dropWhen } from '../scopes.js';
+import { noteResumption } from './record.js';
+import { retireTemporary } from './retire.js';
+import type { NodeRun } from './run.js';
+
+/** Plans, waits for a place in the budget, and plans again, since that wait may have been long. */
+export async function check(node: NodeRun): Promise<Remedies> {
+  const { job, record } = node;
+  const planned = await dropWhen(
+    () => node.isHeldBack,
+    async () => {
+      await plan(node);
+      node.mayHavePlace = true;
+      node.show('check', 'It waits for a place in the budget; the pending activity says behind which nodes.');
+      await activity('takePlace', { summary: 'a place in the budget' })(job);
+      return plan(node);
+    },
+  );
+  if (!planned || node.isHeldBack) throw heldBack(job.node, 'had not begun when its run stopped starting nodes');
+  const { remedies, staying } = planned;
+  Object.assign(job, { remedies, staying });
+  const message = `Maintenance of ${job.node} begins, asked by ${record.requestedBy.name} in ${record.run}.`;
+  node.publisher.emit('node.started', message);
+  return remedies;
+}
+
+export async function resume(node: NodeRun): Promise<Resumption['from']> {
+  node.enter('check');
+  const { before, isOut } = node.input.retry ?? {};
+  const { from, uid, boot, unfinished } = await activity('resume')(node.job, before);
+  node.job.uid = uid;
+  if (unfinished) {
+    // The earlier attempt's undo is finished in its own name, so that this one can begin from nothing.
+    const earlier = { ...node.job, owner: unfinished };
+    await retireTemporary(earlier, 'undo', await activity('restore')(earlier, 'undo'));
+  }
+  noteResumption(node.record, { from, boot }, before);
+  // It was let past the calendar and the gates only because it was thought to be out of service.
+  if (from === 'check' && isOut) throw heldBack(node.job.node, 'is in service again, and starts afresh');
+  return from;
+}
+
+async function plan(node: NodeRun): Promise<NodePlan> {
+  const { plan, uid } = await node.step('check');
+  node.job.uid = uid;
+  if (plan.verdict === 'ready') return plan;
+  throw standDown(plan.reasons);
+}
+
+function standDown(reasons: Reason[]): ApplicationFailure {
+  return ApplicationFailure.nonRetryable(reasons.map(describeReason).join(' '), 'StandDown', reasons);
+}
+
+function heldBack(subject: string, why: string): ApplicationFailure {
+  return standDown([reasonFor({ code: 'held-back' }, { subject, message: `${subject} ${why}.`, remedy: '' })]);
+}

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { mapValues } from '../records.js';
+import { mapValues } from '../collections.js';
 import { findInconsistencies, layersFor } from './consistency.js';
 import { decode } from './decode.js';
 import { type Kind, type Kinds, kindOf, type ProviderSettings } from './kinds.js';

@@ -1,7 +1,9 @@
 // What `slipway doctor` can learn from AWS without changing anything.
-import { messageOf } from '../../core/errors.js';
+
 import type { Node } from '../../core/objects/kinds.js';
+import { groupBy } from '../../core/plan/grouping.js';
 import { count, listSome } from '../../core/text.js';
+import { finding } from '../failures.js';
 import type { Finding } from '../provider.js';
 import type { Account } from './api/account.js';
 import type { AwsApi } from './api/api.js';
@@ -11,8 +13,10 @@ import { instanceIdIn, instanceIdOf } from './placement.js';
 import { describeGroup, groupNameOf } from './scaling-groups.js';
 import { queueApi } from './terminations.js';
 
+const SIGN_IN = 'Give the worker credentials for this account, and check provider.roleArn.';
 const GRANT = 'Grant the rights listed in docs/aws.md.';
 const RETRY = 'Mend the cause that the message gives, and run slipway doctor again.';
+const fixFor = (error: unknown) => (error instanceof AccessError ? GRANT : RETRY);
 
 const NO_DRY_RUN: Finding = {
   check: 'AWS rights to make changes',
@@ -23,28 +27,20 @@ const NO_DRY_RUN: Finding = {
 
 export async function diagnose(account: Account, nodes: Node[], signal: AbortSignal): Promise<Finding[]> {
   const instances = nodes.filter((node) => instanceIdIn(node.spec.providerID));
-  const apis = [...new Set(instances.map((node) => account.near(node)))];
-  const home = apis[0] ?? account.in(account.settings.region);
-  const credentials = await attempt('AWS credentials', signal, async () => {
+  const regions = groupBy(instances, (node) => account.near(node));
+  const [home = account.in(account.settings.region)] = regions.keys();
+  const credentials = await finding('AWS credentials', SIGN_IN, async () => {
     const { Arn } = await home.read('sts', 'getCallerIdentity', {}, signal);
     return `Signed in as ${Arn}.`;
   });
-  if (credentials.status === 'failed') {
-    return [{ ...credentials, fix: 'Give the worker credentials for this account, and check provider.roleArn.' }];
-  }
-  const regional = await Promise.all(
-    apis.map((api) =>
-      checkRegion(
-        api,
-        instances.filter((node) => account.near(node) === api),
-        signal,
-      ),
-    ),
-  );
-  return [credentials, ...regional.flat(), ...(await checkQueue(account, signal)), NO_DRY_RUN];
+  if (credentials.status === 'failed') return [credentials];
+  const checks = [...regions].flatMap(([api, own]) => checkRegion(api, own, signal));
+  const url = account.settings.terminationQueue;
+  if (url) checks.push(finding('Termination queue', fixFor, () => checkQueue(queueApi(account, url), url, signal)));
+  return [credentials, ...(await Promise.all(checks)), NO_DRY_RUN];
 }
 
-async function checkRegion(api: AwsApi, nodes: Node[], signal: AbortSignal): Promise<Finding[]> {
+function checkRegion(api: AwsApi, nodes: Node[], signal: AbortSignal): Promise<Finding>[] {
   const [sample = ''] = nodes.map(instanceIdOf);
   const checks = {
     'EC2 instances': () => checkInstances(api, nodes, signal),
@@ -54,7 +50,7 @@ async function checkRegion(api: AwsApi, nodes: Node[], signal: AbortSignal): Pro
     'Auto Scaling': () => checkAutoScaling(api, sample, signal),
   };
   const where = api.region ? ` in ${api.region}` : '';
-  return Promise.all(Object.entries(checks).map(([check, run]) => attempt(check + where, signal, run)));
+  return Object.entries(checks).map(([check, run]) => finding(check + where, fixFor, run));
 }
 
 async function checkInstances(api: AwsApi, nodes: Node[], signal: AbortSignal): Promise<string> {
@@ -99,23 +95,9 @@ async function checkAutoScaling(api: AwsApi, instanceId: string, signal: AbortSi
   return `Group ${name} can be read.`;
 }
 
-async function checkQueue(account: Account, signal: AbortSignal): Promise<Finding[]> {
-  const url = account.settings.terminationQueue;
-  if (!url) return [];
-  // Receiving would hide a real notice from the worker.
-  const finding = await attempt('Termination queue', signal, async () => {
-    const request = { QueueUrl: url, AttributeNames: ['ApproximateNumberOfMessages' as const] };
-    const { Attributes } = await queueApi(account, url).read('sqs', 'getQueueAttributes', request, signal);
-    return `It holds ${count(Number(Attributes?.ApproximateNumberOfMessages ?? 0), 'message')}.`;
-  });
-  return [finding];
-}
-
-async function attempt(check: string, signal: AbortSignal, run: () => Promise<string>): Promise<Finding> {
-  try {
-    return { check, status: 'ok', message: await run() };
-  } catch (error) {
-    signal.throwIfAborted();
-    return { check, status: 'failed', message: messageOf(error), fix: error instanceof AccessError ? GRANT : RETRY };
-  }
+/** Receiving would hide a real notice from the worker. */
+async function checkQueue(api: AwsApi, QueueUrl: string, signal: AbortSignal): Promise<string> {
+  const request = { QueueUrl, AttributeNames: ['ApproximateNumberOfMessages' as const] };
+  const { Attributes } = await api.read('sqs', 'getQueueAttributes', request, signal);
+  return `It holds ${count(Number(Attributes?.ApproximateNumberOfMessages ?? 0), 'message')}.`;
 }

@@ -1,6 +1,5 @@
 import type { Instance } from '@aws-sdk/client-ec2';
 import type { AwsApi } from './api/api.js';
-import { allPages } from './api/paging.js';
 
 const MOST_FILTER_VALUES = 200;
 
@@ -9,10 +8,8 @@ export async function describeInstances(api: AwsApi, ids: string[], signal: Abor
   const instances: Instance[] = [];
   for (let start = 0; start < ids.length; start += MOST_FILTER_VALUES) {
     const Filters = [{ Name: 'instance-id', Values: ids.slice(start, start + MOST_FILTER_VALUES) }];
-    const reservations = await allPages(async (NextToken) => {
-      const page = await api.read('ec2', 'describeInstances', { Filters, NextToken }, signal);
-      return { items: page.Reservations ?? [], next: page.NextToken };
-    });
+    const pages = await api.pages('ec2', 'describeInstances', { Filters }, signal);
+    const reservations = pages.flatMap(({ Reservations }) => Reservations ?? []);
     instances.push(...reservations.flatMap(({ Instances }) => Instances ?? []));
   }
   return instances;

@@ -1,4 +1,4 @@
-import { RefusedError } from '../../core/errors.js';
+import { obstacleError, refuse } from '../failures.js';
 import type { Machines } from '../provider.js';
 import type { Account } from './api/account.js';
 import { describeInstances } from './instances.js';
@@ -17,7 +17,7 @@ export function awsMachines(account: Account): Machines {
 
     async reboot(node, { signal }) {
       const obstacle = obstacleOf(node);
-      if (obstacle) throw new RefusedError(`${obstacle.message} ${obstacle.remedy}`, { transient: false });
+      if (obstacle) refuse(obstacleError(obstacle));
       await account.near(node).once('ec2', 'rebootInstances', { InstanceIds: [instanceIdOf(node)] }, signal);
       return OPERATION;
     },

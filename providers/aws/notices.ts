@@ -32,7 +32,8 @@ const lifecycleAction = z.object({
   LifecycleActionToken: z.string().default(''),
 });
 
-const spotWarning = z.object({ 'instance-id': instanceId, 'instance-action': code.default('terminate') });
+const aboutInstance = z.object({ 'instance-id': instanceId });
+const spotWarning = aboutInstance.extend({ 'instance-action': code.default('terminate') });
 
 const scheduledChange = z.object({
   service: z.literal('EC2'),
@@ -42,22 +43,23 @@ const scheduledChange = z.object({
   affectedEntities: z.array(z.object({ entityValue: z.string() })),
 });
 
-function event<Detail extends z.ZodType>(source: string, type: string, detail: Detail) {
-  return z.object({ source: z.literal(source), 'detail-type': z.literal(type), time: moment, detail });
+function event<T>(
+  source: string,
+  type: string,
+  detail: z.ZodType<T>,
+  read: (it: T, at: number) => TerminationNotice[],
+) {
+  return z
+    .object({ source: z.literal(source), 'detail-type': z.literal(type), time: moment, detail })
+    .transform(({ time, detail }) => ({ at: time, notices: read(detail, time) }));
 }
 
 const message = z.union([
-  lifecycleAction.extend({ Time: moment }).transform((action) => [lifecycle(action, action.Time)]),
-  event('aws.autoscaling', 'EC2 Instance-terminate Lifecycle Action', lifecycleAction).transform(({ detail, time }) => [
-    lifecycle(detail, time),
-  ]),
-  event('aws.ec2', 'EC2 Spot Instance Interruption Warning', spotWarning).transform(({ detail, time }) => [
-    spot(detail, time),
-  ]),
-  event('aws.ec2', 'EC2 Instance Rebalance Recommendation', z.object({ 'instance-id': instanceId })).transform(
-    ({ detail, time }) => [rebalance(detail['instance-id'], time)],
-  ),
-  event('aws.health', 'AWS Health Event', scheduledChange).transform(({ detail, time }) => scheduled(detail, time)),
+  lifecycleAction.extend({ Time: moment }).transform((action) => ({ at: action.Time, notices: lifecycle(action) })),
+  event('aws.autoscaling', 'EC2 Instance-terminate Lifecycle Action', lifecycleAction, lifecycle),
+  event('aws.ec2', 'EC2 Spot Instance Interruption Warning', spotWarning, spot),
+  event('aws.ec2', 'EC2 Instance Rebalance Recommendation', aboutInstance, rebalance),
+  event('aws.health', 'AWS Health Event', scheduledChange, scheduled),
 ]);
 
 const snsEnvelope = z.object({ Type: z.literal('Notification'), Message: z.string() });
@@ -66,7 +68,8 @@ const snsEnvelope = z.object({ Type: z.literal('Notification'), Message: z.strin
 export function readNotices(body: string): Announcement[] {
   const outer = parseJson(body);
   const wrapped = snsEnvelope.safeParse(outer).data?.Message;
-  return message.safeParse(wrapped === undefined ? outer : parseJson(wrapped)).data ?? [];
+  const read = message.safeParse(wrapped === undefined ? outer : parseJson(wrapped)).data;
+  return read?.notices.map((notice) => ({ notice, at: read.at })) ?? [];
 }
 
 function parseJson(text: string): unknown {
@@ -77,51 +80,38 @@ function parseJson(text: string): unknown {
   }
 }
 
-function lifecycle(action: z.infer<typeof lifecycleAction>, at: number): Announcement {
+function lifecycle(action: z.infer<typeof lifecycleAction>): TerminationNotice[] {
   const { AutoScalingGroupName: group, LifecycleHookName: name, EC2InstanceId: instanceId } = action;
   // Copies that come by different routes differ in their times. The token does not, but it must stay out of histories.
   const digest = createHash('sha256').update(`${name}/${action.LifecycleActionToken}`).digest('hex').slice(0, 12);
-  const notice: TerminationNotice = {
-    id: `lifecycle/${instanceId}/${digest}`,
-    kind: 'lifecycle',
-    instanceId,
-    hook: { group, name, instanceId, heartbeatEvery: SAFE_HEARTBEAT },
-    description: `Auto Scaling group ${plainText(group)} is terminating ${instanceId}.`,
-  };
-  return { notice, at };
+  const description = `Auto Scaling group ${plainText(group)} is terminating ${instanceId}.`;
+  const hook = { group, name, instanceId, heartbeatEvery: SAFE_HEARTBEAT };
+  return [{ ...identity('lifecycle', instanceId, digest), hook, description }];
 }
 
-function spot(
-  { 'instance-id': instanceId, 'instance-action': action }: z.infer<typeof spotWarning>,
-  at: number,
-): Announcement {
-  const notice: TerminationNotice = {
-    id: `spot/${instanceId}/${timestamp(at)}`,
-    kind: 'spot',
-    instanceId,
-    deadline: timestamp(at + SPOT_NOTICE),
-    description: `EC2 will ${action} Spot instance ${instanceId}.`,
-  };
-  return { notice, at };
+function spot(warning: z.infer<typeof spotWarning>, at: number): TerminationNotice[] {
+  const { 'instance-id': id, 'instance-action': action } = warning;
+  const description = `EC2 will ${action} Spot instance ${id}.`;
+  return [{ ...identity('spot', id, timestamp(at)), deadline: timestamp(at + SPOT_NOTICE), description }];
 }
 
-function rebalance(instanceId: string, at: number): Announcement {
-  const description = `Spot instance ${instanceId} is at a raised risk of interruption.`;
-  return { notice: { id: `rebalance/${instanceId}/${timestamp(at)}`, kind: 'rebalance', instanceId, description }, at };
+function rebalance({ 'instance-id': id }: z.infer<typeof aboutInstance>, at: number): TerminationNotice[] {
+  const description = `Spot instance ${id} is at a raised risk of interruption.`;
+  return [{ ...identity('rebalance', id, timestamp(at)), description }];
 }
 
-function scheduled(change: z.infer<typeof scheduledChange>, at: number): Announcement[] {
+function scheduled(change: z.infer<typeof scheduledChange>, at: number): TerminationNotice[] {
   const { eventTypeCode, startTime, affectedEntities } = change;
   const deadline = startTime === undefined ? undefined : timestamp(startTime);
   const instanceIds = affectedEntities.flatMap(({ entityValue }) => instanceId.safeParse(entityValue).data ?? []);
-  return [...new Set(instanceIds)].map((id) => {
-    const notice: TerminationNotice = {
-      id: `scheduled/${id}/${eventTypeCode}/${deadline ?? timestamp(at)}`,
-      kind: 'scheduled',
-      instanceId: id,
-      deadline,
-      description: `AWS has scheduled ${eventTypeCode} for ${id}.`,
-    };
-    return { notice, at };
-  });
+  return [...new Set(instanceIds)].map((id) => ({
+    ...identity('scheduled', id, `${eventTypeCode}/${deadline ?? timestamp(at)}`),
+    deadline,
+    description: `AWS has scheduled ${eventTypeCode} for ${id}.`,
+  }));
+}
+
+/** `occasion` tells apart two notices of one kind for one instance. */
+function identity(kind: TerminationNotice['kind'], instanceId: string, occasion: string) {
+  return { id: `${kind}/${instanceId}/${occasion}`, kind, instanceId };
 }

@@ -1,9 +1,9 @@
 // Which EC2 instance a node is. Only the provider ID tells: node names and host names need not agree.
 
-import { PermanentError } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { zoneOf } from '../../core/objects/nodes.js';
 import type { Obstacle } from '../../core/reason.js';
+import { obstacleError } from '../failures.js';
 
 const PROVIDER_ID = /^(?:aws:\/\/\/?(?:([^/]*)\/)?)?(i-[0-9a-f]+)$/;
 /** Local and Wavelength zones, such as `us-west-2-lax-1a`, also start with their region. */
@@ -16,8 +16,7 @@ export function instanceIdIn(providerId: string | undefined): string | undefined
 export function instanceIdOf(node: Node): string {
   const id = instanceIdIn(node.spec.providerID);
   if (id) return id;
-  const { message, remedy } = notAnInstance(node);
-  throw new PermanentError(`${message} ${remedy}`);
+  throw obstacleError(notAnInstance(node));
 }
 
 export function regionOf(node: Node): string | undefined {

@@ -5,9 +5,10 @@ import { z } from 'zod';
 import { DAY, MINUTE } from '../../core/duration.js';
 import { PermanentError, RefusedError } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';
+import { refuse, stopIfRefused } from '../failures.js';
 import type { Call, NodeSupply } from '../provider.js';
 import type { Account } from './api/account.js';
-import { type AwsApi, refuse } from './api/api.js';
+import { type AwsApi, refusal } from './api/api.js';
 import { instanceIdIn, instanceIdOf } from './placement.js';
 import { describeGroup, groupNameOf } from './scaling-groups.js';
 
@@ -65,12 +66,11 @@ async function prepare(api: AwsApi, like: Node, { signal }: Call): Promise<Order
 async function add(api: AwsApi, order: Order, call: Call): Promise<undefined> {
   if (!(await startAsking(order, call))) return;
   try {
-    const { DesiredCapacity = 0 } = await groupWithRoom(api, order.group, call.signal).catch(refuse);
+    const { DesiredCapacity = 0 } = await groupWithRoom(api, order.group, call.signal).catch(refusal);
     const request = { AutoScalingGroupName: order.group, DesiredCapacity: DesiredCapacity + 1 };
     await api.once('autoscaling', 'setDesiredCapacity', request, call.signal);
   } catch (error) {
-    if (error instanceof RefusedError) await change(call, order, () => undefined);
-    else await change(call, order, stopAsking);
+    await change(call, order, error instanceof RefusedError ? () => undefined : stopAsking);
     throw error;
   }
   await change(call, order, stopAsking);
@@ -120,9 +120,7 @@ async function remove(api: AwsApi, order: Order, added: { providerId?: string },
   if (state && !state.startsWith('Terminat')) {
     // Sent once for each look at the group, since a blind retry could lower the desired capacity twice.
     const request = { InstanceId: instanceId, ShouldDecrementDesiredCapacity: true };
-    await api.once('autoscaling', 'terminateInstanceInAutoScalingGroup', request, call.signal).catch((error) => {
-      throw error instanceof RefusedError && !error.transient ? new PermanentError(error.message) : error;
-    });
+    await api.once('autoscaling', 'terminateInstanceInAutoScalingGroup', request, call.signal).catch(stopIfRefused);
   }
   await change(call, order, () => undefined);
 }

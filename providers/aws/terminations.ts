@@ -78,7 +78,7 @@ async function poll(sqs: AwsApi, url: string, signal: AbortSignal): Promise<Mess
     VisibilityTimeout: VISIBILITY_TIMEOUT / SECOND,
   };
   try {
-    return (await sqs.read('sqs', 'receiveMessage', request, signal, LONG_POLL)).Messages ?? [];
+    return (await sqs.read('sqs', 'receiveMessage', request, signal)).Messages ?? [];
   } catch (error) {
     if (!hasCode(error, 'QueueDoesNotExist')) throw error;
     throw new PermanentError(

@@ -1,20 +1,12 @@
 // AKS does not support scaling its scale sets directly, so its pools grow and shrink through the agent-pool API.
+
 import type { AgentPool } from '@azure/arm-containerservice';
+import { collect } from '../../core/collections.js';
 import { PermanentError } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';
-import { machinePath, parseGroup, parseMachineId, type ResourceGroup } from './machine-id.js';
-import { AUTOSCALED, type NodeGroup } from './node-group.js';
-import { all, type ResourceManager } from './resource-manager.js';
-
-/** `group` is the cluster's resource group, and not its nodes'. */
-export interface ClusterId extends ResourceGroup {
-  cluster: string;
-}
-
-export interface AgentPoolId extends ClusterId {
-  kind: 'aks';
-  name: string;
-}
+import { parseGroup, parseMachineId, type ResourceGroup } from './machine-id.js';
+import { type AgentPoolId, AUTOSCALED, type NodeGroup } from './node-group.js';
+import type { ResourceManager } from './resource-manager.js';
 
 export function agentPoolNameOf(node: Node): string | undefined {
   return node.metadata.labels?.['kubernetes.azure.com/agentpool'];
@@ -25,9 +17,9 @@ export async function clusterOwning(
   arm: ResourceManager,
   nodes: ResourceGroup,
   signal: AbortSignal,
-): Promise<ClusterId> {
+): Promise<Omit<AgentPoolId, 'kind' | 'name'>> {
   const clusters = await arm.read('list the AKS clusters', signal, async (sdk) =>
-    all((await sdk.aks(nodes.subscription)).managedClusters.list()),
+    collect((await sdk.aks(nodes.subscription)).managedClusters.list()),
   );
   const owner = clusters.find(
     ({ nodeResourceGroup }) => nodeResourceGroup?.toLowerCase() === nodes.group.toLowerCase(),
@@ -64,12 +56,12 @@ export function agentPool(arm: ResourceManager, { subscription, group, cluster, 
 
     async members(signal) {
       const machines = await arm.read(`list the machines of ${title}`, signal, async (sdk) =>
-        all((await sdk.aks(subscription)).machines.list(group, cluster, name)),
+        collect((await sdk.aks(subscription)).machines.list(group, cluster, name)),
       );
       return machines
         .flatMap(({ name: hostName, properties }) => {
           const machine = parseMachineId(properties?.resourceId ?? '');
-          return machine ? { name: machine.name, path: machinePath(machine), hostName } : [];
+          return machine ? { ...machine, hostName } : [];
         })
         .toSorted((a, b) => Number(a.name) - Number(b.name));
     },

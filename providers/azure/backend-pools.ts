@@ -1,10 +1,12 @@
 // Which backend pools hold a node. Reads are shared, since a plan asks for every node of a cluster.
+
 import type { BackendAddressPool, LoadBalancer, Probe } from '@azure/arm-network';
+import { collect } from '../../core/collections.js';
 import { MINUTE, type Millis, SECOND } from '../../core/duration.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { answerIn, isMissing } from './errors.js';
 import { groupPath, type MachineId, machineOf, machinePath, parseGroup, type ResourceGroup } from './machine-id.js';
-import { all, type ResourceManager } from './resource-manager.js';
+import type { ResourceManager, Sdk } from './resource-manager.js';
 import { type Freshness, SharedReads } from './shared-reads.js';
 
 /** A pool that a load-balancing rule sends to. IDs are in lower case. */
@@ -40,7 +42,7 @@ export class BackendPools {
     this.#arm = arm;
   }
 
-  /** The pools that hold the node, each with the node's own entries. */
+  /** The pools that hold the node, each with its own entries. Throws for a stranger, as none would pass for drained. */
   async holding(node: Node, signal: AbortSignal): Promise<{ pool: BackendPool; own: Member[] }[]> {
     const machine = machineOf(node, this.#arm.chosen);
     const isOwn = await this.recogniser(node, signal);
@@ -75,28 +77,17 @@ export class BackendPools {
     };
   }
 
-  async #listGroup({ subscription, group }: ResourceGroup, signal: AbortSignal): Promise<BackendPool[]> {
-    try {
-      return await this.#arm.read(`list the load balancers of ${group}`, signal, async (sdk) =>
-        (await all((await sdk.network(subscription)).loadBalancers.list(group))).flatMap(poolsOf),
-      );
-    } catch (error) {
-      if (isMissing(error)) return [];
-      throw error;
-    }
+  #listGroup({ subscription, group }: ResourceGroup, signal: AbortSignal): Promise<BackendPool[]> {
+    const list = async (sdk: Sdk) => collect((await sdk.network(subscription)).loadBalancers.list(group));
+    return poolsIn(this.#arm.read(`list the load balancers of ${group}`, signal, list), isMissing);
   }
 
   #inSubscription(subscription: string, signal: AbortSignal): Promise<BackendPool[]> {
-    return this.#pools.read(subscription, { maxAge: MINUTE, signal }, async (shared) => {
-      try {
-        return await this.#arm.read("list the subscription's load balancers", shared, async (sdk) =>
-          (await all((await sdk.network(subscription)).loadBalancers.listAll())).flatMap(poolsOf),
-        );
-      } catch (error) {
-        if (answerIn(error)?.status === 403) return [];
-        throw error;
-      }
-    });
+    const list = async (sdk: Sdk) => collect((await sdk.network(subscription)).loadBalancers.listAll());
+    const isForbidden = (error: unknown) => answerIn(error)?.status === 403;
+    return this.#pools.read(subscription, { maxAge: MINUTE, signal }, (shared) =>
+      poolsIn(this.#arm.read("list the subscription's load balancers", shared, list), isForbidden),
+    );
   }
 
   /** The interfaces of a machine outside a uniform scale set are resources of their own. */
@@ -110,10 +101,14 @@ export class BackendPools {
 
   async #listNics({ subscription, group }: ResourceGroup, signal: AbortSignal): Promise<Map<string, string[]>> {
     const machines = await this.#arm.read(`list the virtual machines of ${group}`, signal, async (sdk) =>
-      all((await sdk.compute(subscription)).virtualMachines.list(group)),
+      collect((await sdk.compute(subscription)).virtualMachines.list(group)),
     );
     return new Map(machines.map((vm) => [idOf(vm), vm.networkProfile?.networkInterfaces?.map(idOf) ?? []]));
   }
+}
+
+async function poolsIn(list: Promise<LoadBalancer[]>, meansNone: (error: unknown) => boolean): Promise<BackendPool[]> {
+  return (await list.catch((error) => (meansNone(error) ? [] : Promise.reject(error)))).flatMap(poolsOf);
 }
 
 function poolsOf(balancer: LoadBalancer): BackendPool[] {

@@ -28,9 +28,6 @@ export class AzureBalancers implements LoadBalancers {
   }
 
   async find(node: Node, { signal }: Call): Promise<(Target & { lastHealthy: boolean })[]> {
-    // An empty answer would pass for "no balancer to leave".
-    const obstacle = obstacleOf(node, this.#arm.chosen);
-    if (obstacle) throw new PermanentError(`${obstacle.message} ${obstacle.remedy}`);
     const targets = (await this.#pools.holding(node, signal)).map(async ({ pool, own }) => ({
       balancer: `${pool.balancer}/${pool.name}`,
       id: pool.id,

@@ -1,4 +1,5 @@
 // Which Azure cloud to talk to. A wrong guess sends credentials to another cloud, so doubt is always an error.
+import { z } from 'zod';
 import { UsageError } from '../../core/errors.js';
 import { didYouMean, plainText } from '../../core/text.js';
 
@@ -16,7 +17,6 @@ export interface ChosenCloud {
   source: string;
 }
 
-type Environment = Readonly<Record<string, string | undefined>>;
 type Endpoints = { resourceManager: string; authority: string; audience?: string };
 
 function known(name: string, manager: string, authority: string): AzureCloud {
@@ -31,28 +31,17 @@ const CHINA = known('AzureChinaCloud', 'management.chinacloudapi.cn', 'login.chi
 export const AZURE_CLOUDS: readonly AzureCloud[] = [PUBLIC, GOVERNMENT, CHINA];
 
 /** By what remains of a name without case, punctuation, a leading "Azure" and a trailing "Cloud". */
-const BY_STEM = new Map([
-  ['public', PUBLIC],
-  ['global', PUBLIC],
-  ['usgovernment', GOVERNMENT],
-  ['usgov', GOVERNMENT],
-  ['government', GOVERNMENT],
-  ['china', CHINA],
+const STEMS = new Map([
+  [PUBLIC, ['public', 'global']],
+  [GOVERNMENT, ['usgovernment', 'usgov', 'government']],
+  [CHINA, ['china']],
 ]);
-const SUGGESTIONS = [
-  ...AZURE_CLOUDS.map(({ name }) => name),
-  'AzurePublicCloud',
-  'AzureUSGovernmentCloud',
-  'public',
-  'usgovernment',
-  'china',
-];
 const OTHER_AUTHORITIES = new Map([
-  ['login.windows.net', PUBLIC],
-  ['login.microsoft.com', PUBLIC],
-  ['login.usgovcloudapi.net', GOVERNMENT],
-  ['login.partner.microsoftonline.cn', CHINA],
+  [PUBLIC, ['login.windows.net', 'login.microsoft.com']],
+  [GOVERNMENT, ['login.usgovcloudapi.net']],
+  [CHINA, ['login.partner.microsoftonline.cn']],
 ]);
+const LONG_NAMES = [...AZURE_CLOUDS.map(({ name }) => name), 'AzurePublicCloud', 'AzureUSGovernmentCloud'];
 const NAME_VARIABLES = ['ARM_CLOUD', 'ARM_ENVIRONMENT', 'AZURE_ENVIRONMENT', 'AZURE_CLOUD'];
 /** How other tools are pointed at a custom cloud. */
 const CUSTOM_VARIABLES = ['AZURE_ENVIRONMENT_FILEPATH', 'ARM_METADATA_HOSTNAME'];
@@ -61,7 +50,8 @@ const SET_IN_FILE = 'set provider.cloud in the fleet file';
 /** Accepts the spellings of the az CLI, autorest, Terraform and the JavaScript SDK, in any case. */
 export function azureCloudNamed(name: string): AzureCloud | undefined {
   const compact = name.toLowerCase().replace(/[\s_-]/g, '');
-  return compact === 'azurecloud' ? PUBLIC : BY_STEM.get(compact.replace(/^azure|cloud$/g, ''));
+  const stem = compact === 'azurecloud' ? 'public' : compact.replace(/^azure|cloud$/g, '');
+  return AZURE_CLOUDS.find((cloud) => STEMS.get(cloud)?.includes(stem));
 }
 
 /** Whole sentences on a name that `azureCloudNamed` does not know: the cause and the next move. */
@@ -73,11 +63,11 @@ export function explainAzureCloudName(name: string): string {
     return `${problem} It looks base64-encoded, as a Kubernetes Secret that was encoded twice would be.${meant} Use the plain name.`;
   }
   const choices = ' Use AzureCloud, AzureUSGovernment or AzureChinaCloud, or give the endpoints of a custom cloud.';
-  return problem + (didYouMean(name, SUGGESTIONS) || choices);
+  return problem + (didYouMean(name, [...LONG_NAMES, ...[...STEMS.values()].flat()]) || choices);
 }
 
 /** The fleet file decides; without it the environment does, if all of it agrees. */
-export function chooseAzureCloud({ cloud }: { cloud?: string | Endpoints }, env: Environment): ChosenCloud {
+export function chooseAzureCloud({ cloud }: { cloud?: string | Endpoints }, env: NodeJS.ProcessEnv): ChosenCloud {
   if (cloud === undefined) return fromEnvironment(env);
   const source = 'provider.cloud in the fleet file';
   return { cloud: typeof cloud === 'string' ? named('provider.cloud', cloud) : custom(cloud), source };
@@ -89,7 +79,7 @@ export function azureCloudOfRegion(region: string): AzureCloud | undefined {
   return /^china/i.test(region) ? CHINA : undefined;
 }
 
-function fromEnvironment(env: Environment): ChosenCloud {
+function fromEnvironment(env: NodeJS.ProcessEnv): ChosenCloud {
   const [first, ...others] = NAME_VARIABLES.flatMap((source) => {
     const value = env[source]?.trim();
     return value ? [{ source, cloud: named(source, value) }] : [];
@@ -105,7 +95,7 @@ function fromEnvironment(env: Environment): ChosenCloud {
   );
 }
 
-function byDefault(env: Environment): ChosenCloud {
+function byDefault(env: NodeJS.ProcessEnv): ChosenCloud {
   const pointer = CUSTOM_VARIABLES.find((variable) => env[variable]?.trim());
   if (!pointer) return { cloud: PUBLIC, source: 'the default, as no setting names a cloud' };
   throw new UsageError(
@@ -131,7 +121,7 @@ function cloudOfHost(address: string): AzureCloud | undefined {
   const host = address.toLowerCase().replace(/^https:\/\/|(:443)?(\/.*)?$/g, '');
   const origin = `https://${host}`;
   const owner = AZURE_CLOUDS.find(({ authority, resourceManager }) => [authority, resourceManager].includes(origin));
-  return owner ?? OTHER_AUTHORITIES.get(host);
+  return owner ?? AZURE_CLOUDS.find((cloud) => OTHER_AUTHORITIES.get(cloud)?.includes(host));
 }
 
 function custom(endpoints: Endpoints): AzureCloud {
@@ -153,7 +143,6 @@ function httpsAddress(key: string, address: string): string {
 }
 
 function decodeBase64(text: string): string | undefined {
-  if (!/^([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/.test(text)) return undefined;
-  const decoded = atob(text);
+  const decoded = z.base64().safeParse(text).success ? atob(text) : '';
   return /^[ -~]{4,}\s*$/.test(decoded) ? decoded : undefined;
 }

@@ -1,8 +1,9 @@
 // What `slipway doctor` says about Azure. Rights are read from Azure's own list, so nothing is tried out.
 import { z } from 'zod';
-import { messageOf } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';
+import { groupBy } from '../../core/plan/grouping.js';
 import { count } from '../../core/text.js';
+import { finding } from '../failures.js';
 import type { Finding } from '../provider.js';
 import { agentPoolNameOf, clusterOwning } from './agent-pools.js';
 import { groupPath, machineOf, obstacleOf, type ResourceGroup } from './machine-id.js';
@@ -43,17 +44,17 @@ type Permission = z.infer<typeof PERMISSIONS>['value'][number];
 export async function diagnose(arm: ResourceManager, nodes: Node[], signal: AbortSignal): Promise<Finding[]> {
   const cloud = cloudFinding(arm, nodes);
   if (cloud.status === 'failed') return [cloud];
-  const credentials = await credentialsFinding(arm, signal);
+  const credentials = await finding('Azure credentials', 'See "Credentials" in docs/azure.md.', async () => {
+    await arm.signIn(signal);
+    return `Signed in at ${arm.chosen.cloud.authority}.`;
+  });
   if (credentials.status === 'failed') return [cloud, credentials];
-  const groups = new Map<string, { place: ResourceGroup; members: Node[] }>();
-  for (const node of nodes.filter((candidate) => !obstacleOf(candidate, arm.chosen))) {
-    const place = machineOf(node, arm.chosen);
-    const entry = groups.get(groupPath(place)) ?? { place, members: [] };
-    entry.members.push(node);
-    groups.set(groupPath(place), entry);
-  }
-  const rights = [...groups.values()].map(({ place, members }) => rightsFindings(arm, place, members, signal));
-  return [cloud, credentials, ...(await Promise.all(rights)).flat()];
+  const machines = nodes.filter((node) => !obstacleOf(node, arm.chosen));
+  const groups = groupBy(machines, (node) => groupPath(machineOf(node, arm.chosen)));
+  const rights = [...groups.values()].flatMap((own) =>
+    own[0] ? rightsFindings(arm, machineOf(own[0], arm.chosen), own, signal) : [],
+  );
+  return [cloud, credentials, ...(await Promise.all(rights))];
 }
 
 function cloudFinding({ chosen }: ResourceManager, nodes: Node[]): Finding {
@@ -68,46 +69,30 @@ function cloudFinding({ chosen }: ResourceManager, nodes: Node[]): Finding {
   return { check, status: 'warning', message: `${message} ${strays}`, fix: stray.remedy };
 }
 
-async function credentialsFinding(arm: ResourceManager, signal: AbortSignal): Promise<Finding> {
-  const check = 'Azure credentials';
-  try {
-    await arm.signIn(signal);
-    return { check, status: 'ok', message: `Signed in at ${arm.chosen.cloud.authority}.` };
-  } catch (error) {
-    return { check, status: 'failed', message: messageOf(error), fix: 'See "Credentials" in docs/azure.md.' };
-  }
-}
-
 function rightsFindings(arm: ResourceManager, place: ResourceGroup, nodes: Node[], signal: AbortSignal) {
   const byKind = (uniform: string[], other: string[]) =>
     nodes.flatMap((node) => (machineOf(node, arm.chosen).scaleSet ? uniform : other));
   const maintaining = [...RIGHTS.balancers, ...byKind(RIGHTS.restartUniform, RIGHTS.restartSingle)];
   const forGrowth = async () => {
     if (!nodes.some(agentPoolNameOf)) {
-      return missingRights(arm, groupPath(place), byKind(RIGHTS.growUniform, RIGHTS.growFlexible), signal);
+      return requireRights(arm, groupPath(place), byKind(RIGHTS.growUniform, RIGHTS.growFlexible), signal);
     }
     const owner = await clusterOwning(arm, place, signal);
-    return missingRights(arm, `${groupPath(owner)}/providers/${AKS}/${owner.cluster}`, RIGHTS.growAks, signal);
+    return requireRights(arm, `${groupPath(owner)}/providers/${AKS}/${owner.cluster}`, RIGHTS.growAks, signal);
   };
-  return Promise.all([
-    judge(`maintain the nodes of ${place.group}`, 'failed', missingRights(arm, groupPath(place), maintaining, signal)),
+  return [
+    judge(`maintain the nodes of ${place.group}`, 'failed', requireRights(arm, groupPath(place), maintaining, signal)),
     judge(`use add-node for ${place.group}`, 'warning', forGrowth()),
-  ]);
+  ];
 }
 
-async function judge(purpose: string, severity: Finding['status'], missing: Promise<string[]>): Promise<Finding> {
-  const check = 'Azure rights';
+async function judge(purpose: string, severity: Finding['status'], granted: Promise<void>): Promise<Finding> {
   const fix = `To ${purpose}, assign the role in docs/azure.md to the worker's identity.`;
-  try {
-    const lacking = await missing;
-    if (lacking.length === 0) return { check, status: 'ok', message: `The worker may ${purpose}.` };
-    return { check, status: severity, message: `The worker lacks ${lacking.join(', ')}.`, fix };
-  } catch (error) {
-    return { check, status: severity, message: messageOf(error), fix };
-  }
+  const found = await finding('Azure rights', fix, () => granted.then(() => `The worker may ${purpose}.`));
+  return found.status === 'ok' ? found : { ...found, status: severity };
 }
 
-async function missingRights(arm: ResourceManager, scope: string, needed: string[], signal: AbortSignal) {
+async function requireRights(arm: ResourceManager, scope: string, needed: string[], signal: AbortSignal) {
   const granted = await arm.read(`read the worker's rights on ${scope}`, signal, async (sdk) => {
     const permissions: Permission[] = [];
     let url: string | null | undefined =
@@ -121,7 +106,8 @@ async function missingRights(arm: ResourceManager, scope: string, needed: string
   });
   const allows = (action: string) =>
     granted.some(({ actions, notActions }) => covers(actions, action) && !covers(notActions, action));
-  return [...new Set(needed)].filter((action) => !allows(action));
+  const lacking = [...new Set(needed)].filter((action) => !allows(action));
+  if (lacking.length > 0) throw new Error(`The worker lacks ${lacking.join(', ')}.`);
 }
 
 function covers(patterns: string[], action: string): boolean {

@@ -1,5 +1,5 @@
 import { MINUTE } from '../../core/duration.js';
-import { RefusedError } from '../../core/errors.js';
+import { obstacleError, refuse } from '../failures.js';
 import type { Machines } from '../provider.js';
 import { machineOf, obstacleOf } from './machine-id.js';
 import type { ResourceManager } from './resource-manager.js';
@@ -19,7 +19,7 @@ export function azureMachines(arm: ResourceManager): Machines {
 
     async reboot(node, { signal }) {
       const obstacle = obstacleOf(node, arm.chosen);
-      if (obstacle) throw new RefusedError(`${obstacle.message} ${obstacle.remedy}`, { transient: false });
+      if (obstacle) refuse(obstacleError(obstacle));
       const { subscription, group, scaleSet, name } = machineOf(node, arm.chosen);
       const headers = await arm.change(`restart ${node.metadata.name}`, signal, async (sdk) => {
         const compute = await sdk.compute(subscription);

@@ -1,3 +1,15 @@
+import { z } from 'zod';
+import type { MachineId } from './machine-id.js';
+
+const PLACE = { subscription: z.string(), group: z.string(), name: z.string() };
+const SCALE_SET_ID = z.object({ ...PLACE, kind: z.enum(['uniform', 'flexible']) });
+/** `group` is the cluster's resource group, and not its nodes'. */
+const AGENT_POOL_ID = z.object({ ...PLACE, kind: z.literal('aks'), cluster: z.string() });
+
+export const GROUP_ID = z.union([SCALE_SET_ID, AGENT_POOL_ID]);
+export type ScaleSetId = z.infer<typeof SCALE_SET_ID>;
+export type AgentPoolId = z.infer<typeof AGENT_POOL_ID>;
+
 /** A scale set or an AKS pool: machines of one kind, whose number can be set. */
 export interface NodeGroup {
   /** Such as `AKS pool system`. */
@@ -17,13 +29,7 @@ export interface GroupState {
   resize(size: number, signal: AbortSignal): Promise<unknown>;
 }
 
-export interface GroupMember {
-  /** The last part of its resource ID. */
-  name: string;
-  /** As `machinePath` writes it. */
-  path: string;
-  hostName?: string;
-}
+export type GroupMember = MachineId & { hostName?: string };
 
 export const AUTOSCALED: string =
   'the cluster autoscaler sets its size. Raise its minimum by one for the maintenance, or allow another remedy.';

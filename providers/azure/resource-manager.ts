@@ -155,13 +155,6 @@ export function retryAfter(headers: Reply['headers']): Millis {
   return Math.min(Number(headers['retry-after']) * SECOND || 0, HOUR);
 }
 
-/** All pages of an SDK's list. */
-export async function all<T>(items: AsyncIterable<T>): Promise<T[]> {
-  const collected: T[] = [];
-  for await (const item of items) collected.push(item);
-  return collected;
-}
-
 /** The network SDK reads any other 200, such as a proxy's page, as an empty list, which would mean "drained". */
 function requireContent(response: SdkResponse): SdkResponse {
   if (response.status !== 200 || /^\s*\{.*"(value|id|status)"\s*:/s.test(response.bodyAsText ?? '')) return response;

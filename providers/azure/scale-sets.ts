@@ -1,12 +1,7 @@
 import type { VirtualMachine, VirtualMachineScaleSet, VirtualMachineScaleSetVM } from '@azure/arm-compute';
-import { machinePath, type ResourceGroup } from './machine-id.js';
-import { AUTOSCALED, type GroupMember, type NodeGroup } from './node-group.js';
-import { all, type ResourceManager } from './resource-manager.js';
-
-export interface ScaleSetId extends ResourceGroup {
-  kind: 'uniform' | 'flexible';
-  name: string;
-}
+import { collect } from '../../core/collections.js';
+import { AUTOSCALED, type GroupMember, type NodeGroup, type ScaleSetId } from './node-group.js';
+import type { ResourceManager } from './resource-manager.js';
 
 const AUTOSCALER_TAGS = ['cluster-autoscaler-enabled', 'k8s.io_cluster-autoscaler_enabled'];
 
@@ -35,8 +30,8 @@ export function scaleSet(arm: ResourceManager, id: ScaleSetId): NodeGroup {
     members: (signal) =>
       arm.read(`list the machines of ${title}`, signal, async (sdk) => {
         const compute = await sdk.compute(subscription);
-        if (kind === 'flexible') return flexibleMembers(id, await all(compute.virtualMachines.list(group)));
-        return uniformMembers(id, await all(compute.virtualMachineScaleSetVMs.list(group, name)));
+        if (kind === 'flexible') return flexibleMembers(id, await collect(compute.virtualMachines.list(group)));
+        return uniformMembers(id, await collect(compute.virtualMachineScaleSetVMs.list(group, name)));
       }),
 
     // Lowering the capacity instead would let Azure choose the machine.
@@ -61,10 +56,11 @@ function objectionTo({ tags = {}, sku }: VirtualMachineScaleSet): string | undef
 function uniformMembers(set: ScaleSetId, machines: VirtualMachineScaleSetVM[]): GroupMember[] {
   return machines
     .toSorted((a, b) => Number(a.instanceId) - Number(b.instanceId))
-    .map(({ instanceId: name = '', osProfile }) => ({
+    .map(({ instanceId: name = '', osProfile: os }) => ({
+      ...set,
+      scaleSet: set.name,
       name,
-      path: machinePath({ ...set, scaleSet: set.name, name }),
-      hostName: osProfile?.computerName,
+      hostName: os?.computerName,
     }));
 }
 
@@ -72,9 +68,5 @@ function flexibleMembers(set: ScaleSetId, machines: VirtualMachine[]): GroupMemb
   return machines
     .filter((machine) => machine.virtualMachineScaleSet?.id?.toLowerCase().endsWith(`/${set.name.toLowerCase()}`))
     .toSorted((a, b) => Number(a.timeCreated) - Number(b.timeCreated))
-    .map(({ name = '', osProfile }) => ({
-      name,
-      path: machinePath({ ...set, name }),
-      hostName: osProfile?.computerName,
-    }));
+    .map(({ name = '', osProfile }) => ({ ...set, name, hostName: osProfile?.computerName }));
 }

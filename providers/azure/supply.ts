@@ -1,26 +1,19 @@
 // `add-node`: grows the node's scale set or AKS pool by one, and later deletes exactly that machine.
 import { z } from 'zod';
 import { SECOND } from '../../core/duration.js';
-import { messageOf, PermanentError, RefusedError } from '../../core/errors.js';
+import { PermanentError } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';
+import { refuse, stopIfRefused } from '../failures.js';
 import type { NodeSupply } from '../provider.js';
-import { type AgentPoolId, agentPool, agentPoolNameOf, clusterOwning } from './agent-pools.js';
+import { agentPool, agentPoolNameOf, clusterOwning } from './agent-pools.js';
 import { isMissing } from './errors.js';
 import { machineOf, machinePath, parseMachineId } from './machine-id.js';
-import type { GroupMember, GroupState, NodeGroup } from './node-group.js';
+import { GROUP_ID, type GroupMember, type GroupState, type NodeGroup } from './node-group.js';
 import type { ResourceManager } from './resource-manager.js';
-import { type ScaleSetId, scaleSet } from './scale-sets.js';
+import { scaleSet } from './scale-sets.js';
 import { SharedReads } from './shared-reads.js';
 
-const PLACE = { subscription: z.string(), group: z.string(), name: z.string() };
-const BEFORE = z.object({
-  id: z.union([
-    z.object({ ...PLACE, kind: z.enum(['uniform', 'flexible']) }),
-    z.object({ ...PLACE, kind: z.literal('aks'), cluster: z.string() }),
-  ]),
-  size: z.number().int(),
-  members: z.array(z.string()),
-});
+const BEFORE = z.object({ id: GROUP_ID, size: z.number().int(), members: z.array(z.string()) });
 
 /** A group as it was before it grew. */
 type Before = z.infer<typeof BEFORE>;
@@ -41,7 +34,7 @@ export function azureSupply(arm: ResourceManager): NodeSupply {
 
     async add(_like, prepared, { signal }) {
       const before = parseBefore(prepared);
-      const state = await readUnchanged(open(before.id), before, signal);
+      const state = await readUnchanged(open(before.id), before, signal).catch(refuse);
       await state.resize(before.size + 1, signal);
       return undefined;
     },
@@ -63,17 +56,14 @@ export function azureSupply(arm: ResourceManager): NodeSupply {
 
     async remove(added, prepared, { signal }) {
       const before = parseBefore(prepared);
-      try {
-        await removeAdded(open(before.id), before, added, signal);
-      } catch (error) {
-        if (isMissing(error)) return;
-        throw error instanceof RefusedError && !error.transient ? new PermanentError(error.message) : error;
-      }
+      await removeAdded(open(before.id), before, added, signal).catch(
+        (error) => isMissing(error) || stopIfRefused(error),
+      );
     },
   };
 }
 
-async function groupIdOf(arm: ResourceManager, node: Node, signal: AbortSignal): Promise<ScaleSetId | AgentPoolId> {
+async function groupIdOf(arm: ResourceManager, node: Node, signal: AbortSignal): Promise<Before['id']> {
   const machine = machineOf(node, arm.chosen);
   const { subscription, group } = machine;
   const pool = agentPoolNameOf(node);
@@ -97,15 +87,10 @@ async function readGrowable(group: NodeGroup, signal: AbortSignal): Promise<Grou
   throw new Error(`Cannot grow ${group.title} yet: it is ${provisioningState.toLowerCase()}.`);
 }
 
-/** Nothing has been sent yet, so every failure here is a definite refusal. */
 async function readUnchanged(group: NodeGroup, before: Before, signal: AbortSignal): Promise<GroupState> {
-  try {
-    const state = await readGrowable(group, signal);
-    if (state.size === before.size) return state;
-    throw new Error(`Cannot grow ${group.title} yet: its size has just changed from ${before.size} to ${state.size}.`);
-  } catch (error) {
-    throw new RefusedError(messageOf(error), { transient: !(error instanceof PermanentError) });
-  }
+  const state = await readGrowable(group, signal);
+  if (state.size === before.size) return state;
+  throw new Error(`Cannot grow ${group.title} yet: its size has just changed from ${before.size} to ${state.size}.`);
 }
 
 async function removeAdded(
@@ -128,7 +113,7 @@ async function removeAdded(
 
 function isMachine(member: GroupMember, providerId = ''): boolean {
   const machine = parseMachineId(providerId);
-  return machine !== undefined && machinePath(machine) === member.path;
+  return machine !== undefined && machinePath(machine) === machinePath(member);
 }
 
 function parseBefore(prepared: string): Before {

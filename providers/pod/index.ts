@@ -1,4 +1,5 @@
 // Reboots a Linux node from inside, for clusters where the worker has no way to the machines themselves.
+
 import { messageOf, RefusedError, UsageError } from '../../core/errors.js';
 import type { KubeObject, Node } from '../../core/objects/kinds.js';
 import { bootIdOf, isWindows } from '../../core/objects/nodes.js';
@@ -6,6 +7,7 @@ import type { Reason } from '../../core/plan/model.js';
 import { plainText } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
+import { finding } from '../failures.js';
 import type { Call, Finding, Machines, Provider } from '../provider.js';
 import type { PodSettings } from './descriptor.js';
 import { failureOf, type RebootPodStatus } from './failure.js';
@@ -85,19 +87,16 @@ class RebootPods implements Machines {
   }
 
   /** Dry runs pass through RBAC and admission as the real requests would. */
-  async diagnose(nodes: Node[], { signal }: Call): Promise<Finding> {
+  diagnose(nodes: Node[], { signal }: Call): Promise<Finding> {
     const api = this.#api.until(signal);
-    const check = 'Reboot pod';
     const name = nodes.find((node) => !isWindows(node))?.metadata.name ?? 'any-node';
     const path = `${this.#pods}/${podNameFor(name, 'no-boot')}`;
-    try {
+    return finding('Reboot pod', this.#fix(), async () => {
       await api.create(`${this.#pods}?dryRun=All`, rebootPod(name, 'no-boot', this.#settings));
       await api.find(path);
       await api.delete(path, { dryRun: ['All'] });
-      return { check, status: 'ok', message: `A privileged pod would be admitted in ${this.#settings.namespace}.` };
-    } catch (error) {
-      return { check, status: 'failed', message: plainText(messageOf(error)), fix: this.#fix() };
-    }
+      return `A privileged pod would be admitted in ${this.#settings.namespace}.`;
+    });
   }
 
   /** Without a grace period, since the node's kubelet may be in no state to confirm. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { mapValues } from '../../records.js';
+import { mapValues } from '../../collections.js';
 import { quote } from '../problems.js';
 import { duration, flag, list, matching, name, period, refuse, type Schema, scalar, section } from './values.js';
 

@@ -1,6 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { collect } from '../../../core/collections.js';
 import { formatDuration, type Millis, SECOND } from '../../../core/duration.js';
-import { messageOf, PermanentError, RefusedError } from '../../../core/errors.js';
+import { PermanentError, RefusedError } from '../../../core/errors.js';
+import { neverAborted, untilAborted, within } from '../../../core/signals.js';
+import { refuse } from '../../failures.js';
 import { type Clients, type Connection, createClient, type Service } from './clients.js';
 import { AccessError, AwsError, explain, isThrottled } from './errors.js';
 import { Pacer } from './pacer.js';
@@ -26,6 +29,7 @@ type Signature<F> = F extends (input: infer I, options: never, done: (error: nev
 type Method<S extends Service> = keyof Clients[S] & string;
 type Input<S extends Service, M extends Method<S>> = Signature<Clients[S][M]>['input'];
 type Output<S extends Service, M extends Method<S>> = Signature<Clients[S][M]>['output'];
+type Request<S extends Service, M extends Method<S>> = [service: S, method: M, input: Input<S, M>, signal: AbortSignal];
 
 /** AWS in one region, with time-outs, pacing, retries, and errors that are safe to show. */
 export class AwsApi {
@@ -43,62 +47,58 @@ export class AwsApi {
     this.#pacers = { elb: pacer(), elbv2: pacer() };
   }
 
-  /** A call that changes nothing, so `signal` ends it at once. `patience` is added to the time-out, for a long poll. */
-  read<S extends Service, M extends Method<S>>(
-    service: S,
-    method: M,
-    input: Input<S, M>,
-    signal: AbortSignal,
-    patience: Millis = 0,
-  ): Promise<Output<S, M>> {
+  /** A call that changes nothing, so `signal` ends it at once. */
+  read<S extends Service, M extends Method<S>>(...request: Request<S, M>): Promise<Output<S, M>> {
+    const [service, , , signal] = request;
     return this.#retry(service, signal, async () => {
       await this.#pacers[service]?.turn(signal);
-      const send = await this.#prepare(service, method, signal);
-      return send(input, this.#tuning.requestTimeout + patience, signal);
+      return (await this.#prepare(...request))(signal);
     });
+  }
+
+  /** Every page of a list. The SDK's paginator asks for them, and each is a `read` of its own. */
+  async pages<S extends Service, M extends Method<S>>(...request: Request<S, M>): Promise<Output<S, M>[]> {
+    const [service, method, first, signal] = request;
+    const send = ({ input }: { input: Input<S, M> }) => this.read(service, method, input, signal);
+    const client = Object.create(await this.#client(service), { send: { value: send } });
+    return collect(client[`paginate${operationOf(method)}`](first));
   }
 
   /** A change that is safe to repeat. Once sent it is seen through, or it could land after its own undo. */
-  write<S extends Service, M extends Method<S>>(
-    service: S,
-    method: M,
-    input: Input<S, M>,
-    signal: AbortSignal,
-  ): Promise<Output<S, M>> {
-    return this.#retry(service, signal, async () => {
-      const send = await this.#prepare(service, method, signal);
-      return send(input, this.#tuning.requestTimeout);
-    });
+  write<S extends Service, M extends Method<S>>(...request: Request<S, M>): Promise<Output<S, M>> {
+    const [service, , , signal] = request;
+    return this.#retry(service, signal, async () => (await this.#prepare(...request))());
   }
 
   /** A change that must not be repeated. Throws `RefusedError` if, and only if, AWS certainly did not act. */
-  async once<S extends Service, M extends Method<S>>(
-    service: S,
-    method: M,
-    input: Input<S, M>,
-    signal: AbortSignal,
-  ): Promise<Output<S, M>> {
-    const send = await this.#prepare(service, method, signal).catch(refuse);
-    return send(input, this.#tuning.requestTimeout).catch((error) => {
-      if (error instanceof AccessError || (error instanceof AwsError && error.verdict.refused)) refuse(error);
+  async once<S extends Service, M extends Method<S>>(...request: Request<S, M>): Promise<Output<S, M>> {
+    const send = await this.#prepare(...request).catch(refusal);
+    return send().catch((error) => {
+      if (error instanceof AccessError || (error instanceof AwsError && error.verdict.refused)) refusal(error);
       throw error;
     });
   }
 
+  #client(service: Service): Promise<Clients[Service]> {
+    const client = this.#clients.get(service) ?? createClient(service, this.#connection);
+    this.#clients.set(service, client);
+    return client;
+  }
+
   /** Does all that can fail before a request is sent, so that such a failure is known to have had no effect. */
-  async #prepare<S extends Service, M extends Method<S>>(service: S, method: M, signal: AbortSignal) {
-    const created = this.#clients.get(service) ?? createClient(service, this.#connection);
-    this.#clients.set(service, created);
-    const client = await created;
+  async #prepare<S extends Service, M extends Method<S>>(...[service, method, input, signal]: Request<S, M>) {
+    const client = await this.#client(service);
     const region = await client.config.region().catch(noRegion);
     const limit = this.#tuning.requestTimeout;
-    await within(limit, signal, () => client.config.credentials()).catch((error) => noCredentials(error, signal));
+    await bounded(limit, signal, () => client.config.credentials()).catch((error) => noCredentials(error, signal));
     signal.throwIfAborted();
 
     const call = Reflect.get(client, method) as (input: unknown, options: object) => Promise<Output<S, M>>;
-    return (input: Input<S, M>, timeout: Millis, until?: AbortSignal) =>
-      within(timeout, until, (abortSignal) => call.call(client, input, { abortSignal })).catch((error) => {
-        throw explain(error, iamAction(service, method), region);
+    const longPoll = (Object(input).WaitTimeSeconds ?? 0) * SECOND;
+    const action = `${service.startsWith('elb') ? 'elasticloadbalancing' : service}:${operationOf(method)}`;
+    return (until = neverAborted()) =>
+      bounded(limit + longPoll, until, (abortSignal) => call.call(client, input, { abortSignal })).catch((error) => {
+        throw explain(error, action, region);
       });
   }
 
@@ -119,14 +119,13 @@ export class AwsApi {
 }
 
 /** For `catch`, where the error came before the request or says that it had no effect. */
-export function refuse(error: unknown): never {
-  const transient = error instanceof AwsError ? error.verdict.transient : !(error instanceof PermanentError);
-  throw new RefusedError(messageOf(error), { transient });
+export function refusal(error: unknown): never {
+  if (error instanceof AwsError) throw new RefusedError(error.message, { transient: error.verdict.transient });
+  return refuse(error);
 }
 
-function iamAction(service: Service, method: string): string {
-  const prefix = service.startsWith('elb') ? 'elasticloadbalancing' : service;
-  return `${prefix}:${method.charAt(0).toUpperCase()}${method.slice(1)}`;
+function operationOf(method: string): string {
+  return method.charAt(0).toUpperCase() + method.slice(1);
 }
 
 function noRegion(): never {
@@ -141,24 +140,12 @@ function noCredentials(error: unknown, signal: AbortSignal): never {
 }
 
 /** The SDK's own time-outs cover neither the search for credentials nor a response that stalls half way. */
-async function within<T>(
-  timeout: Millis,
-  signal: AbortSignal | undefined,
-  work: (limit: AbortSignal) => Promise<T>,
-): Promise<T> {
-  signal?.throwIfAborted();
-  const limit = new AbortController();
-  const ended = new Promise<never>((_, reject) =>
-    limit.signal.addEventListener('abort', () => reject(limit.signal.reason)),
+async function bounded<T>(timeout: Millis, signal: AbortSignal, work: (limit: AbortSignal) => Promise<T>): Promise<T> {
+  signal.throwIfAborted();
+  return within(timeout, signal, (limit) =>
+    untilAborted(work(limit), limit).catch((error) => {
+      const code = `timed out after ${formatDuration(timeout)}`;
+      throw limit.aborted && !signal.aborted ? Object.assign(new Error(code), { code }) : error;
+    }),
   );
-  const cancel = () => limit.abort(signal?.reason);
-  const code = `timed out after ${formatDuration(timeout)}`;
-  const timer = setTimeout(() => limit.abort(Object.assign(new Error(code), { code })), timeout);
-  signal?.addEventListener('abort', cancel);
-  try {
-    return await Promise.race([ended, work(limit.signal)]);
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', cancel);
-  }
 }

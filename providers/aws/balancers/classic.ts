@@ -4,8 +4,7 @@ import { type Millis, SECOND } from '../../../core/duration.js';
 import type { TargetState } from '../../provider.js';
 import type { AwsApi } from '../api/api.js';
 import { ignoring, listed } from '../api/errors.js';
-import { allPages } from '../api/paging.js';
-import type { Member, Pool, PoolApi, Slot } from './model.js';
+import { describeProbe, type Member, type Pool, type PoolApi, type Slot } from './model.js';
 
 export interface Classic extends Pool {
   instanceIds: string[];
@@ -22,14 +21,9 @@ export class ClassicBalancers implements PoolApi {
     this.#api = api;
   }
 
-  list(signal: AbortSignal): Promise<Classic[]> {
-    return allPages(async (Marker) => {
-      const page = await this.#api.read('elb', 'describeLoadBalancers', { PageSize: 400, Marker }, signal);
-      return {
-        items: listed(page.LoadBalancerDescriptions, 'Classic load balancers').map(toClassic),
-        next: page.NextMarker,
-      };
-    });
+  async list(signal: AbortSignal): Promise<Classic[]> {
+    const pages = await this.#api.pages('elb', 'describeLoadBalancers', { PageSize: 400 }, signal);
+    return pages.flatMap((page) => listed(page.LoadBalancerDescriptions, 'Classic load balancers')).map(toClassic);
   }
 
   /** The registered instances, or nothing if the balancer has been deleted. */
@@ -83,23 +77,13 @@ function toRequest({ poolId, instanceId }: Slot) {
   return { LoadBalancerName: poolId, Instances: [{ InstanceId: instanceId }] };
 }
 
-function toClassic({
-  LoadBalancerName: name = '',
-  Instances = [],
-  HealthCheck: check,
-}: LoadBalancerDescription): Classic {
-  const probe = [
-    check?.Target,
-    `every ${check?.Interval}s`,
-    `time-out ${check?.Timeout}s`,
-    `healthy after ${check?.HealthyThreshold}`,
-    `unhealthy after ${check?.UnhealthyThreshold}`,
-  ];
+function toClassic(balancer: LoadBalancerDescription): Classic {
+  const { LoadBalancerName: name = '', Instances = [], HealthCheck: check } = balancer;
   return {
     kind: 'classic',
     id: name,
     name,
-    probe: check?.Target ? probe.join(', ') : 'disabled',
+    probe: check?.Target ? describeProbe(check) : 'disabled',
     instanceIds: Instances.flatMap(({ InstanceId }) => InstanceId ?? []),
     healthCheckPort: Number(/:(\d+)/.exec(check?.Target ?? '')?.[1]) || undefined,
   };

@@ -1,6 +1,7 @@
 import { PermanentError } from '../../../core/errors.js';
 import type { Target } from '../../../core/mark.js';
 import type { Node } from '../../../core/objects/kinds.js';
+import { groupBy } from '../../../core/plan/grouping.js';
 import type { LoadBalancers } from '../../provider.js';
 import type { Account } from '../api/account.js';
 import type { AwsApi } from '../api/api.js';
@@ -66,11 +67,9 @@ export function awsBalancers(account: Account): Required<Omit<LoadBalancers, 'un
 
     async probes(nodes, { signal }) {
       const instances = nodes.filter((node) => instanceIdIn(node.spec.providerID));
+      const regional = [...groupBy(instances, discoveryFor)];
       const readings = await Promise.all(
-        [...new Set(instances.map(discoveryFor))].map((discovery) => {
-          const ids = instances.filter((node) => discoveryFor(node) === discovery).map(instanceIdOf);
-          return discovery.holdingInstances(ids, signal);
-        }),
+        regional.map(([it, own]) => it.holdingInstances(own.map(instanceIdOf), signal)),
       );
       const pools = readings.flat().map(({ pool }) => pool);
       return Object.fromEntries(
@@ -85,7 +84,7 @@ function toTarget({ pool, members, drainTime }: Reading, member: Member): Target
   const healthy = state === 'healthy';
   return {
     balancer: pool.name,
-    id: encodeTargetId({ kind: pool.kind, poolId: pool.id, quicServerId }),
+    id: encodeTargetId(pool, quicServerId),
     ...(state === 'draining' && { departing: true }),
     ...(port !== undefined && { port }),
     ...(healthCheckPort !== undefined && healthCheckPort !== port && { healthCheckPort }),

@@ -1,3 +1,4 @@
+import type { HealthCheck } from '@aws-sdk/client-elastic-load-balancing';
 import type { Millis } from '../../../core/duration.js';
 import type { TargetState } from '../../provider.js';
 
@@ -40,4 +41,14 @@ export interface PoolApi {
   state(slot: Slot, signal: AbortSignal): Promise<TargetState>;
   register(slot: Slot, signal: AbortSignal): Promise<void>;
   deregister(slot: Slot, signal: AbortSignal): Promise<void>;
+}
+
+export function describeProbe({
+  Target,
+  Interval,
+  Timeout,
+  HealthyThreshold,
+  UnhealthyThreshold,
+}: HealthCheck): string {
+  return `${Target}, every ${Interval}s, time-out ${Timeout}s, healthy after ${HealthyThreshold}, unhealthy after ${UnhealthyThreshold}`;
 }

@@ -4,8 +4,7 @@ import { type Millis, SECOND } from '../../../core/duration.js';
 import type { TargetState } from '../../provider.js';
 import type { AwsApi } from '../api/api.js';
 import { ignoring, listed } from '../api/errors.js';
-import { allPages } from '../api/paging.js';
-import type { Member, Pool, PoolApi, Slot } from './model.js';
+import { describeProbe, type Member, type Pool, type PoolApi, type Slot } from './model.js';
 import { SharedRead } from './shared-read.js';
 
 export interface Group extends Pool {
@@ -26,11 +25,9 @@ export class TargetGroups implements PoolApi {
     this.#api = api;
   }
 
-  list(signal: AbortSignal): Promise<Group[]> {
-    return allPages(async (Marker) => {
-      const page = await this.#api.read('elbv2', 'describeTargetGroups', { PageSize: 400, Marker }, signal);
-      return { items: listed(page.TargetGroups, 'target groups').map(toGroup), next: page.NextMarker };
-    });
+  async list(signal: AbortSignal): Promise<Group[]> {
+    const pages = await this.#api.pages('elbv2', 'describeTargetGroups', { PageSize: 400 }, signal);
+    return pages.flatMap((page) => listed(page.TargetGroups, 'target groups')).map(toGroup);
   }
 
   /** Nothing if the group has been deleted. */
@@ -98,19 +95,18 @@ function toRequest({ poolId, instanceId, port, quicServerId }: Slot) {
 
 function toGroup(group: TargetGroup): Group {
   const expected = group.Matcher?.HttpCode ?? group.Matcher?.GrpcCode;
-  const probe = [
-    `${group.HealthCheckProtocol}:${group.HealthCheckPort}${group.HealthCheckPath ?? ''}`,
-    `every ${group.HealthCheckIntervalSeconds}s`,
-    `time-out ${group.HealthCheckTimeoutSeconds}s`,
-    `healthy after ${group.HealthyThresholdCount}`,
-    `unhealthy after ${group.UnhealthyThresholdCount}`,
-    ...(expected ? [`expects ${expected}`] : []),
-  ];
+  const probe = describeProbe({
+    Target: `${group.HealthCheckProtocol}:${group.HealthCheckPort}${group.HealthCheckPath ?? ''}`,
+    Interval: group.HealthCheckIntervalSeconds,
+    Timeout: group.HealthCheckTimeoutSeconds,
+    HealthyThreshold: group.HealthyThresholdCount,
+    UnhealthyThreshold: group.UnhealthyThresholdCount,
+  });
   return {
     kind: 'group',
     id: group.TargetGroupArn ?? '',
     name: group.TargetGroupName ?? '',
-    probe: group.HealthCheckEnabled === false ? 'disabled' : probe.join(', '),
+    probe: group.HealthCheckEnabled === false ? 'disabled' : probe + (expected ? `, expects ${expected}` : ''),
     targetType: group.TargetType ?? 'instance',
     vpcId: group.VpcId,
     attached: (group.LoadBalancerArns?.length ?? 0) > 0,

@@ -1,0 +1,37 @@
+// How providers turn one kind of failure into another.
+
+import { messageOf, PermanentError, RefusedError } from '../core/errors.js';
+import type { Obstacle } from '../core/reason.js';
+import { plainText } from '../core/text.js';
+import type { Finding } from './provider.js';
+
+export function obstacleError({ message, remedy }: Obstacle): PermanentError {
+  return new PermanentError(`${message} ${remedy}`);
+}
+
+/** For `catch`, where the error came before a request that must happen at most once. */
+export function refuse(error: unknown): never {
+  throw new RefusedError(messageOf(error), { transient: !(error instanceof PermanentError) });
+}
+
+/** For `catch`, in a step that is retried after any error but a permanent one. */
+export function stopIfRefused(error: unknown): never {
+  throw error instanceof RefusedError && !error.transient ? new PermanentError(error.message) : error;
+}
+
+/** A check for `slipway doctor`. It passes with the message that `run` gives, and fails with its error. */
+export function finding(
+  check: string,
+  fix: string | ((error: unknown) => string),
+  run: () => Promise<string>,
+): Promise<Finding> {
+  return run().then(
+    (message) => ({ check, status: 'ok', message }),
+    (error) => ({
+      check,
+      status: 'failed',
+      message: plainText(messageOf(error)),
+      fix: typeof fix === 'string' ? fix : fix(error),
+    }),
+  );
+}

@@ -1,8 +1,9 @@
 // A PDB's arithmetic, as the disruption controller and the Eviction API do it.
+
+import { getOrAdd } from '../collections.js';
 import type { Pod, PodDisruptionBudget, Workload } from '../objects/kinds.js';
 import { controllerOf, nameOf } from '../objects/pods.js';
 import { type Cluster, namespaceOf } from './cluster.js';
-import { getOrAdd } from './grouping.js';
 
 /** Replica counts that `add-replica` has raised. */
 export type Raised = ReadonlyMap<Workload, number>;

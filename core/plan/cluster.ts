@@ -1,3 +1,4 @@
+import { getOrAdd, groupBy } from '../collections.js';
 import type {
   HorizontalPodAutoscaler,
   KubeObject,
@@ -14,7 +15,6 @@ import type {
 } from '../objects/kinds.js';
 import { isDeleting, isWindows } from '../objects/nodes.js';
 import { controllerOf, isFinished, nameOf } from '../objects/pods.js';
-import { getOrAdd, groupBy } from './grouping.js';
 import { PodsByLabel, SelectorsByLabel } from './label-index.js';
 import type { ClusterState } from './model.js';
 import { antiAffinityOf } from './placement/terms.js';

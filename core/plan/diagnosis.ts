@@ -1,5 +1,6 @@
 // Why a budget stays shut, and whether it always will.
 
+import { groupBy } from '../collections.js';
 import type { Pod, PodDisruptionBudget } from '../objects/kinds.js';
 import { matchesSelector } from '../objects/selectors.js';
 import type { CodeOf } from '../reason.js';
@@ -7,7 +8,6 @@ import { count, listSome } from '../text.js';
 import { allowsNone, membersOf } from './budget.js';
 import { namespaceOf } from './cluster.js';
 import type { Drain } from './drain.js';
-import { groupBy } from './grouping.js';
 import { failureOf } from './outlook.js';
 import { couldPreempt, filterFor } from './placement/scheduler.js';
 import { podNames } from './reason.js';

@@ -1,5 +1,5 @@
+import { getOrAdd } from '../collections.js';
 import { nameOf } from '../objects/pods.js';
-import { getOrAdd } from './grouping.js';
 import { Luck } from './luck.js';
 import type { NodeFacts } from './model.js';
 import { type Preparation, Rehearsal } from './rehearsal.js';

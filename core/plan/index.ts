@@ -1,3 +1,4 @@
+import { getOrAdd } from '../collections.js';
 import { UsageError } from '../errors.js';
 import type { Node } from '../objects/kinds.js';
 import { isMarked } from '../objects/nodes.js';
@@ -8,7 +9,6 @@ import { Cluster } from './cluster.js';
 import { Drain } from './drain.js';
 import { eligibilityOf, machineBlockers } from './eligibility.js';
 import { estimateOf } from './estimate.js';
-import { getOrAdd } from './grouping.js';
 import type { ClusterState, NodeFacts, NodePlan } from './model.js';
 import { atBest, expected, healthOf } from './outlook.js';
 import { checkPods } from './pod-checks.js';

@@ -1,7 +1,8 @@
 // Nearly every selector pins one label to a few values. Indexing on that label spares a scan of the whole cluster.
+
+import { getOrAdd, groupBy } from '../collections.js';
 import type { LabelSelector, Labels, Pod } from '../objects/kinds.js';
 import { matchesSelector } from '../objects/selectors.js';
-import { getOrAdd, groupBy } from './grouping.js';
 
 interface Pin {
   key: string;

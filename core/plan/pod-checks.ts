@@ -1,5 +1,6 @@
 // The rules that look at each pod alone. No remedy overrides a blocker from here.
 
+import { groupBy } from '../collections.js';
 import { formatDuration, type Millis, parseDuration, SECOND, timestamp } from '../duration.js';
 import type { Pod } from '../objects/kinds.js';
 import { DO_NOT_DISRUPT_ANNOTATION, isDeleting } from '../objects/nodes.js';
@@ -7,7 +8,6 @@ import { controllerOf } from '../objects/pods.js';
 import { SAFE_TO_EVICT_ANNOTATION } from '../objects/slim.js';
 import { type Reason, severityOf } from '../reason.js';
 import type { Cluster } from './cluster.js';
-import { groupBy } from './grouping.js';
 import type { NodeFacts } from './model.js';
 import { type Finding, perWorkload, podNames } from './reason.js';
 

@@ -1,11 +1,11 @@
 // What a drain does to the other Windows nodes by measured memory, which the scheduler does not look at.
 
+import { groupBy } from '../collections.js';
 import { describeShortage, formatBytes, shortageOf, totalOf } from '../memory/threshold.js';
 import { isWindows } from '../objects/nodes.js';
 import { nameOf } from '../objects/pods.js';
 import type { Reason } from '../reason.js';
 import { listSome } from '../text.js';
-import { groupBy } from './grouping.js';
 import type { NodeFacts } from './model.js';
 import { about, podNames } from './reason.js';
 import type { Rehearsal } from './rehearsal.js';

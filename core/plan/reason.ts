@@ -1,8 +1,8 @@
+import { groupBy } from '../collections.js';
 import type { Pod } from '../objects/kinds.js';
 import { type Reason, reasonFor, type Verdict } from '../reason.js';
 import { listSome } from '../text.js';
 import type { Cluster } from './cluster.js';
-import { groupBy } from './grouping.js';
 
 /** A reason that still lacks its subject. `cause` goes on from "subject: ". */
 export type Finding = Verdict & { cause: string; remedy: string };

@@ -1,11 +1,11 @@
 // Drains a node on paper, in the order in which the evict step does it for real.
 
+import { getOrAdd } from '../collections.js';
 import type { Pod, PodDisruptionBudget } from '../objects/kinds.js';
 import { isDeleting } from '../objects/nodes.js';
 import { isCritical, isSlipway, mustLeave } from '../objects/pods.js';
 import { allowsEviction, type Budget, budgetOf, isAwaited, type Raised, replicasOf } from './budget.js';
 import { namespaceOf } from './cluster.js';
-import { getOrAdd } from './grouping.js';
 import type { Luck } from './luck.js';
 import { type Scene, Simulation } from './simulation.js';
 

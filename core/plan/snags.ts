@@ -1,8 +1,9 @@
 // What stands in a drain's way and might yield to a remedy.
+
+import { groupBy } from '../collections.js';
 import type { Pod, PodDisruptionBudget } from '../objects/kinds.js';
 import { nameOf } from '../objects/pods.js';
 import { namespaceOf } from './cluster.js';
-import { groupBy } from './grouping.js';
 import type { NodeFacts } from './model.js';
 import type { Rehearsal } from './rehearsal.js';
 import { isTemporalServer } from './vital.js';

@@ -1,7 +1,7 @@
 // What `slipway doctor` can learn from AWS without changing anything.
 
+import { groupBy } from '../../core/collections.js';
 import type { Node } from '../../core/objects/kinds.js';
-import { groupBy } from '../../core/plan/grouping.js';
 import { count, listSome } from '../../core/text.js';
 import { finding } from '../failures.js';
 import type { Finding } from '../provider.js';

@@ -1,7 +1,7 @@
 // What `slipway doctor` says about Azure. Rights are read from Azure's own list, so nothing is tried out.
 import { z } from 'zod';
+import { groupBy } from '../../core/collections.js';
 import type { Node } from '../../core/objects/kinds.js';
-import { groupBy } from '../../core/plan/grouping.js';
 import { count } from '../../core/text.js';
 import { finding } from '../failures.js';
 import type { Finding } from '../provider.js';

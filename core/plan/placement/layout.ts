@@ -1,7 +1,7 @@
+import { getOrAdd } from '../../collections.js';
 import type { LabelSelector, Node, Pod } from '../../objects/kinds.js';
 import { matchesSelector } from '../../objects/selectors.js';
 import { type Cluster, namespaceOf, type Repeller, type Resident } from '../cluster.js';
-import { getOrAdd } from '../grouping.js';
 import { type Amounts, allocatableOf, less, requestsOf, total } from './resources.js';
 import { antiAffinityOf } from './terms.js';
 

@@ -1,10 +1,10 @@
 // The scheduler's filters that look at other pods, by topology domain.
 
+import { getOrAdd } from '../../collections.js';
 import type { LabelSelector, Node, Pod, PodAffinityTerm, TopologySpread } from '../../objects/kinds.js';
 import { isDeleting } from '../../objects/nodes.js';
 import { matchesSelector } from '../../objects/selectors.js';
 import { type Cluster, namespaceOf, type Resident } from '../cluster.js';
-import { getOrAdd } from '../grouping.js';
 import type { Layout } from './layout.js';
 import { type Rule, selectsNode, untoleratedTaint } from './node-rules.js';
 import { affinityOf, antiAffinityOf, spreadsOf } from './terms.js';

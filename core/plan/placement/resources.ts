@@ -1,6 +1,6 @@
+import { getOrAdd } from '../../collections.js';
 import type { Container, Node, PodSpec } from '../../objects/kinds.js';
 import { parseQuantity } from '../../objects/quantity.js';
-import { getOrAdd } from '../grouping.js';
 
 /** Whole numbers by resource name, as the scheduler counts: CPU in thousandths, the rest in bytes or pieces. */
 export type Amounts = Readonly<Tally>;

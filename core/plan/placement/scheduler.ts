@@ -1,6 +1,6 @@
+import { getOrAdd } from '../../collections.js';
 import type { Node, Pod } from '../../objects/kinds.js';
 import { type Cluster, namespaceOf } from '../cluster.js';
-import { getOrAdd } from '../grouping.js';
 import { Layout } from './layout.js';
 import { type Filter, hostPortRule, nodeRule, type Rule, resourceRule, volumeRule } from './node-rules.js';
 import { affinityRule, antiAffinityRule, spreadRule } from './pod-rules.js';

@@ -1,3 +1,4 @@
+import { getOrAdd } from '../../../core/collections.js';
 import type { Node } from '../../../core/objects/kinds.js';
 import { neverAborted } from '../../../core/signals.js';
 import type { AwsSettings } from '../descriptor.js';
@@ -26,9 +27,7 @@ export class Account {
 
   in(wanted: string | undefined): AwsApi {
     const region = wanted || this.#env.AWS_REGION || this.#env.AWS_DEFAULT_REGION;
-    const api = this.#apis.get(region) ?? this.#connect(region);
-    this.#apis.set(region, api);
-    return api;
+    return getOrAdd(this.#apis, region, () => this.#connect(region));
   }
 
   #connect(region: string | undefined): AwsApi {

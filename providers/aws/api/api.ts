@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { collect } from '../../../core/collections.js';
+import { collect, getOrAdd } from '../../../core/collections.js';
 import { formatDuration, type Millis, SECOND } from '../../../core/duration.js';
 import { PermanentError, RefusedError } from '../../../core/errors.js';
 import { neverAborted, untilAborted, within } from '../../../core/signals.js';
@@ -80,9 +80,7 @@ export class AwsApi {
   }
 
   #client(service: Service): Promise<Clients[Service]> {
-    const client = this.#clients.get(service) ?? createClient(service, this.#connection);
-    this.#clients.set(service, client);
-    return client;
+    return getOrAdd(this.#clients, service, () => createClient(service, this.#connection));
   }
 
   /** Does all that can fail before a request is sent, so that such a failure is known to have had no effect. */

@@ -1,7 +1,7 @@
+import { getOrAdd, groupBy } from '../../../core/collections.js';
 import { PermanentError } from '../../../core/errors.js';
 import type { Target } from '../../../core/mark.js';
 import type { Node } from '../../../core/objects/kinds.js';
-import { groupBy } from '../../../core/plan/grouping.js';
 import type { LoadBalancers } from '../../provider.js';
 import type { Account } from '../api/account.js';
 import type { AwsApi } from '../api/api.js';
@@ -16,9 +16,7 @@ export function awsBalancers(account: Account): Required<Omit<LoadBalancers, 'un
 
   function discoveryFor(node: Node): Discovery {
     const api = account.near(node);
-    const discovery = regions.get(api) ?? new Discovery(api);
-    regions.set(api, discovery);
-    return discovery;
+    return getOrAdd(regions, api, () => new Discovery(api));
   }
 
   function locate(node: Node, target: Target) {

@@ -1,5 +1,7 @@
 // Application, Network and Gateway Load Balancers, whose targets are held by target groups.
+
 import type { TargetGroup, TargetHealth, TargetHealthDescription } from '@aws-sdk/client-elastic-load-balancing-v2';
+import { getOrAdd } from '../../../core/collections.js';
 import { type Millis, SECOND } from '../../../core/duration.js';
 import type { TargetState } from '../../provider.js';
 import type { AwsApi } from '../api/api.js';
@@ -32,9 +34,10 @@ export class TargetGroups implements PoolApi {
 
   /** Nothing if the group has been deleted. */
   members(arn: string, signal: AbortSignal): Promise<Member[] | undefined> {
-    const read = this.#health.get(arn) ?? new SharedRead((_, shared) => this.#describe(arn, shared));
-    this.#health.set(arn, read);
-    return read.join([], signal);
+    return getOrAdd(this.#health, arn, () => new SharedRead((_, shared) => this.#describe(arn, shared))).join(
+      [],
+      signal,
+    );
   }
 
   async drainTime(arn: string, signal: AbortSignal): Promise<Millis> {

@@ -3,7 +3,7 @@
 import type { Millis } from '../core/duration.js';
 import type { Target } from '../core/mark.js';
 import type { Node } from '../core/objects/kinds.js';
-import type { Reason } from '../core/plan/model.js';
+import type { Obstacle } from '../core/reason.js';
 import type { TerminationHook, TerminationNotice } from '../core/termination.js';
 import type { Notes } from '../kubernetes/ledger-store.js';
 
@@ -28,7 +28,7 @@ export interface Call {
 
 export interface Machines {
   /** Why this node cannot be rebooted, judged from the node alone. */
-  obstacle?(node: Node): Reason | undefined;
+  obstacle?(node: Node): Obstacle | undefined;
   /** Added to `policy.reboot.timeout`, where the platform may sit on a request. */
   rebootAllowance?: Millis;
   /** Keeps the platform from replacing the machine while it is out of service. Idempotent. */

@@ -1,8 +1,9 @@
 // The one place that lists providers. A new one is a folder with a descriptor, and its name here.
+
 import { kindOf } from '../core/fleet/kinds.js';
 import type { Cluster, ProviderSettings } from '../core/fleet/model.js';
 import type { Node } from '../core/objects/kinds.js';
-import type { Reason } from '../core/plan/model.js';
+import type { Obstacle } from '../core/reason.js';
 import type { Rule } from '../core/rights.js';
 import { aws } from './aws/descriptor.js';
 import { azure } from './azure/descriptor.js';
@@ -44,7 +45,7 @@ export function terminationsOf({ provider }: Cluster): Terminations | undefined 
   return provider && kindOf(REGISTRY.providers, provider).terminations?.(provider);
 }
 
-export function noProvider(node: string): Reason {
+export function noProvider(node: string): Obstacle {
   const types = REGISTRY.providers.map(({ settings }) => settings.shape.type.value).join(', ');
   return {
     code: 'no-provider',

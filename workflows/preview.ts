@@ -1,4 +1,5 @@
-import type { PlanRequest, Preview } from '../activities/cluster/plan.js';
+import type { PlanRequest } from '../activities/cluster/plan.js';
+import type { Preview } from '../activities/cluster/preview.js';
 import { activity } from './activities.js';
 
 /** The plan as the worker sees it, for an operator who has neither its file nor its credentials. Changes nothing. */

@@ -8,7 +8,7 @@ import { Planner } from '../../core/plan/index.js';
 import type { Override } from '../../core/run/request.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
-import { balancersOf, factsOf } from '../steps/check.js';
+import { balancersOf, factsOf } from './facts.js';
 import { watchHealth } from './health.js';
 
 export interface Candidate {

@@ -1,11 +1,10 @@
-import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
 import { calendarOf, findClosed } from '../../core/admission.js';
 import { budgetSize, findNoRoom } from '../../core/budget.js';
 import { groupBy } from '../../core/collections.js';
 import type { Millis } from '../../core/duration.js';
 import { messageOf } from '../../core/errors.js';
-import type { Fleet, Policy, Selection } from '../../core/fleet/model.js';
+import type { Policy, Selection } from '../../core/fleet/model.js';
 import { emptyLedger } from '../../core/ledger.js';
 import type { Node, Pod } from '../../core/objects/kinds.js';
 import { nameOf } from '../../core/objects/pods.js';
@@ -19,9 +18,9 @@ import { didYouMean, listSome } from '../../core/text.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
-import { balancersOf, factsOf } from '../steps/check.js';
 import { findUnwaitedTargets } from '../steps/pod-targets.js';
 import { chooseNodes } from './choose.js';
+import { balancersOf, factsOf } from './facts.js';
 import { planEach } from './plan-each.js';
 
 export type PlanRequest = Pick<RunRequest, 'kind' | 'selection' | 'hold' | 'overrides'>;
@@ -44,17 +43,6 @@ export interface ClusterPlan {
   selectorMatches: boolean;
 }
 
-export interface Preview {
-  plan: ClusterPlan;
-  /** Nodes left out of `plan.nodes` to keep the answer small. Those that are not ready are left out last. */
-  omitted: number;
-  /** Of the worker's fleet file. */
-  digest: string;
-  /** The worker's file names another provider or connection than the worker is using. */
-  needsRestart?: boolean;
-}
-
-const PREVIEW_NODES = 100;
 /** Providers share one round of reads among the nodes that ask together. */
 const LOOKUPS_AT_ONCE = 100;
 
@@ -94,31 +82,6 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
     unchecked,
     ...findMistakes(state.nodes, request.selection),
   };
-}
-
-export async function preview(link: ClusterLink, step: Step, request: PlanRequest): Promise<Preview> {
-  const plan = await planCluster(link, step, request);
-  const urgentFirst = plan.nodes.toSorted((a, b) => Number(a.verdict === 'ready') - Number(b.verdict === 'ready'));
-  const kept = new Set(urgentFirst.slice(0, PREVIEW_NODES));
-  return {
-    plan: {
-      ...plan,
-      nodes: plan.nodes.filter((node) => kept.has(node)),
-      warnings: plan.warnings.slice(0, PREVIEW_NODES),
-    },
-    omitted: plan.nodes.length - kept.size,
-    digest: digestOf(link.fleet(), link.name),
-    needsRestart: link.needsRestart,
-  };
-}
-
-/** Covers what decides a run. Paths and commands are left out, as they rightly differ between machines. */
-export function digestOf(fleet: Fleet, cluster: string): string {
-  const { policy, windows, freezes } = fleet.clusters[cluster] ?? {};
-  return createHash('sha256')
-    .update(JSON.stringify([fleet.stages, policy, windows, freezes]))
-    .digest('hex')
-    .slice(0, 12);
 }
 
 /** A plan is still worth having without cloud credentials, so the first failure becomes a caveat. */
@@ -183,3 +146,5 @@ function timeOf(wave: Wave, plans: Map<string, NodePlan>, budget: number): Milli
   const total = times.reduce((sum, time) => sum + time, 0);
   return Math.round(Math.max(0, ...times, total / (wave.oneAtATime ? 1 : budget)));
 }
+
+export { digestOf, type Preview } from './preview.js';

@@ -10,8 +10,8 @@ import { distinctVersions, type NodeVersion, versionOf } from '../../core/versio
 import { pathOf } from '../../kubernetes/paths.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
-import { factsOf } from '../steps/check.js';
 import { chooseNodes } from './choose.js';
+import { factsOf } from './facts.js';
 import { healthBaseline } from './health.js';
 import { planEach } from './plan-each.js';
 import { sweep } from './recover.js';

@@ -10,10 +10,11 @@ import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { editNode, unlessGone } from '../../kubernetes/marks.js';
 import { pathOf } from '../../kubernetes/paths.js';
 import { findDisturbed } from '../../kubernetes/workloads.js';
+import { balancersOf } from '../cluster/facts.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { atMostOnce, insist, type Step, TimedOutError, waitFor } from '../step.js';
 import { amendAdded, findAdded, markTemporary, readAdded, supplyFor } from './added-node.js';
-import { balancersOf, planTheRest } from './check.js';
+import { planTheRest } from './check.js';
 import { requirePlace } from './place.js';
 
 /** Adds one temporary node, never two, and waits until it can take the pods and the traffic. Returns its name. */

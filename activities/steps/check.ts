@@ -1,18 +1,16 @@
-import { calendarOf, findClosed, findFreeze } from '../../core/admission.js';
-import type { Policy, Remedy } from '../../core/fleet/model.js';
+import { calendarOf, findClosed } from '../../core/admission.js';
+import type { Remedy } from '../../core/fleet/model.js';
 import { ownPlace } from '../../core/ledger.js';
-import { DEFAULT_AVAILABLE_BELOW } from '../../core/memory/threshold.js';
 import type { Node } from '../../core/objects/kinds.js';
-import { isWindows, TEMPORARY_ANNOTATION } from '../../core/objects/nodes.js';
+import { TEMPORARY_ANNOTATION } from '../../core/objects/nodes.js';
 import { Planner } from '../../core/plan/index.js';
-import type { NodeFacts, NodePlan } from '../../core/plan/model.js';
+import type { NodePlan } from '../../core/plan/model.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { type Boot, bootOf } from '../../core/versions.js';
 import { readNode, setEntry } from '../../kubernetes/marks.js';
 import { listPodsOn } from '../../kubernetes/view.js';
-import { noProvider } from '../../providers/registry.js';
+import { balancersOf, factsOf } from '../cluster/facts.js';
 import type { ClusterLink } from '../cluster-link.js';
-import { measureWindowsNodes } from '../memory/measure.js';
 import type { Step } from '../step.js';
 
 export interface Checked {
@@ -46,25 +44,6 @@ export async function planTheRest(link: ClusterLink, job: NodeJob, remedies: Rem
   });
 }
 
-export async function factsOf(
-  link: ClusterLink,
-  node: Node,
-  run: { policy: Policy; named: boolean },
-): Promise<NodeFacts> {
-  const provider = await link.providerFor(node);
-  const obstacle = provider ? provider.machines.obstacle?.(node) : noProvider(node.metadata.name);
-  return {
-    policy: run.policy,
-    named: run.named,
-    ours: false,
-    now: Date.now(),
-    memory: isWindows(node) ? await memoryFactsOf(link) : undefined,
-    canAddNode: provider?.supply !== undefined,
-    // A hold needs no reboot, but does need the provider to find the node's balancers.
-    obstacle: run.policy.action === 'reboot' || provider?.balancers ? obstacle : undefined,
-  };
-}
-
 /** The rest of the cluster comes from watches; the node itself, its pods and the ledger are read anew. */
 async function lookAfresh(link: ClusterLink, job: NodeJob, amend?: (node: Node) => void) {
   const [node, pods, { state }, ledger] = await Promise.all([
@@ -80,23 +59,4 @@ async function lookAfresh(link: ClusterLink, job: NodeJob, amend?: (node: Node) 
     pods: [...pods, ...state.pods.filter(({ spec }) => spec.nodeName !== job.node)],
   });
   return { node, planner, ledger };
-}
-
-async function memoryFactsOf(link: ClusterLink): Promise<NodeFacts['memory']> {
-  const availableBelow = link.settings.memoryGuard?.availableBelow ?? DEFAULT_AVAILABLE_BELOW;
-  return { availableBelow, measurements: await measureWindowsNodes(link) };
-}
-
-export async function balancersOf(link: ClusterLink, step: Step, node: Node): Promise<NodeFacts['balancers']> {
-  const provider = await link.providerFor(node);
-  // A node that the provider cannot act on may have no identity to look for.
-  if (provider?.machines.obstacle?.(node)) return undefined;
-  const targets = await provider?.balancers?.find(node, link.call(step));
-  return targets?.map(({ balancer, drainTime, lastHealthy }) => ({ name: balancer, drainTime, lastHealthy }));
-}
-
-export async function standDownIfFrozen(link: ClusterLink, job: NodeJob): Promise<void> {
-  const { freezes } = await link.watchedLedger();
-  const freeze = findFreeze(link.name, calendarOf(link.settings, freezes, job.overrides), Date.now());
-  if (freeze) throw new StandDownError(freeze);
 }

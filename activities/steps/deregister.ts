@@ -10,7 +10,7 @@ import { editOwned, type Owned, readOwned, setFlag } from '../../kubernetes/mark
 import type { LoadBalancers, TargetState } from '../../providers/provider.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor, waitOut } from '../step.js';
-import { standDownIfFrozen } from './check.js';
+import { standDownIfFrozen } from './freeze.js';
 
 const LONGEST_TURN = 2 * MINUTE;
 

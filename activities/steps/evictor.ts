@@ -10,6 +10,7 @@ import type { NodeJob } from '../../core/run/node.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { deletePod, pdbsCovering, type Refusal, requestEviction } from '../../kubernetes/eviction.js';
 import { isPermanent } from '../step.js';
+import type { Manner } from './manner.js';
 import { PdbQueue } from './pdb-queue.js';
 
 /** For a refusal whose end nothing announces, such as a webhook's. */
@@ -28,6 +29,7 @@ interface Turn {
 export class Evictor {
   readonly #api: KubeApi;
   readonly #job: NodeJob;
+  readonly #manner: Pick<Manner, 'hasScruples'>;
   readonly #beforeDeleting: (pod: Pod) => Promise<unknown>;
   readonly #limit = pLimit(REQUESTS_AT_ONCE);
   readonly #busy = new Map<string, Promise<void>>();
@@ -35,9 +37,15 @@ export class Evictor {
   readonly #accepted = new Set<string>();
   readonly #refused = new Map<string, Refusal & { at: number; pdbVersion?: string }>();
 
-  constructor(api: KubeApi, job: NodeJob, beforeDeleting: (pod: Pod) => Promise<unknown>) {
+  constructor(
+    api: KubeApi,
+    job: NodeJob,
+    manner: Pick<Manner, 'hasScruples'>,
+    beforeDeleting: (pod: Pod) => Promise<unknown>,
+  ) {
     this.#api = api;
     this.#job = job;
+    this.#manner = manner;
     this.#beforeDeleting = beforeDeleting;
   }
 
@@ -86,7 +94,7 @@ export class Evictor {
     if (refusal && refusal.by !== 'other' && isAmong(pod, this.#job.remedies?.acceptDowntime)) {
       await this.#beforeDeleting(pod);
       await deletePod(this.#api, pod);
-    } else if (refusal?.by === 'budgets' && this.#job.terminatesAt === undefined) {
+    } else if (refusal?.by === 'budgets' && this.#manner.hasScruples) {
       throw new PermanentError(`${nameOf(pod)} can never be evicted: ${refusal.why}. Narrow one of their selectors.`);
     } else if (refusal) {
       this.#refused.set(uid, { ...refusal, at: Date.now(), pdbVersion: covering[0]?.metadata.resourceVersion });
@@ -98,8 +106,8 @@ export class Evictor {
 
   /** The check saw no such pod, but one may have come since, and a temporary node has had no check at all. */
   #protectionOf(pod: Pod): Refusal | undefined {
-    const { policy, terminatesAt } = this.#job;
-    const why = terminatesAt === undefined ? protectionOf(pod, { policy, now: Date.now() }) : undefined;
+    const { policy } = this.#job;
+    const why = this.#manner.hasScruples ? protectionOf(pod, { policy, now: Date.now() }) : undefined;
     return why === undefined ? undefined : { by: 'other', why };
   }
 
@@ -111,9 +119,8 @@ export class Evictor {
     return refusal.by === 'budget' && isOpen && pdb?.metadata.resourceVersion !== refusal.pdbVersion;
   }
 
-  /** A machine that is going anyway gives way to nobody. */
   #givesWay(pod: Pod, pdb: PodDisruptionBudget): boolean {
-    if (!this.#needsOpening(pod) || this.#job.terminatesAt !== undefined) return false;
+    if (!this.#needsOpening(pod) || !this.#manner.hasScruples) return false;
     const ahead = queue.ahead(pdb.metadata.uid, this.#job.owner.id, Date.now());
     return ahead > 0 && ahead >= (pdb.status?.disruptionsAllowed ?? 0);
   }

@@ -6,7 +6,7 @@ import { editNode, editOwned, type Owned, owned, setFlag } from '../../kubernete
 import { findDisturbed } from '../../kubernetes/workloads.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
-import { standDownIfFrozen } from './check.js';
+import { standDownIfFrozen } from './freeze.js';
 import { requirePlace } from './place.js';
 
 /** Marks the node as ours, keeps new pods off it, and keeps autoscalers and the platform from taking it away. */

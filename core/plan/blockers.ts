@@ -1,5 +1,6 @@
 // Puts into words the snags that no allowed remedy removes.
 
+import { ACTIONS } from '../actions.js';
 import type { Remedy } from '../fleet/model.js';
 import type { Reason } from '../reason.js';
 import { diagnose } from './diagnosis.js';
@@ -59,7 +60,7 @@ function adviceFor(snag: Snag, drain: Drain): string {
   const { policy, canAddNode } = drain.facts;
   const allowed = usableRemedies(drain.facts);
   const helps = (remedies: Remedy[]): boolean =>
-    !(policy.action === 'hold' && remedies.includes('add-node')) &&
+    (ACTIONS[policy.action].comesBack || !remedies.includes('add-node')) &&
     !solve(drain, [...new Set([...allowed, ...remedies])]).left.some(({ key }) => key === snag.key);
 
   const options = (['add-replica', 'add-node'] as const).map((remedy): Remedy[] => [remedy]).filter(helps);

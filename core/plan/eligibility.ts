@@ -1,5 +1,6 @@
 // The rules about the node itself.
 
+import { ACTIONS } from '../actions.js';
 import type { Node } from '../objects/kinds.js';
 import {
   bootIdOf,
@@ -88,7 +89,7 @@ export function eligibilityOf(node: Node, facts: NodeFacts): { skips: Reason[]; 
 /** Why the machine could not be rebooted, however well it drains. */
 export function machineBlockers(node: Node, { obstacle, policy }: NodeFacts): Reason[] {
   const blockers = obstacle ? [blockerFor(obstacle)] : [];
-  if (policy.action !== 'reboot' || bootIdOf(node)) return blockers;
+  if (!ACTIONS[policy.action].reboots || bootIdOf(node)) return blockers;
   const noBootId = about(node.metadata.name, {
     code: 'no-boot-id',
     cause: 'it reports no boot ID (status.nodeInfo.bootID), so a reboot could not be proven.',

@@ -1,3 +1,4 @@
+import { ACTIONS } from '../actions.js';
 import { getOrAdd } from '../collections.js';
 import { UsageError } from '../errors.js';
 import type { Node } from '../objects/kinds.js';
@@ -49,8 +50,7 @@ export class Planner {
   }
 
   private drainOf(node: Node, facts: NodeFacts): Drain {
-    // Nodes that a run takes out to hold them do not come back.
-    const cluster = this.cluster(facts.policy.action === 'hold' ? asItIs : expected);
+    const cluster = this.cluster(ACTIONS[facts.policy.action].comesBack ? expected : asItIs);
     const isAway = (other: Node) => isMarked(other) || (facts.placed?.includes(nameOf(other)) ?? false);
     const likely: Scene = { cluster, node, healthOf: (pod, host) => healthOf(pod, host, facts.now), isAway };
     const best = (): Scene => ({ cluster: this.cluster(atBest), node, healthOf: () => 'healthy', isAway: () => false });

@@ -14,8 +14,6 @@ import type {
 import type { ObjectRef } from '../objects/pods.js';
 import type { Obstacle, Reason } from '../reason.js';
 
-export type { Obstacle as Reason };
-
 /** Everything that the planner knows about a cluster. */
 export interface ClusterState {
   nodes: Node[];

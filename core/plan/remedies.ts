@@ -1,4 +1,5 @@
 // Chooses among the allowed remedies by trying them: one is used only if the rehearsal gets further with it.
+import { ACTIONS } from '../actions.js';
 import type { Remedy } from '../fleet/model.js';
 import type { Pod, Workload } from '../objects/kinds.js';
 import { allowsNone, budgetOf, membersOf, replicasOf } from './budget.js';
@@ -22,7 +23,9 @@ export interface Solution {
 
 /** The policy's remedies that can work here. A held node does not come back to take its pods off a temporary one. */
 export function usableRemedies({ policy, canAddNode }: NodeFacts): Remedy[] {
-  return policy.drain.remedies.filter((remedy) => remedy !== 'add-node' || (canAddNode && policy.action !== 'hold'));
+  return policy.drain.remedies.filter(
+    (remedy) => remedy !== 'add-node' || (canAddNode && ACTIONS[policy.action].comesBack),
+  );
 }
 
 /** Goes down the list only as far as it must, so a later remedy is not used where the earlier ones suffice. */

@@ -2,7 +2,7 @@
 
 import { PermanentError } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';
-import type { Reason } from '../../core/plan/model.js';
+import type { Obstacle } from '../../core/reason.js';
 import { AZURE_CLOUDS, azureCloudNamed, azureCloudOfRegion, type ChosenCloud } from './cloud.js';
 
 export interface ResourceGroup {
@@ -54,7 +54,7 @@ export function machineOf(node: Node, chosen: ChosenCloud): MachineId {
   throw new PermanentError(`${obstacle?.message} ${obstacle?.remedy}`);
 }
 
-export function obstacleOf(node: Node, chosen: ChosenCloud): Reason | undefined {
+export function obstacleOf(node: Node, chosen: ChosenCloud): Obstacle | undefined {
   const subject = node.metadata.name;
   if (parseMachineId(node.spec.providerID ?? '')) return wrongCloud(node, chosen);
   return {
@@ -66,7 +66,7 @@ export function obstacleOf(node: Node, chosen: ChosenCloud): Reason | undefined 
   };
 }
 
-function wrongCloud(node: Node, { cloud, source }: ChosenCloud): Reason | undefined {
+function wrongCloud(node: Node, { cloud, source }: ChosenCloud): Obstacle | undefined {
   const subject = node.metadata.name;
   const region = node.metadata.labels?.['topology.kubernetes.io/region'];
   const isCustom = !AZURE_CLOUDS.some(({ resourceManager }) => resourceManager === cloud.resourceManager);

@@ -1,8 +1,9 @@
 // Machines that the operator's own programs reboot, add and remove.
+
 import { messageOf, PermanentError, RefusedError } from '../../core/errors.js';
 import { placeholdersIn } from '../../core/fleet/placeholders.js';
 import type { Node } from '../../core/objects/kinds.js';
-import type { Reason } from '../../core/plan/model.js';
+import type { Obstacle } from '../../core/reason.js';
 import type { Call, NodeSupply, Provider } from '../provider.js';
 import type { CommandSettings } from './descriptor.js';
 import { diagnoseProgram } from './program.js';
@@ -66,7 +67,7 @@ function machineOf(node: Node): Machine {
   return { name: node.metadata.name, providerId: node.spec.providerID };
 }
 
-function missingProviderId(node: Node, command: string[], setting: string): Reason | undefined {
+function missingProviderId(node: Node, command: string[], setting: string): Obstacle | undefined {
   if (node.spec.providerID || !command.flatMap(placeholdersIn).includes('providerId')) return undefined;
   const { name } = node.metadata;
   return {

@@ -3,7 +3,7 @@
 import { messageOf, RefusedError, UsageError } from '../../core/errors.js';
 import type { KubeObject, Node } from '../../core/objects/kinds.js';
 import { bootIdOf, isWindows } from '../../core/objects/nodes.js';
-import type { Reason } from '../../core/plan/model.js';
+import type { Obstacle } from '../../core/reason.js';
 import { plainText } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
@@ -31,7 +31,7 @@ class RebootPods implements Machines {
     this.#pods = `/api/v1/namespaces/${encodeURIComponent(settings.namespace)}/pods`;
   }
 
-  obstacle(node: Node): Reason | undefined {
+  obstacle(node: Node): Obstacle | undefined {
     if (!isWindows(node)) return undefined;
     const subject = node.metadata.name;
     return {

@@ -21,7 +21,7 @@ it('gives every opening of a shared PDB to the drain that waited first, though t
   const readPdbs = () => api.list<PodDisruptionBudget>(pathOf('poddisruptionbudgets'));
   const drains = ['first', 'second'].map((node) => ({
     node,
-    evictor: new Evictor(api, { node, owner: { id: node } } as NodeJob, async () => {}),
+    evictor: new Evictor(api, { node, owner: { id: node } } as NodeJob, { hasScruples: true }, async () => {}),
   }));
   async function look(order: typeof drains): Promise<boolean> {
     const pdbs = await readPdbs();

@@ -1,0 +1,9 @@
+import { calendarOf, findFreeze } from '../../core/admission.js';
+import { type NodeJob, StandDownError } from '../../core/run/node.js';
+import type { ClusterLink } from '../cluster-link.js';
+
+export async function standDownIfFrozen(link: ClusterLink, job: NodeJob): Promise<void> {
+  const { freezes } = await link.watchedLedger();
+  const freeze = findFreeze(link.name, calendarOf(link.settings, freezes, job.overrides), Date.now());
+  if (freeze) throw new StandDownError(freeze);
+}

@@ -6,8 +6,8 @@ import type { Upcoming } from '../core/inventory/announcements.js';
 import type { Change } from '../core/inventory/model.js';
 import { CHANGES_MEMO, UPCOMING_MEMO } from '../core/inventory/watch.js';
 import { STATUS_MEMO } from '../core/run/names.js';
-import { queryFor } from '../core/run/query.js';
 import { INVENTORY, type StandingStatus } from '../core/run/standing.js';
+import { listExecutions } from './executions.js';
 import { findStanding } from './standing.js';
 
 export interface ChangeQuery {
@@ -44,9 +44,9 @@ async function readCluster(client: Client, cluster: string, query: ChangeQuery):
   if (!watcher) return { changes: [], upcoming: [], watchers: [{ cluster, watching: false }] };
 
   const memos = [];
-  const filter = queryFor('changesWorkflow', { fleet, clusters: [cluster], since });
   // A page may be large, and an answer has a limit.
-  for await (const { memo } of client.workflow.list({ query: filter, pageSize: 20 })) memos.push(memo);
+  const pages = listExecutions(client, 'changesWorkflow', { fleet, clusters: [cluster], since }, 20);
+  for await (const { memo } of pages) memos.push(memo);
   const changes = new Map<string, Change>();
   for (const memo of [...memos, watcher.memo]) {
     for (const change of (memo?.[CHANGES_MEMO] ?? []) as Change[]) {

@@ -1,21 +1,13 @@
 // What Slipway has done to nodes, from their workflows' memos. It needs neither a worker nor the cluster.
 
 import { type Client, isGrpcServiceError, type WorkflowExecutionInfo } from '@temporalio/client';
-import type { Timestamp } from '../core/duration.js';
 import { STATUS_MEMO } from '../core/run/names.js';
 import type { NodeRecord } from '../core/run/node.js';
-import { queryFor } from '../core/run/query.js';
+import type { WorkflowFilter } from '../core/run/query.js';
 import type { Actor } from '../core/run/request.js';
-import { hasSearchAttributes } from '../worker/search-attributes.js';
+import { listExecutions } from './executions.js';
 
-export interface HistoryQuery {
-  /** With none, every fleet. */
-  fleet?: string;
-  clusters?: string[];
-  node?: string;
-  since?: Timestamp;
-  limit?: number;
-}
+export type HistoryQuery = Omit<WorkflowFilter, 'running'> & { limit?: number };
 
 export interface HistoryEntry extends NodeRecord {
   /** `claimed` is what an authenticated caller called itself. */
@@ -28,10 +20,9 @@ const NOT_FOUND = 5;
 
 /** The latest first. */
 export async function readHistory(client: Client, query: HistoryQuery): Promise<HistoryEntry[]> {
-  if (!(await hasSearchAttributes(client))) return [];
   const principals = new Map<string, string | undefined>();
   const entries: HistoryEntry[] = [];
-  for await (const execution of client.workflow.list({ query: queryFor('nodeWorkflow', query), pageSize: 100 })) {
+  for await (const execution of listExecutions(client, 'nodeWorkflow', query)) {
     const record = execution.memo?.[STATUS_MEMO] as NodeRecord | undefined;
     if (!record) continue;
     const start = startOf(execution, record);

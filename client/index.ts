@@ -14,9 +14,9 @@ export type {
   TargetState,
 } from '../providers/provider.js';
 export type { ChangeReport } from './changes.js';
+export { type ConnectOptions, connect, type FleetClient } from './connect.js';
 export type { HistoryEntry } from './history.js';
-export { type ConnectOptions, connect, type FleetClient } from './library/connect.js';
-export type { MaintainOptions, RolloutOptions } from './library/requests.js';
-export type { Run } from './library/run.js';
-export { startWorker, type Worker, type WorkerOptions } from './library/worker.js';
+export type { MaintainOptions, RolloutOptions } from './request.js';
+export type { Run } from './run.js';
 export type { NodeStatus, RunStatus } from './status.js';
+export { startWorker, type Worker, type WorkerOptions } from './worker.js';

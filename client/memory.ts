@@ -3,9 +3,8 @@
 import type { Client } from '@temporalio/client';
 import { ACTION_MEMO, GUARD_MEMO, type GuardAction, type GuardView } from '../core/memory/model.js';
 import { STATUS_MEMO } from '../core/run/names.js';
-import { queryFor } from '../core/run/query.js';
 import { MEMORY_GUARD, type StandingInput, type StandingStatus } from '../core/run/standing.js';
-import { hasSearchAttributes } from '../worker/search-attributes.js';
+import { listExecutions } from './executions.js';
 import type { HistoryQuery } from './history.js';
 import { findStanding, listStanding } from './standing.js';
 
@@ -25,10 +24,8 @@ export async function readGuards(client: Client, fleet?: string): Promise<GuardS
 
 /** The latest first. */
 export async function readGuardActions(client: Client, query: HistoryQuery): Promise<GuardAction[]> {
-  if (!(await hasSearchAttributes(client))) return [];
   const actions: GuardAction[] = [];
-  const filter = queryFor('memoryActionWorkflow', query);
-  for await (const { memo } of client.workflow.list({ query: filter, pageSize: 100 })) {
+  for await (const { memo } of listExecutions(client, 'memoryActionWorkflow', query)) {
     if (memo?.[ACTION_MEMO]) actions.push(memo[ACTION_MEMO] as GuardAction);
     if (actions.length === query.limit) break;
   }

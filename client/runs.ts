@@ -6,15 +6,14 @@ import type { PlanRequest, Preview } from '../activities/cluster/plan.js';
 import { type Millis, SECOND, timestamp } from '../core/duration.js';
 import { UsageError } from '../core/errors.js';
 import { clusterQueue, fleetQueue, STATUS_MEMO, searchAttributesOf } from '../core/run/names.js';
-import { queryFor } from '../core/run/query.js';
 import { describeRequest, type RunRequest } from '../core/run/request.js';
-import { requireReason } from '../core/run/stages.js';
 import { countsOf, initialState, type Retry } from '../core/run/state.js';
 import { didYouMean, listSome, markdownText } from '../core/text.js';
 import { isTemporalAway } from '../worker/connection.js';
-import { hasSearchAttributes } from '../worker/search-attributes.js';
 import type { previewWorkflow, rolloutWorkflow } from '../workflows/index.js';
+import { listExecutions } from './executions.js';
 import { fromTemporal, noWorker, requireWorker } from './failures.js';
+import type { Work } from './request.js';
 import { isOver, type RunStatus, runStateOf, StatusReader } from './status.js';
 
 export type RunSummary = Pick<RunStatus, 'id' | 'request' | 'state' | 'startedAt' | 'finishedAt' | 'counts'> & {
@@ -36,7 +35,6 @@ export class Runs {
 
   /** Returns the run's ID. */
   async start(request: RunRequest): Promise<string> {
-    requireReason(request);
     const time = timestamp().replace(/[-:]/g, '').slice(0, 15).replace('T', '-');
     const id = `${request.fleet}/${request.kind}-${time}-${randomBytes(2).toString('hex')}`;
     await startRollout(this.#client, id, request);
@@ -75,11 +73,9 @@ export class Runs {
 
   /** Every run that is under way, then the latest that have ended. */
   async list(fleet?: string, most: number = RUNS_LISTED): Promise<RunSummary[]> {
-    if (!(await hasSearchAttributes(this.#client))) return [];
     const runs = new Map<string, RunSummary>();
     for (const running of [true, false]) {
-      const query = queryFor('rolloutWorkflow', { fleet, running });
-      for await (const execution of this.#client.workflow.list({ query, pageSize: 100 })) {
+      for await (const execution of listExecutions(this.#client, 'rolloutWorkflow', { fleet, running })) {
         if (!running && runs.size >= most) break;
         const { id, request, state, startedAt, finishedAt, stages, pause } = runStateOf(execution);
         const wait = finishedAt ? undefined : (pause ?? stages.find((stage) => stage.wait)?.wait);
@@ -91,8 +87,8 @@ export class Runs {
   }
 
   /** The run under way that was started for the same work, if any. */
-  async findSame(request: RunRequest): Promise<string | undefined> {
-    const workOf = ({ kind, clusters, selection, hold = false, overrides }: RunRequest) =>
+  async findSame(request: Work): Promise<string | undefined> {
+    const workOf = ({ kind, clusters, selection, hold = false, overrides }: Work) =>
       JSON.parse(JSON.stringify({ kind, clusters, selection, hold, overrides }));
     const running = (await this.list(request.fleet, 0)).filter((run) => !isOver(run));
     return running.find((run) => isDeepStrictEqual(workOf(run.request), workOf(request)))?.id;
@@ -129,13 +125,7 @@ export class Runs {
     });
     // Temporal lists a dead worker's polls for minutes, so only an answer proves that one is there.
     const result = handle.result();
-    const isAnswered = await Promise.race([
-      result.then(
-        () => true,
-        () => true,
-      ),
-      sleep(10 * SECOND, false, { ref: false }),
-    ]);
+    const isAnswered = await Promise.race([Promise.allSettled([result]), sleep(10 * SECOND, false, { ref: false })]);
     if (!isAnswered && (await handle.describe()).historyLength <= 2) {
       await handle.terminate('No worker is polling');
       throw noWorker(taskQueue);

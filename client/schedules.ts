@@ -8,6 +8,7 @@ import { fleetQueue, searchAttributesOf } from '../core/run/names.js';
 import type { RunRequest } from '../core/run/request.js';
 import type { StandingStatus } from '../core/run/standing.js';
 import { didYouMean } from '../core/text.js';
+import { ensureSearchAttributes } from '../worker/search-attributes.js';
 import { OWNER_MEMO, type Post, Standing } from './standing.js';
 
 export interface ScheduleChange {
@@ -51,29 +52,22 @@ export class Schedules {
 
   async #scheduleChanges(): Promise<ScheduleChange[]> {
     const existing = await this.#existing();
-    const kept = this.#fleet.schedules.map((schedule): ScheduleChange => {
-      const stored = existing.get(schedule.name);
+    const declared = new Map(this.#fleet.schedules.map((schedule) => [schedule.name, schedule]));
+    return [...new Set([...declared.keys(), ...existing.keys()])].map((name) => {
+      const [stored, after] = [existing.get(name), declared.get(name)];
       const before = stored && declarationOf(stored);
-      const change = !before
-        ? 'create'
-        : isDeepStrictEqual(before, JSON.parse(JSON.stringify(schedule)))
-          ? 'none'
-          : 'update';
-      return { name: schedule.name, change, before: before && describe(before), after: describe(schedule) };
-    });
-    const dropped = [...existing].filter(([name]) => !kept.some((schedule) => schedule.name === name));
-    return [
-      ...kept,
-      ...dropped.map(([name, stored]) => ({
+      return {
         name,
-        change: 'delete' as const,
-        before: describe(declarationOf(stored)),
-      })),
-    ];
+        change: changeFrom(before, after),
+        before: before && describe(before),
+        after: after && describe(after),
+      };
+    });
   }
 
   /** A paused schedule stays paused. */
   async apply(): Promise<ScheduleChange[]> {
+    await ensureSearchAttributes(this.#client);
     const changes = await this.#scheduleChanges();
     const posts = await this.#standing.posts();
     for (const { name, change } of changes) {
@@ -188,6 +182,11 @@ export class Schedules {
   #handle(name: string) {
     return this.#client.schedule.getHandle(this.#idOf(name));
   }
+}
+
+function changeFrom(before?: Schedule, after?: Schedule): ScheduleChange['change'] {
+  if (!before || !after) return after ? 'create' : 'delete';
+  return isDeepStrictEqual(before, JSON.parse(JSON.stringify(after))) ? 'none' : 'update';
 }
 
 function changeOf({ name, cluster, wanted, status }: Post): ScheduleChange {

@@ -1,23 +1,44 @@
 import type { Client } from '@temporalio/client';
 import type { Fleet } from '../core/fleet/model.js';
 import type { GuardAction } from '../core/memory/model.js';
+import type { NodeInput, NodeRecord } from '../core/run/node.js';
+import type { Actor } from '../core/run/request.js';
+import { ensureSearchAttributes } from '../worker/search-attributes.js';
+import { localActor } from './actor.js';
 import { type ChangeQuery, type ChangeReport, readChanges } from './changes.js';
 import { type HistoryEntry, type HistoryQuery, readHistory } from './history.js';
 import { type GuardStatus, readGuardActions, readGuards } from './memory.js';
+import type { Work } from './request.js';
+import { handleFor, type Run, type Why } from './run.js';
 import { Runs } from './runs.js';
 import { Schedules } from './schedules.js';
 import { Steering } from './steering.js';
 
-/** Slipway's operations, over a Temporal client that the caller owns. */
+/** The facade of the library and the CLI alike: all that goes through Temporal, in one person's name. */
 export class Slipway {
   readonly client: Client;
+  readonly by: Actor;
   readonly runs: Runs;
   readonly steer: Steering;
 
-  constructor(client: Client) {
+  constructor(client: Client, by: Actor = localActor()) {
     this.client = client;
+    this.by = by;
     this.runs = new Runs(client);
     this.steer = new Steering(client, this.runs);
+  }
+
+  async start(work: Work): Promise<Run> {
+    await ensureSearchAttributes(this.client);
+    return this.run(await this.runs.start({ ...work, requestedBy: this.by }));
+  }
+
+  run(id: string): Run {
+    return handleFor(this, id);
+  }
+
+  release(subject: Pick<NodeInput, 'fleet' | 'cluster' | 'node'>, { reason }: Why): Promise<NodeRecord> {
+    return this.steer.release(subject, { by: this.by, reason });
   }
 
   /** What the inventory watchers have found. */

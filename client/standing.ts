@@ -5,7 +5,6 @@ import { findExecution } from '../activities/executions.js';
 import { UsageError } from '../core/errors.js';
 import type { Fleet } from '../core/fleet/model.js';
 import { clusterQueue, STATUS_MEMO, searchAttributesOf } from '../core/run/names.js';
-import { queryFor } from '../core/run/query.js';
 import {
   STANDING_KINDS,
   type StandingInput,
@@ -13,7 +12,7 @@ import {
   type StandingStatus,
   standingWorkflowId,
 } from '../core/run/standing.js';
-import { hasSearchAttributes } from '../worker/search-attributes.js';
+import { listExecutions } from './executions.js';
 
 /** In the memo of every schedule and standing workflow that we make. No other is ever changed or removed. */
 export const OWNER_MEMO = 'slipwayFleet';
@@ -88,11 +87,10 @@ export class Standing {
 
 /** Those that Temporal lists as running, of one fleet or of all. The list lags. */
 export async function listStanding(client: Client, kind: StandingKind, fleet?: string): Promise<StandingInput[]> {
-  if (!(await hasSearchAttributes(client))) return [];
   // Both executions around a continue-as-new may be listed.
   const ids = new Set<string>();
-  const query = queryFor(kind.workflowType, { fleet, running: true });
-  for await (const { workflowId } of client.workflow.list({ query })) ids.add(workflowId);
+  for await (const { workflowId } of listExecutions(client, kind.workflowType, { fleet, running: true }))
+    ids.add(workflowId);
   return [...ids].map((id) => {
     const [name = '', ...cluster] = id.split('/').slice(0, -1);
     return { fleet: name, cluster: cluster.join('/') };

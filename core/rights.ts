@@ -1,6 +1,7 @@
 // Every Kubernetes right that Slipway uses, by the feature that uses it. A provider's own are in its descriptor.
 import type { Cluster, Fleet } from './fleet/model.js';
 import { LEDGER_NAME } from './ledger.js';
+import { needsFact } from './selection.js';
 
 export type Feature = 'base' | 'add-replica' | 'add-node' | 'accept-downtime' | 'uptime' | 'memory-guard' | 'inventory';
 
@@ -60,7 +61,7 @@ export function rightsByFeature(ledger: string): Record<Feature, Rule[]> {
 export function rightsOf(fleet: Fleet, cluster: Cluster): { feature: Feature; rules: Rule[] }[] {
   const rights = rightsByFeature(cluster.ledgerNamespace);
   const selectsByUptime = fleet.schedules.some(
-    ({ select, clusters }) => select.uptimeOver !== undefined && (clusters?.includes(cluster.name) ?? true),
+    ({ select, clusters }) => needsFact(select, 'uptime') && (clusters?.includes(cluster.name) ?? true),
   );
   const features: (Feature | false | undefined)[] = [
     'base',

@@ -2,28 +2,23 @@
 import { UsageError } from '../../core/errors.js';
 import { fleetQueue } from '../../core/run/names.js';
 import { NoWorkerError } from '../failures.js';
-import type { RunStatus } from '../status.js';
-import { fleetPath, loadScope, type Scope } from './fleet.js';
-import type { FleetOptions } from './options.js';
-import { hasTemporal, isAttended, type Session, withSession } from './session.js';
+import { type FleetOptions, findScope, fleetPath, loadScope, type Scope } from '../scope.js';
+import { hasTemporal, isAttended, type Session, withSession } from '../session.js';
+import { isOver, type RunStatus } from '../status.js';
+import { warn } from './output.js';
 
 export async function withRun<T>(
   typed: string,
   options: FleetOptions,
   use: (session: Session, run: RunStatus) => Promise<T>,
 ): Promise<T> {
-  const fleet = fleetNameOf(options);
+  const fleet = findScope(options)?.fleet.name;
   if (!hasTemporal())
     throw new UsageError(`There is no run ${typed}: nothing has run here, and TEMPORAL_ADDRESS is not set.`);
   return withSession(async (session) => {
     const { runs } = session.slipway;
     return use(session, await runs.status(await runs.resolve(typed, fleet)));
   });
-}
-
-/** With no file and no context, a command about runs is about those of every fleet. */
-export function fleetNameOf(options: FleetOptions): string | undefined {
-  return fleetPath(options) === undefined && options.context === undefined ? undefined : loadScope(options).fleet.name;
 }
 
 export function clustersOf({ stages, request }: RunStatus): string[] {
@@ -50,4 +45,22 @@ export function scopeOf(run: RunStatus, options: FleetOptions): Scope {
   throw new UsageError(
     `${run.id} belongs to fleet ${fleet}, and ${scope.path} is fleet ${scope.fleet.name}. Name the right file with -f.`,
   );
+}
+
+/**
+ * A command's own worker serves whatever waits on its queues, last week's killed run included. Returns whether there is
+ * such a run, apart from `own`.
+ */
+export async function warnOfOtherRuns(
+  { slipway }: Session,
+  { fleet, clusters }: Scope,
+  own?: string,
+): Promise<boolean> {
+  if (isAttended(fleet.name, clusters)) return false;
+  const others = (await slipway.runs.list(fleet.name, 0)).filter(
+    (run) => run.id !== own && !isOver(run) && (run.request.clusters?.some((name) => clusters.includes(name)) ?? true),
+  );
+  for (const { id } of others)
+    warn(`${id} has not ended, and would go on while this command runs. To end it: slipway abort ${id}`);
+  return others.length > 0;
 }

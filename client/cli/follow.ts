@@ -1,11 +1,10 @@
 import { messageOf } from '../../core/errors.js';
-import { orderFor } from '../order.js';
+import type { Session } from '../session.js';
 import { isOver, type RunStatus } from '../status.js';
 import { EXIT, type ExitCode } from './exit.js';
-import type { OrderOptions } from './options.js';
+import type { OrderOptions } from './flags.js';
 import { narrator, note, show } from './output.js';
 import { progressView } from './render/progress.js';
-import type { Session } from './session.js';
 
 export interface FollowOptions extends OrderOptions {
   /** When this process is the run's only worker, leaving would strand its nodes, so Ctrl-C aborts. */
@@ -21,6 +20,7 @@ export async function followRun({ slipway, uiUrl }: Session, id: string, options
     return EXIT.done;
   }
   narrator(options)(`Run ${id}${uiUrl ? `, Temporal UI at ${uiUrl}` : ''}`);
+  const run = slipway.run(id);
   const view = progressView(options);
   const leaving = new AbortController();
   let interruptedAt: number | undefined;
@@ -30,13 +30,13 @@ export async function followRun({ slipway, uiUrl }: Session, id: string, options
     if (options.onInterrupt === 'detach' || interruptedAt !== undefined) return leaving.abort();
     interruptedAt = Date.now();
     view.say('Aborting: nodes that have not been rebooted are put back. Ctrl-C again leaves them as they are.');
-    slipway.steer.abort(id, orderFor({ reason: 'interrupted' })).catch((error) => view.say(messageOf(error)));
+    run.abort({ reason: 'interrupted' }).catch((error) => view.say(messageOf(error)));
   };
 
   let last: RunStatus | undefined;
   for (const signal of SIGNALS) process.on(signal, onSignal);
   try {
-    for await (last of slipway.runs.follow(id, { signal: leaving.signal })) view.update(last);
+    for await (last of run.follow({ signal: leaving.signal })) view.update(last);
   } finally {
     for (const signal of SIGNALS) process.off(signal, onSignal);
     view.end();

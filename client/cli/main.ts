@@ -9,10 +9,14 @@ process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 try {
-  await buildProgram().parseAsync();
+  await (await buildProgram(process.argv.slice(2))).parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
-  else process.exitCode = await (await import('./report-error.js')).reportError(error);
+  else {
+    const { kind, message } = await (await import('../explain.js')).explain(error);
+    (await import('./output.js')).note(...message.split('\n'));
+    process.exitCode = EXIT[kind];
+  }
 }
 // Idle connections would keep the process for seconds more.
 await Promise.all(

@@ -1,9 +1,11 @@
 // Results go to stdout and all else to stderr. Every line is made plain first, as it may hold text from a cluster.
 import { createInterface } from 'node:readline/promises';
 import { styleText } from 'node:util';
-import { PermanentError, UsageError } from '../../core/errors.js';
+import wrapAnsi from 'wrap-ansi';
+import { messageOf, PermanentError, UsageError } from '../../core/errors.js';
 import { plainText } from '../../core/text.js';
-import type { OutputOptions } from './options.js';
+import { EXIT, type ExitCode } from './exit.js';
+import type { Options } from './flags.js';
 
 const COLOURS: [RegExp, Parameters<typeof styleText>[0]][] = [
   [/^(done|ready|ok|create)$/, 'green'],
@@ -23,14 +25,24 @@ export function note(...lines: string[]): void {
   process.stderr.write(format(lines, process.stderr));
 }
 
+export function warn(...texts: string[]): void {
+  note(...texts.map((text) => `warning  ${text}`));
+}
+
+/** Names each cluster that did not answer, and gives the exit code for that. */
+export function warnOfFailures(failures: Map<string, unknown>, consequence: string): ExitCode {
+  for (const [cluster, error] of failures) warn(`${cluster}: ${consequence}. ${messageOf(error)}`);
+  return failures.size > 0 ? EXIT.unreachable : EXIT.done;
+}
+
 /** One JSON document, or else the text. */
-export function show({ output }: OutputOptions, json: object, text: () => string[]): void {
+export function show({ output }: Options, json: object, text: () => string[]): void {
   if (output === 'json') process.stdout.write(`${JSON.stringify(json, undefined, 2)}\n`);
   else print(...text());
 }
 
 /** Where words for a person go: to stderr when stdout is taken by JSON. */
-export function narrator({ output }: OutputOptions): (...lines: string[]) => void {
+export function narrator({ output }: Options): (...lines: string[]) => void {
   return output === 'json' ? note : print;
 }
 
@@ -44,24 +56,18 @@ export function format(lines: string[], stream: NodeJS.WriteStream): string {
   return lines
     .map((line) => plainText(line).trimEnd())
     .flatMap((line) => (stream.isTTY ? wrap(line, stream.columns) : line))
-    .map(
-      (line) =>
-        `${line
-          .split(/( {2,})/)
-          .map(paint)
-          .join('')}\n`,
-    )
+    .map((line) => `${line.replace(/(?<=^| {2})\S+(?= {2}|$)/g, paint)}\n`)
     .join('');
 }
 
-/** Breaks the last column between words, and hangs it under itself where that leaves room to read. */
+/** Breaks the last column between words, never within one, and hangs it under itself where that leaves room to read. */
 export function wrap(line: string, columns: number): string[] {
   if (!columns || line.length <= columns) return [line];
   const [, prefix = '', text = ''] = /^(.* {2}|)(\S.*)$/.exec(line) ?? [];
   const fits = columns - prefix.length >= NARROWEST_TEXT;
   const indent = ' '.repeat(fits ? prefix.length : FALLBACK_INDENT);
   const room = Math.max(NARROWEST_TEXT, columns - indent.length);
-  const parts = text.match(new RegExp(`\\S.{0,${room - 1}}(?=\\s|$)|\\S+`, 'g')) ?? [];
+  const parts = wrapAnsi(text, room).split('\n');
   return fits
     ? parts.map((part, index) => (index === 0 ? prefix : indent) + part)
     : [prefix.trimEnd(), ...parts.map((part) => indent + part)];
@@ -73,14 +79,12 @@ export function table(rows: (string | undefined)[][], indent = ''): string[] {
   const widths = Array.from({ length: columns }, (_, column) =>
     Math.max(...rows.map((row) => row[column]?.length ?? 0)),
   );
-  return rows.map(
-    (row) =>
-      indent +
-      row
-        .map((cell = '', column) => cell.padEnd(widths[column] ?? 0))
-        .join('  ')
-        .trimEnd(),
-  );
+  const align = (cell = '', column: number) => cell.padEnd(widths[column] ?? 0);
+  return rows.map((row) => indent + row.map(align).join('  ').trimEnd());
+}
+
+export function listing(heading: string[], rows: (string | undefined)[][], ifNone: string): string[] {
+  return rows.length > 0 ? table([heading, ...rows]) : [ifNone];
 }
 
 export async function confirm(question: string, { yes }: { yes?: boolean }): Promise<void> {

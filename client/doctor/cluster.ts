@@ -4,9 +4,10 @@ import type { Fleet } from '../../core/fleet/model.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { clusterNamed } from '../../core/run/stages.js';
 import { listSome } from '../../core/text.js';
+import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
 import { pathOf } from '../../kubernetes/paths.js';
-import { attempt, type Finding, failure, ok } from './finding.js';
+import { attempt, type Finding, failure, ok, warning } from './finding.js';
 import { checkBalancerWait, checkNodes, checkProviders } from './providers.js';
 import { checkRights } from './rights.js';
 import { checkRivals } from './rivals.js';
@@ -36,7 +37,7 @@ async function examine(link: ClusterLink): Promise<Finding[]> {
   const nodes = link.api.list<Node>(pathOf('nodes'));
   const known = nodes.catch(() => undefined);
   const findings = await Promise.all([
-    attempt('Rights', AGAIN, (signal) => checkRights(link, signal)),
+    attempt('Rights', AGAIN, (signal) => checkRights(link.api.until(signal), link.fleet(), link.settings)),
     attempt('Ledger', AGAIN, () => checkLedger(link)),
     attempt('Nodes', AGAIN, async () => checkNodes(link, await nodes)),
     known.then((found) => checkProviders(link, found)),
@@ -49,7 +50,7 @@ async function examine(link: ClusterLink): Promise<Finding[]> {
 async function checkLedger(link: ClusterLink): Promise<Finding> {
   const check = 'Ledger';
   const { ledgerNamespace } = link.settings;
-  if (await lacksNamespace(link, ledgerNamespace)) {
+  if (await lacksNamespace(link.api, ledgerNamespace)) {
     const fix = `Create it, or set clusters.${link.name}.ledgerNamespace.`;
     return { check, status: 'failed', message: `Its namespace ${ledgerNamespace} does not exist.`, fix };
   }
@@ -58,10 +59,10 @@ async function checkLedger(link: ClusterLink): Promise<Finding> {
   const nodes = listSome(leftovers.map(({ node, state, run }) => `${node} (${state}, run ${run})`));
   const fix =
     'slipway release NODE returns a held or quarantined node. slipway recover puts back the others, if slipway status shows no run at work on them.';
-  return { check, status: 'warning', message: `Marked by Slipway, or holding a place in the budget: ${nodes}.`, fix };
+  return warning(check, `Marked by Slipway, or holding a place in the budget: ${nodes}.`, fix);
 }
 
-async function lacksNamespace({ api }: ClusterLink, name: string): Promise<boolean> {
+async function lacksNamespace(api: KubeApi, name: string): Promise<boolean> {
   try {
     return (await api.list(pathOf('namespaces'), { fieldSelector: `metadata.name=${name}` })).length === 0;
   } catch (error) {

@@ -1,6 +1,6 @@
 import type { Endpoint, Fleet } from '../../core/fleet/model.js';
 import { diagnoseProgram } from '../../providers/command/program.js';
-import { type Finding, ok } from './finding.js';
+import { type Finding, ok, warning } from './finding.js';
 
 /** The variables and programs that hooks, gates and notifications name. No value is shown, and nothing is run. */
 export async function checkEnvironment(fleet: Fleet, env: NodeJS.ProcessEnv): Promise<Finding[]> {
@@ -20,7 +20,6 @@ function checkVariables(check: string, { urlFromEnv, tokenFromEnv }: Endpoint, e
     if (variable === undefined) return [];
     if (env[variable]?.trim()) return [ok(check, `${variable} is set.`)];
     // The worker may run elsewhere, with the secrets that this shell rightly lacks.
-    const fix = `Set ${variable} wherever a worker runs.`;
-    return [{ check, status: 'warning', message: `${variable} is not set here.`, fix }];
+    return [warning(check, `${variable} is not set here.`, `Set ${variable} wherever a worker runs.`)];
   });
 }

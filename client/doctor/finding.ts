@@ -1,6 +1,6 @@
-import { setMaxListeners } from 'node:events';
 import { formatDuration, SECOND } from '../../core/duration.js';
 import { messageOf, UnreachableError, UsageError } from '../../core/errors.js';
+import { untilAborted } from '../../core/signals.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
 import type { Finding as ProviderFinding } from '../../providers/provider.js';
 
@@ -15,6 +15,10 @@ export function ok(check: string, message: string): Finding {
   return { check, status: 'ok', message };
 }
 
+export function warning(check: string, message: string, fix: string): Finding {
+  return { check, status: 'warning', message, fix };
+}
+
 /** Runs one check. Its error or its silence becomes a finding, so that it cannot hide the others. */
 export async function attempt(
   check: string,
@@ -22,16 +26,11 @@ export async function attempt(
   run: (signal: AbortSignal) => Promise<Finding | Finding[]>,
 ): Promise<Finding[]> {
   const signal = AbortSignal.timeout(CHECK_TIMEOUT);
-  // A check may have dozens of requests in flight, and each listens.
-  setMaxListeners(0, signal);
-  const silence = new Promise<never>((_, reject) => {
-    const message = `There was no answer within ${formatDuration(CHECK_TIMEOUT)}.`;
-    signal.addEventListener('abort', () => reject(new UnreachableError(message)));
-  });
   try {
-    return [await Promise.race([silence, run(signal)])].flat();
+    return [await untilAborted(run(signal), signal)].flat();
   } catch (error) {
-    return [failure(check, fix, error)];
+    const silence = new UnreachableError(`There was no answer within ${formatDuration(CHECK_TIMEOUT)}.`);
+    return [failure(check, fix, signal.aborted ? silence : error)];
   }
 }
 

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { ClusterLink } from '../../activities/cluster-link.js';
+import type { Cluster, Fleet } from '../../core/fleet/model.js';
 import { describeRule, type Rule, rightsOf } from '../../core/rights.js';
 import { count } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
@@ -10,10 +10,9 @@ import { type Finding, ok } from './finding.js';
 const AT_ONCE = 8;
 
 /** Asks the API server's authorizer about every right of every feature that is turned on. */
-export function checkRights(link: ClusterLink, signal: AbortSignal): Promise<Finding[]> {
-  const api = link.api.until(signal);
+export function checkRights(api: KubeApi, fleet: Fleet, cluster: Cluster): Promise<Finding[]> {
   return Promise.all(
-    [...rightsOf(link.fleet(), link.settings), ...providerRightsOf(link.settings)].map(async ({ feature, rules }) =>
+    [...rightsOf(fleet, cluster), ...providerRightsOf(cluster)].map(async ({ feature, rules }) =>
       judge(feature, rules, await pLimit(AT_ONCE).map(rules, (rule) => deniedPart(api, rule))),
     ),
   );
@@ -33,11 +32,7 @@ function judge(feature: string, rules: Rule[], denied: Rule[]): Finding {
   const missing = denied.filter(({ verbs }) => verbs.length > 0);
   if (missing.length === 0) return ok(check, `${count(rules.flatMap(({ verbs }) => verbs).length, 'right')} granted.`);
   const otherwise = feature === 'base' ? '' : `, or do without ${feature}`;
-  return {
-    check,
-    // Without the kubelet's word on its uptime, the time since the node became Ready counts.
-    status: feature === 'uptime' ? 'warning' : 'failed',
-    message: `RBAC does not allow: ${missing.map(describeRule).join('; ')}.`,
-    fix: `Add that to a role of the user or service account that Slipway runs as${otherwise}.`,
-  };
+  const message = `RBAC does not allow: ${missing.map(describeRule).join('; ')}.`;
+  const fix = `Add that to a role of the user or service account that Slipway runs as${otherwise}.`;
+  return { check, status: 'failed', message, fix };
 }

@@ -5,7 +5,7 @@ import { nameOf } from '../../core/objects/pods.js';
 import { listSome } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { pathOf } from '../../kubernetes/paths.js';
-import { type Finding, ok } from './finding.js';
+import { type Finding, ok, warning } from './finding.js';
 
 /** By a word in a workload's name or images. */
 const RIVALS: Record<string, RegExp> = {
@@ -32,9 +32,7 @@ export async function checkRivals(api: KubeApi): Promise<Finding[]> {
     const found = running.filter((workload) => wordsOf(workload).some((words) => pattern.test(words)));
     if (found.length === 0) return [];
     const message = `${rival} (${listSome(found.map(nameOf))}) takes nodes out too, outside Slipway's budget and windows.`;
-    return [
-      { check: 'Rivals', status: 'warning', message, fix: 'Remove it, or keep the two to different nodes or times.' },
-    ];
+    return [warning('Rivals', message, 'Remove it, or keep the two to different nodes or times.')];
   });
   return findings.length > 0 ? findings : [ok('Rivals', 'No other known controller drains or reboots nodes.')];
 }

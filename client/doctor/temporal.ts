@@ -3,10 +3,10 @@ import { digestOf } from '../../activities/cluster/plan.js';
 import { DAY, formatDuration, SECOND } from '../../core/duration.js';
 import { clusterQueue, fleetQueue, SEARCH_ATTRIBUTES } from '../../core/run/names.js';
 import { hasSearchAttributes } from '../../worker/search-attributes.js';
-import type { Scope } from '../cli/fleet.js';
-import { hasTemporal, isAttended, requireFileForOutside, type Session, withSession } from '../cli/session.js';
 import { isPolled, NoWorkerError } from '../failures.js';
-import { attempt, type Finding, failure, ok } from './finding.js';
+import type { Scope } from '../scope.js';
+import { hasTemporal, isAttended, requireFileForOutside, type Session, withSession } from '../session.js';
+import { attempt, type Finding, failure, ok, warning } from './finding.js';
 
 /** Long enough to look back at last month's rollout. */
 const ENOUGH_RETENTION = 30 * DAY;
@@ -25,10 +25,8 @@ export async function checkTemporal(scope: Scope): Promise<Finding[]> {
       ]);
       const { temporal, isEmbedded } = session;
       const where = `${temporal.connection.address}, namespace ${temporal.namespace}`;
-      return [
-        ok('Server', isEmbedded ? 'The embedded server answers.' : `It answers at ${where}.`),
-        ...findings.flat(),
-      ];
+      const server = ok('Server', isEmbedded ? 'The embedded server answers.' : `It answers at ${where}.`);
+      return [server, ...findings.flat()];
     });
   } catch (error) {
     return [failure('Server', 'Mend the TEMPORAL_* settings, or unset them all to use the embedded server.', error)];
@@ -40,20 +38,16 @@ async function checkSearchAttributes({ slipway }: Session): Promise<Finding> {
   if (await hasSearchAttributes(slipway.client)) return ok(check, 'All are registered.');
   const names = Object.values(SEARCH_ATTRIBUTES).join(', ');
   const fix = `A worker adds them when it starts. Where it may not, have an administrator add as Keyword: ${names}.`;
-  return { check, status: 'warning', message: 'They are not all registered, and no run can start without them.', fix };
+  return warning(check, 'They are not all registered, and no run can start without them.', fix);
 }
 
 async function checkRetention({ slipway, temporal: { namespace } }: Session): Promise<Finding> {
   const { config } = await slipway.client.workflowService.describeNamespace({ namespace });
   const retention = Number(config?.workflowExecutionRetentionTtl?.seconds ?? 0) * SECOND;
-  const finding = ok('Retention', `Finished runs, and so slipway history, are kept for ${formatDuration(retention)}.`);
-  if (retention >= ENOUGH_RETENTION) return finding;
+  const message = `Finished runs, and so slipway history, are kept for ${formatDuration(retention)}.`;
+  if (retention >= ENOUGH_RETENTION) return ok('Retention', message);
   const raise = `temporal operator namespace update --namespace ${namespace} --retention 90d`;
-  return {
-    ...finding,
-    status: 'warning',
-    fix: `Keep the records from the worker's log or a webhook, or run: ${raise}`,
-  };
+  return warning('Retention', message, `Keep the records from the worker's log or a webhook, or run: ${raise}`);
 }
 
 async function checkWorkers(session: Session, scope: Scope): Promise<Finding[]> {
@@ -82,7 +76,7 @@ async function askWorker({ slipway }: Session, { fleet, path }: Scope, cluster: 
     const { digest } = await slipway.runs.preview(fleet.name, cluster, NO_NODES);
     if (digest === digestOf(fleet, cluster)) return ok(check, `It answers on ${queue}, with the same settings.`);
     const message = `Its stages, policy, windows or freezes differ from ${path ?? 'the defaults'}, and its own count.`;
-    return { check, status: 'warning', message, fix: 'Give the worker this fleet file, or use its file here.' };
+    return warning(check, message, 'Give the worker this fleet file, or use its file here.');
   } catch (error) {
     if (error instanceof NoWorkerError) return { ...unpolled(queue), check };
     throw error;

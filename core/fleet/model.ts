@@ -3,7 +3,7 @@
 import type { z } from 'zod';
 import type { endpoint, gate, hook, notification } from './schema/checks.js';
 import type { FleetFile } from './schema/file.js';
-import type { memoryGuard, selection } from './schema/nodes.js';
+import type { memoryGuard } from './schema/memory-guard.js';
 import type { Policy } from './schema/policy.js';
 import type { freeze, window } from './schema/time.js';
 
@@ -31,5 +31,5 @@ export type Notification = z.output<typeof notification>;
 export type MaintenanceWindow = z.output<typeof window>;
 export type Weekday = MaintenanceWindow['days'][number];
 export type Freeze = z.output<typeof freeze>;
-export type Selection = z.output<typeof selection>;
+export type { Selection } from '../selection.js';
 export type MemoryGuard = z.output<typeof memoryGuard>;

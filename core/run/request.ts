@@ -9,7 +9,8 @@ export interface Actor {
 }
 
 /** A rule that a run may ignore, given a reason. There is no way to ignore them all at once. */
-export type Override = 'window' | 'freeze' | 'notice';
+export type Override = (typeof OVERRIDES)[number];
+export const OVERRIDES = ['window', 'freeze', 'notice'] as const;
 
 /** What an operator or a schedule asks for. It carries names and choices; the worker owns the configuration. */
 export interface RunRequest {

@@ -1,28 +1,20 @@
 import { calendarOf } from '../../../core/admission.js';
 import { openings, parseMoment } from '../../../core/calendar/index.js';
 import { DAY, formatDuration, timestamp } from '../../../core/duration.js';
-import { UsageError } from '../../../core/errors.js';
 import type { Cluster } from '../../../core/fleet/model.js';
 import { clusterNamed } from '../../../core/run/stages.js';
 import { count } from '../../../core/text.js';
-import { EXIT, type ExitCode } from '../exit.js';
-import { loadScope } from '../fleet.js';
-import type { FleetOptions, OutputOptions } from '../options.js';
-import { show, table } from '../output.js';
-import { readAdHocFreezes } from './freeze.js';
+import { readFreezes } from '../../clusters/freezes.js';
+import { loadScope } from '../../scope.js';
+import type { Options } from '../flags.js';
+import { show, table, warnOfFailures } from '../output.js';
 
-const MOST_DAYS = 3660;
-
-export async function calendar(
-  options: FleetOptions & OutputOptions & { from: string; days: string },
-): Promise<ExitCode> {
+export async function calendar(options: Options & { from: string; days: number }): Promise<void> {
+  const { days } = options;
   const from = parseMoment(options.from, Date.now());
-  const days = Number(options.days);
-  if (!Number.isInteger(days) || days < 1 || days > MOST_DAYS) {
-    throw new UsageError(`--days: "${options.days}" is not a whole number from 1 to ${MOST_DAYS}.`);
-  }
   const scope = loadScope(options);
-  const adHoc = await readAdHocFreezes(scope);
+  const { found: adHoc, failures } = await readFreezes(scope);
+  warnOfFailures(failures, 'its ad-hoc freezes are not known');
   const clusters = scope.clusters.map((name) => {
     const open = openings(calendarOf(clusterNamed(scope.fleet, name), adHoc.get(name) ?? []), from, from + days * DAY);
     const times = open.map(({ start, end }) => ({ start: timestamp(start), end: timestamp(end) }));
@@ -31,7 +23,6 @@ export async function calendar(
   show(options, { clusters }, () =>
     clusters.flatMap(({ name, openings }) => render(clusterNamed(scope.fleet, name), openings, days)),
   );
-  return EXIT.done;
 }
 
 function render({ name, windows }: Cluster, open: { start: string; end: string }[], days: number): string[] {
@@ -46,10 +37,6 @@ function render({ name, windows }: Cluster, open: { start: string; end: string }
   ]);
   const isAlwaysOpen = open.some(({ start, end }) => Date.parse(end) - Date.parse(start) === days * DAY);
   if (isAlwaysOpen) return [name, `  Open throughout.`];
-  return [
-    `${name} (${timeZone})`,
-    ...(rows.length > 0
-      ? table(rows, '  ')
-      : [`  No opening within ${count(days, 'day')}. See slipway freeze list, or look further with --days.`]),
-  ];
+  const none = `No opening within ${count(days, 'day')}. See slipway freeze list, or look further with --days.`;
+  return [`${name} (${timeZone})`, ...table(rows.length > 0 ? rows : [[none]], '  ')];
 }

@@ -4,39 +4,34 @@ import type { Change } from '../../../core/inventory/model.js';
 import { contrast } from '../../../core/inventory/words.js';
 import { listSome } from '../../../core/text.js';
 import type { ChangeReport, WatcherStatus } from '../../changes.js';
-import { EXIT, type ExitCode } from '../exit.js';
-import { loadScope } from '../fleet.js';
-import type { FleetOptions, OutputOptions } from '../options.js';
-import { note, show, table } from '../output.js';
+import { loadScope } from '../../scope.js';
+import { hasTemporal, withSession } from '../../session.js';
+import type { Options } from '../flags.js';
+import { listing, show, table, warn } from '../output.js';
 import { clock } from '../render/time.js';
-import { hasTemporal, withSession } from '../session.js';
 import { parseSince } from '../since.js';
 
 /** A round on a large cluster takes a while, so a watcher counts as late only after this. */
 const LATE_AFTER = 5 * MINUTE;
 
-export async function changes(options: FleetOptions & OutputOptions & { since?: string }): Promise<ExitCode> {
+export async function changes(options: Options & { since?: string }): Promise<void> {
   const since = parseSince(options.since);
   const { fleet, clusters } = loadScope(options);
   const report: ChangeReport = hasTemporal()
     ? await withSession(({ slipway }) => slipway.changes({ fleet: fleet.name, clusters, since }))
     : { changes: [], upcoming: [], watchers: clusters.map((cluster) => ({ cluster, watching: false })) };
   const none = `No changes on record${since ? ` since ${clock(since)}` : ''}.`;
-  show(options, report, () => [
-    ...(report.changes.length > 0 ? renderChanges(report.changes) : [none]),
-    ...renderUpcoming(report.upcoming),
-  ]);
-  note(...blindSpots(report.watchers).map((warning) => `warning  ${warning}`));
-  return EXIT.done;
+  show(options, report, () => [...renderChanges(report.changes, none), ...renderUpcoming(report.upcoming)]);
+  warn(...blindSpots(report.watchers));
 }
 
-function renderChanges(changes: Change[]): string[] {
+function renderChanges(changes: Change[], ifNone: string): string[] {
   const rows = changes.map((change) => {
     const { at, cluster, kind, subject, bySlipway, outsideWindow } = change;
     const [by, window] = [bySlipway ? 'slipway' : 'other', outsideWindow ? 'outside' : 'inside'];
     return [clock(at), cluster, by, window, kind, subject, contrast(change).join(' → ')];
   });
-  return table([['SEEN', 'CLUSTER', 'BY', 'WINDOW', 'KIND', 'SUBJECT', 'CHANGE'], ...rows]);
+  return listing(['SEEN', 'CLUSTER', 'BY', 'WINDOW', 'KIND', 'SUBJECT', 'CHANGE'], rows, ifNone);
 }
 
 function renderUpcoming(upcoming: Upcoming[]): string[] {

@@ -3,15 +3,12 @@ import { checkCluster } from '../../doctor/cluster.js';
 import { checkEnvironment } from '../../doctor/environment.js';
 import type { Finding } from '../../doctor/finding.js';
 import { checkTemporal } from '../../doctor/temporal.js';
+import { loadScope } from '../../scope.js';
 import { EXIT, type ExitCode } from '../exit.js';
-import { loadScope } from '../fleet.js';
-import type { FleetOptions, OutputOptions } from '../options.js';
+import type { Options } from '../flags.js';
 import { show, table } from '../output.js';
-import { wrap } from '../render/wrap.js';
 
-const NARROWEST = 30;
-
-export async function doctor(options: FleetOptions & OutputOptions): Promise<ExitCode> {
+export async function doctor(options: Options): Promise<ExitCode> {
   const scope = loadScope(options);
   const [temporal, environment, clusters] = await Promise.all([
     checkTemporal(scope),
@@ -38,15 +35,10 @@ function exitCodeFor(findings: Finding[]): ExitCode {
 }
 
 function renderSection(title: string, findings: Finding[]): string[] {
-  const margin = `  warning  ${''.padEnd(Math.max(0, ...findings.map(({ check }) => check.length)))}  `.length;
-  // In a pipe each text stays on one line, for grep.
-  const { isTTY, columns } = process.stdout;
-  const linesOf = (text: string) => (isTTY ? wrap(text, Math.max(NARROWEST, columns - margin)) : [text]);
-  const rows = findings.flatMap(({ status, check, message, fix }) =>
-    [...linesOf(message), ...(fix ? linesOf(`Fix: ${fix}`) : [])].map((line, index) =>
-      index === 0 ? [status.padEnd('warning'.length), check, line] : ['', '', line],
-    ),
-  );
+  const rows = findings.flatMap(({ status, check, message, fix }) => [
+    [status.padEnd('warning'.length), check, message],
+    ...(fix ? [['', '', `Fix: ${fix}`]] : []),
+  ]);
   return rows.length > 0 ? [title, ...table(rows, '  '), ''] : [];
 }
 

@@ -1,22 +1,17 @@
-import { UsageError } from '../../../core/errors.js';
-import { EXIT, type ExitCode } from '../exit.js';
-import { fleetPath, loadScope } from '../fleet.js';
-import type { FleetOptions, OutputOptions } from '../options.js';
+import { findScope, loadScope } from '../../scope.js';
+import { hasTemporal, withSession } from '../../session.js';
+import type { Options } from '../flags.js';
 import { note, show } from '../output.js';
 import { renderHistory, renderRecord } from '../render/history.js';
 import { renderGuardActions } from '../render/memory.js';
-import { hasTemporal, withSession } from '../session.js';
 import { parseSince } from '../since.js';
 
-type Options = FleetOptions & OutputOptions & { since?: string; limit: string };
+type Flags = Options & { since?: string; limit: number };
 
-export async function history(node: string | undefined, options: Options): Promise<ExitCode> {
+export async function history(node: string | undefined, options: Flags): Promise<void> {
   const since = parseSince(options.since);
-  if (!/^\d+$/.test(options.limit))
-    throw new UsageError(`--limit: "${options.limit}" is not a whole number. Give a count, or 0 for all.`);
-  const limit = Number(options.limit) || Infinity;
-  // With no file and no context, the history is that of every fleet.
-  const scope = (fleetPath(options) ?? options.context ?? options.cluster) ? loadScope(options) : undefined;
+  const limit = options.limit || Infinity;
+  const scope = options.cluster ? loadScope(options) : findScope(options);
   const query = { fleet: scope?.fleet.name, clusters: scope?.isNarrowed ? scope.clusters : undefined, node, since };
 
   const oneMore = { ...query, limit: limit + 1 };
@@ -34,5 +29,4 @@ export async function history(node: string | undefined, options: Options): Promi
     return [`${what} Temporal keeps records for its namespace's retention period.`];
   });
   if (truncated) note(`These are the latest ${limit}. --limit 0 shows all.`);
-  return EXIT.done;
 }

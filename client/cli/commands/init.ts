@@ -4,14 +4,13 @@ import { pathToFileURL } from 'node:url';
 import { messageOf, UsageError } from '../../../core/errors.js';
 import { starterClusters, starterFile } from '../../../core/fleet/starter.js';
 import { count } from '../../../core/text.js';
-import { listContexts } from '../../../kubernetes/api/kubeconfig.js';
-import { EXIT, type ExitCode } from '../exit.js';
+import { DEFAULT_FILE, listContexts } from '../../scope.js';
 import { print, table } from '../output.js';
 
 const SCHEMA = pathToFileURL(createRequire(import.meta.url).resolve('#package/slipway.schema.json')).href;
 
 /** Reads the kubeconfig, and contacts no cluster. */
-export async function init({ file, stdout }: { file?: string; stdout?: boolean }): Promise<ExitCode> {
+export async function init({ file, stdout }: { file?: string; stdout?: boolean }): Promise<void> {
   const clusters = starterClusters(listContexts().names.filter((name) => name.trim() !== ''));
   if (clusters.length === 0) {
     throw new UsageError('The kubeconfig has no context to start from. Set KUBECONFIG to a file that has one.');
@@ -19,9 +18,9 @@ export async function init({ file, stdout }: { file?: string; stdout?: boolean }
   const content = starterFile(clusters, SCHEMA);
   if (stdout || file === '-') {
     process.stdout.write(content);
-    return EXIT.done;
+    return;
   }
-  const path = file ?? 'slipway.yaml';
+  const path = file ?? DEFAULT_FILE;
   create(path, content);
   const rows = clusters.map(({ name, stage, context }) => [name, stage, context]);
   const withFile = file === undefined ? '' : ` -f ${file}`;
@@ -30,7 +29,6 @@ export async function init({ file, stdout }: { file?: string; stdout?: boolean }
     ...['', ...table([['CLUSTER', 'STAGE', 'CONTEXT'], ...rows], '  '), ''],
     `Check the file, then run slipway doctor${withFile} and slipway plan${withFile}. Neither changes anything.`,
   );
-  return EXIT.done;
 }
 
 function create(path: string, content: string): void {

@@ -1,13 +1,12 @@
-import { orderFor } from '../../order.js';
-import { EXIT, type ExitCode } from '../exit.js';
-import { loadScope, onlyCluster } from '../fleet.js';
-import type { OrderOptions } from '../options.js';
-import { warnOfOtherRuns } from '../other-runs.js';
-import { confirm, narrator, show } from '../output.js';
-import { requestFor, requireMatches } from '../request.js';
-import { isDurable, requireFileForOutside, withSession } from '../session.js';
+import { askWorkers } from '../../clusters/plan.js';
+import { loadScope, onlyCluster } from '../../scope.js';
+import { isDurable, requireFileForOutside, withSession } from '../../session.js';
+import { warnOfOtherRuns } from '../find-run.js';
+import type { OrderOptions } from '../flags.js';
+import { confirm, narrator, show, warn } from '../output.js';
+import { workFor } from '../request.js';
 
-export function release(node: string, options: OrderOptions): Promise<ExitCode> {
+export function release(node: string, options: OrderOptions): Promise<void> {
   const given = loadScope(options);
   requireFileForOutside(given);
   return withSession(async (session) => {
@@ -19,14 +18,11 @@ export function release(node: string, options: OrderOptions): Promise<ExitCode> 
     const durable = isDurable(subject.fleet, scope.clusters);
     if (await warnOfOtherRuns(session, scope)) await confirm('Go ahead?', options);
     if (!durable) await session.serve(scope);
-    // The preview proves that a worker answers and that the node exists.
-    const request = requestFor('maintain', scope, { node: [node] });
-    const { plan } = await slipway.runs.preview(subject.fleet, subject.cluster, request, { justStarted: !durable });
-    requireMatches([plan], request.selection);
+    // A plan proves that a worker answers and that the node exists.
+    await askWorkers(slipway.runs, scope, workFor(scope, {}, [node]), warn, { justStarted: !durable });
 
     narrator(options)(`Releasing ${node}. This waits for its load balancers, if it has any.`);
-    const record = await slipway.steer.release(subject, orderFor(options));
+    const record = await slipway.release(subject, options);
     show(options, record, () => [`${node}  ${record.outcome}  ${record.message}`, ...record.warnings]);
-    return EXIT.done;
   });
 }

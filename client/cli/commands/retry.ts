@@ -1,30 +1,27 @@
 import { fleetQueue } from '../../../core/run/names.js';
 import { describeCounts } from '../../../core/run/state.js';
 import { requireWorker } from '../../failures.js';
-import { orderFor } from '../../order.js';
+import { isDurable, requireDurable } from '../../session.js';
 import { isOver, nodesOf } from '../../status.js';
 import { EXIT, type ExitCode } from '../exit.js';
-import { clustersOf, requireAttended, scopeOf, withRun } from '../find-run.js';
+import { clustersOf, requireAttended, scopeOf, warnOfOtherRuns, withRun } from '../find-run.js';
+import type { OrderOptions } from '../flags.js';
 import { followRun } from '../follow.js';
-import type { OrderOptions } from '../options.js';
-import { warnOfOtherRuns } from '../other-runs.js';
 import { confirm, narrator, show } from '../output.js';
-import { isDurable, requireDurable } from '../session.js';
 
 export function retry(typed: string, node: string | undefined, options: OrderOptions): Promise<ExitCode> {
   return withRun(typed, options, async (session, run) => {
-    const { steer, client } = session.slipway;
-    const order = { ...orderFor(options), node };
+    const order = () => session.slipway.run(run.id).retry({ ...options, node });
     if (!isOver(run)) {
       requireAttended(run);
-      await steer.retry(run.id, order);
+      await order();
       show(options, { id: run.id }, () => [`${node} gets another turn after its cluster's other nodes.`]);
       return EXIT.done;
     }
 
     const durable = isDurable(run.request.fleet, clustersOf(run));
     const scope = durable ? undefined : scopeOf(run, options);
-    if (!scope) await requireWorker(client, fleetQueue(run.request.fleet));
+    if (!scope) await requireWorker(session.slipway.client, fleetQueue(run.request.fleet));
     else if (options.detach) requireDurable('--detach', scope);
     if (scope) await warnOfOtherRuns(session, scope);
     narrator(options)(`${run.id} stands at ${describeCounts(run.counts)}. Finished nodes are not done again.`);
@@ -36,7 +33,7 @@ export function retry(typed: string, node: string | undefined, options: OrderOpt
     }
     await confirm(`Go on with ${run.id}?`, options);
 
-    await steer.retry(run.id, order);
+    await order();
     if (scope) await session.serve(scope);
     return followRun(session, run.id, { ...options, onInterrupt: durable ? 'detach' : 'abort' });
   });

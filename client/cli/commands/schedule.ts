@@ -1,14 +1,12 @@
+import type { Command } from 'commander';
 import { UsageError } from '../../../core/errors.js';
 import { clusterQueue, fleetQueue } from '../../../core/run/names.js';
-import { ensureSearchAttributes } from '../../../worker/search-attributes.js';
 import { isPolled, noWorker } from '../../failures.js';
-import { orderFor } from '../../order.js';
-import { EXIT, type ExitCode } from '../exit.js';
-import { requireFleetFile } from '../fleet.js';
-import type { OrderOptions } from '../options.js';
-import { confirm, note, show, table } from '../output.js';
+import { requireFleetFile } from '../../scope.js';
+import { hasTemporal, requireDurable, withSession } from '../../session.js';
+import type { OrderOptions } from '../flags.js';
+import { confirm, listing, show, table, warn } from '../output.js';
 import { clock } from '../render/time.js';
-import { hasTemporal, requireDurable, withSession } from '../session.js';
 
 const DONE = {
   pause: 'is paused',
@@ -17,12 +15,11 @@ const DONE = {
   delete: 'is deleted, until the next apply',
 };
 
-export function apply(options: OrderOptions & { dryRun?: boolean }): Promise<ExitCode> {
+export function apply(options: OrderOptions & { dryRun?: boolean }): Promise<void> {
   const fleet = requireFleetFile(options);
   if (!options.dryRun) requireDurable('schedule apply', { fleet, clusters: [] });
   return withSession(async ({ slipway }) => {
     const schedules = slipway.schedules(fleet);
-    if (!options.dryRun) await ensureSearchAttributes(slipway.client);
     const changes = await (options.dryRun ? schedules.changes() : schedules.apply());
     const rows = changes.map(({ change, name, before, after }) => [
       change === 'none' ? 'unchanged' : change,
@@ -32,13 +29,12 @@ export function apply(options: OrderOptions & { dryRun?: boolean }): Promise<Exi
     show(options, { changes }, () => (rows.length > 0 ? table(rows) : ['Nothing recurs, in the file or in Temporal.']));
     const queues = changes.map(({ cluster }) => (cluster ? clusterQueue(fleet.name, cluster) : fleetQueue(fleet.name)));
     for (const queue of new Set(queues)) {
-      if (!(await isPolled(slipway.client, queue))) note(`warning  ${noWorker(queue).message}`);
+      if (!(await isPolled(slipway.client, queue))) warn(noWorker(queue).message);
     }
-    return EXIT.done;
   });
 }
 
-export async function list(options: OrderOptions): Promise<ExitCode> {
+export async function list(options: OrderOptions): Promise<void> {
   const fleet = requireFleetFile(options);
   const schedules = hasTemporal() ? await withSession(({ slipway }) => slipway.schedules(fleet).list()) : [];
   const rows = schedules.map(({ name, paused, next, lastRun, checkedAt, problem, what }) => [
@@ -48,27 +44,23 @@ export async function list(options: OrderOptions): Promise<ExitCode> {
     lastRun ?? (checkedAt ? clock(checkedAt) : '-'),
     what,
   ]);
-  show(options, { schedules }, () =>
-    rows.length > 0
-      ? table([['NAME', 'STATE', 'NEXT', 'LAST RUN', 'WHAT'], ...rows])
-      : ['No schedules. slipway schedule apply makes those of the file.'],
-  );
+  const none = 'No schedules. slipway schedule apply makes those of the file.';
+  show(options, { schedules }, () => listing(['NAME', 'STATE', 'NEXT', 'LAST RUN', 'WHAT'], rows, none));
   for (const { name, problem } of schedules) {
-    if (problem) note(`warning  ${name}, since ${clock(problem.since)}: ${problem.message}`);
+    if (problem) warn(`${name}, since ${clock(problem.since)}: ${problem.message}`);
   }
-  return EXIT.done;
 }
 
-export function act(action: keyof typeof DONE): (name: string, options: OrderOptions) => Promise<ExitCode> {
-  return async (name, options) => {
-    const fleet = requireFleetFile(options);
-    if (!hasTemporal()) throw new UsageError(`There is no schedule "${name}". Run slipway schedule apply first.`);
-    if (action === 'trigger') {
-      requireDurable('schedule trigger', { fleet, clusters: [] });
-      await confirm(`Start the rollout of schedule ${name} now?`, options);
-    }
-    await withSession(({ slipway }) => slipway.schedules(fleet).act(action, name, `By ${orderFor({}).by.name}`));
-    show(options, { name, action }, () => [`${name} ${DONE[action]}.`]);
-    return EXIT.done;
-  };
+async function act(name: string, options: OrderOptions, command: Command): Promise<void> {
+  const action = command.name() as keyof typeof DONE;
+  const fleet = requireFleetFile(options);
+  if (!hasTemporal()) throw new UsageError(`There is no schedule "${name}". Run slipway schedule apply first.`);
+  if (action === 'trigger') {
+    requireDurable('schedule trigger', { fleet, clusters: [] });
+    await confirm(`Start the rollout of schedule ${name} now?`, options);
+  }
+  await withSession(({ slipway }) => slipway.schedules(fleet).act(action, name, `By ${slipway.by.name}`));
+  show(options, { name, action }, () => [`${name} ${DONE[action]}.`]);
 }
+
+export { act as pause, act as resume, act as trigger, act as delete };

@@ -6,21 +6,22 @@ import { describeRequest } from '../../../core/run/request.js';
 import { describeCounts } from '../../../core/run/state.js';
 import type { GuardStatus } from '../../memory.js';
 import type { RunSummary, Runs } from '../../runs.js';
+import { findScope } from '../../scope.js';
+import { hasTemporal, isAttended, withSession } from '../../session.js';
 import { isOver, isParked, nodesOf, type RunStatus } from '../../status.js';
 import { EXIT, type ExitCode } from '../exit.js';
-import { fleetNameOf, withRun } from '../find-run.js';
-import type { FleetOptions, OutputOptions } from '../options.js';
-import { format, show, table } from '../output.js';
+import { withRun } from '../find-run.js';
+import type { Options } from '../flags.js';
+import { format, listing, show } from '../output.js';
 import { renderGuard } from '../render/memory.js';
 import { renderStatus } from '../render/status.js';
 import { clock } from '../render/time.js';
-import { hasTemporal, isAttended, withSession } from '../session.js';
 
-type Options = FleetOptions & OutputOptions & { watch?: boolean };
+type Flags = Options & { watch?: boolean };
 
 /** Never starts a worker, which would resume whatever run is waiting for one. */
-export async function status(typed: string | undefined, options: Options): Promise<ExitCode> {
-  if (typed === undefined) return listRuns(options);
+export async function status(typed: string | undefined, options: Flags): Promise<ExitCode> {
+  if (typed === undefined) return listRuns(options).then(() => EXIT.done);
   return withRun(typed, options, async (session, run) => {
     if (options.watch) {
       const { followRun } = await import('../follow.js');
@@ -32,13 +33,10 @@ export async function status(typed: string | undefined, options: Options): Promi
   });
 }
 
-async function listRuns(options: Options): Promise<ExitCode> {
+async function listRuns(options: Flags): Promise<void> {
   if (options.watch && options.output === 'json') throw new UsageError('--watch with -o json needs a run. Name one.');
-  const fleet = fleetNameOf(options);
-  if (!hasTemporal()) {
-    show(options, { runs: [], memoryGuards: [] }, () => ['No runs yet.']);
-    return EXIT.done;
-  }
+  const fleet = findScope(options)?.fleet.name;
+  if (!hasTemporal()) return show(options, { runs: [], memoryGuards: [] }, () => ['No runs yet.']);
   return withSession(async ({ slipway }) => {
     const { runs } = slipway;
     const isChosen = ({ request }: RunSummary) =>
@@ -51,7 +49,6 @@ async function listRuns(options: Options): Promise<ExitCode> {
     const found = await read();
     const lines = options.output === 'json' ? [] : await overview(runs, found, options);
     show(options, found, () => lines);
-    return EXIT.done;
   });
 }
 
@@ -69,7 +66,7 @@ async function keepShowing(lines: () => Promise<string[]>): Promise<never> {
 async function overview(
   runs: Runs,
   found: { runs: RunSummary[]; memoryGuards: GuardStatus[] },
-  options: Options,
+  options: Flags,
 ): Promise<string[]> {
   const lastHalted = found.runs.find(({ state }) => state === 'halted' || state === 'terminated');
   const isUrgent = (run: Pick<RunSummary, 'id' | 'state'>) => !isOver(run) || run.id === lastHalted?.id;
@@ -83,7 +80,7 @@ async function overview(
     ...[describeCounts(details.get(id)?.counts ?? counts), describeRequest(request)],
   ]);
   return [
-    ...(rows.length > 0 ? table([['RUN', 'STATE', 'STARTED', 'NODES', 'WHAT'], ...rows]) : ['No runs yet.']),
+    ...listing(['RUN', 'STATE', 'STARTED', 'NODES', 'WHAT'], rows, 'No runs yet.'),
     ...[...details.values()].flatMap((run) => ['', ...renderStatus(run, options)]),
     ...found.memoryGuards.flatMap((guard) => ['', ...renderGuard(guard)]),
   ];

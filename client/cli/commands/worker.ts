@@ -1,14 +1,11 @@
 import { once } from 'node:events';
 import { serveEndpoints } from '../../../worker/endpoints.js';
 import type { Workers } from '../../../worker/workers.js';
-import { EXIT, type ExitCode } from '../exit.js';
-import { loadScope, requireFleetFile } from '../fleet.js';
-import type { FleetOptions } from '../options.js';
-import { requireFileForOutside, withSession } from '../session.js';
+import { type FleetOptions, loadChosenScope } from '../../scope.js';
+import { requireFileForOutside, withSession } from '../../session.js';
 
-export async function worker(options: FleetOptions): Promise<ExitCode> {
-  const scope = loadScope(options);
-  if (scope.path === undefined && options.context === undefined) requireFleetFile(options);
+export async function worker(options: FleetOptions): Promise<void> {
+  const scope = loadChosenScope(options);
   requireFileForOutside(scope);
 
   // Before any work is taken, so that a bad address interrupts none.
@@ -27,6 +24,5 @@ export async function worker(options: FleetOptions): Promise<ExitCode> {
     log.info({}, 'Worker stopping; a reboot call that is under way is completed first');
     await workers.stop();
     log.info({}, 'Worker stopped; its runs go on when a worker returns');
-    return EXIT.done;
   }).finally(endpoints?.close);
 }

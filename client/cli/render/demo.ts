@@ -1,6 +1,7 @@
 // The demo's screen: its own words, the commands that it types, and the run as `slipway status --watch` shows it.
 import { styleText } from 'node:util';
 import { createLogUpdate } from 'log-update';
+import wrapAnsi from 'wrap-ansi';
 import { count } from '../../../core/text.js';
 import { connectClient } from '../../../worker/connection.js';
 import { Runs } from '../../runs.js';
@@ -8,7 +9,6 @@ import { isOver, type RunStatus } from '../../status.js';
 import { format, table } from '../output.js';
 import { progressView } from './progress.js';
 import { renderStatus } from './status.js';
-import { wrap } from './wrap.js';
 
 type Requests = { sent: number; failed: number };
 
@@ -24,7 +24,7 @@ export class DemoScreen {
   }
 
   say(text: string): void {
-    this.#write(`\n${format(wrap(text, this.#width), this.#stream)}`);
+    this.#write(`\n${format(wrapAnsi(text, this.#width).split('\n'), this.#stream)}`);
   }
 
   table(rows: string[][]): void {

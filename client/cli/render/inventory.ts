@@ -1,9 +1,8 @@
 import { type Column, isAddOn, type ProbeRow, type Row, type Untested } from '../../../core/inventory/side-by-side.js';
 import { shortImages } from '../../../core/inventory/words.js';
 import { listSome } from '../../../core/text.js';
+import type { StagedColumn } from '../../clusters/inventory.js';
 import { table } from '../output.js';
-
-export type StagedColumn = Column & { stage: string };
 
 interface Report {
   items: Row[];

@@ -1,8 +1,9 @@
-import type { ClusterPlan } from '../../../activities/cluster/plan.js';
 import { formatDuration } from '../../../core/duration.js';
+import type { Stage } from '../../../core/fleet/model.js';
 import type { NodePlan } from '../../../core/plan/model.js';
 import type { Reason } from '../../../core/reason.js';
 import { count, listSome } from '../../../core/text.js';
+import type { ClusterPlan } from '../../clusters/plan.js';
 
 const BRIEF_NODES = 20;
 const VERDICT_WIDTH = 'skipped  '.length;
@@ -10,6 +11,19 @@ const VERDICT_WIDTH = 'skipped  '.length;
 /** `brief` leaves out the tail of a long list of nodes that have nothing to say. */
 export function renderPlans(plans: ClusterPlan[], { brief }: { brief: boolean }): string[] {
   return plans.flatMap((plan, index) => [...(index > 0 ? [''] : []), ...renderPlan(plan, brief)]);
+}
+
+/** The order that an operator says yes to, where there is one to speak of. */
+export function renderStages(stages: Stage[]): string[] {
+  const described = stages.map(({ name, approval, canary, soak }) => {
+    const rules = [
+      approval && 'approval',
+      canary > 0 && `canary ${canary}`,
+      soak > 0 && `soak ${formatDuration(soak)}`,
+    ].filter(Boolean);
+    return rules.length > 0 ? `${name} (${rules.join(', ')})` : name;
+  });
+  return described.length > 1 || described[0] !== stages[0]?.name ? [`Stages: ${described.join(' → ')}`, ''] : [];
 }
 
 function renderPlan(plan: ClusterPlan, brief: boolean): string[] {

@@ -6,7 +6,7 @@ import { describeCounts } from '../../../core/run/state.js';
 import { listSome } from '../../../core/text.js';
 import { noWorker } from '../../failures.js';
 import { type ClusterReport, isOver, type RunStatus } from '../../status.js';
-import type { FleetOptions, OutputOptions } from '../options.js';
+import type { Options } from '../flags.js';
 import { format } from '../output.js';
 import { describeNode, renderNext, renderStatus } from './status.js';
 import { hasLasted, renderStepWait, renderWait } from './time.js';
@@ -24,12 +24,12 @@ type Fact = { key: string; text: string; at?: string };
 /** A shorter wait is just a step taking its time. */
 const WAIT_WORTH_A_LINE = 3 * SECOND;
 
-export function progressView(options: FleetOptions & OutputOptions): ProgressView {
+export function progressView(options: Options): ProgressView {
   const stream = options.output === 'json' ? process.stderr : process.stdout;
   return stream.isTTY ? liveScreen(stream, options) : plainLines(stream, options);
 }
 
-function liveScreen(stream: NodeJS.WriteStream, options: FleetOptions): ProgressView {
+function liveScreen(stream: NodeJS.WriteStream, options: Options): ProgressView {
   const draw = createLogUpdate(stream, { showCursor: true });
   return {
     update(status) {
@@ -46,7 +46,7 @@ function liveScreen(stream: NodeJS.WriteStream, options: FleetOptions): Progress
   };
 }
 
-function plainLines(stream: NodeJS.WriteStream, options: FleetOptions): ProgressView {
+function plainLines(stream: NodeJS.WriteStream, options: Options): ProgressView {
   const seen = new Set<string>();
   const write = (text: string, at = timestamp()) => stream.write(format([`${at.slice(0, 19)}Z  ${text}`], stream));
   return {

@@ -3,8 +3,8 @@ import { describeRequest } from '../../../core/run/request.js';
 import { describeCounts } from '../../../core/run/state.js';
 import { listSome } from '../../../core/text.js';
 import { noWorker } from '../../failures.js';
+import type { FleetOptions } from '../../scope.js';
 import { type ClusterReport, isParked, type NodeStatus, nodesOf, type RunStatus } from '../../status.js';
-import type { FleetOptions } from '../options.js';
 import { table } from '../output.js';
 import { clock, elapsed, hasLasted, renderStepWait, renderWait } from './time.js';
 

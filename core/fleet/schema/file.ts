@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { selection } from '../../selection.js';
 import type { Kind, Kinds, ProviderSettings } from '../kinds.js';
 import { quote } from '../problems.js';
 import { gate, hook, notification } from './checks.js';
-import { memoryGuard, selection } from './nodes.js';
+import { memoryGuard } from './memory-guard.js';
 import { policy } from './policy.js';
 import { cron, freeze, timezone, window } from './time.js';
 import {

@@ -2,7 +2,6 @@ import { readFileSync } from 'node:fs';
 import { execa } from 'execa';
 import { expect, it } from 'vitest';
 import * as library from '../../../client/index.js';
-import { maintenanceOf, rolloutOf } from '../../../client/library/requests.js';
 
 it('packs what the commands and the library need, and no tests or sources', async () => {
   const { stdout } = await execa('npm', ['pack', '--dry-run', '--json', '--ignore-scripts', '--offline']);
@@ -18,21 +17,4 @@ it('packs what the commands and the library need, and no tests or sources', asyn
 it('exports two functions and the errors', () => {
   const errors = ['PermanentError', 'RefusedError', 'UnreachableError', 'UsageError'];
   expect(Object.keys(library).sort()).toEqual([...errors, 'connect', 'startWorker']);
-});
-
-it('reads a selection as the fleet file does', () => {
-  expect(rolloutOf({ select: { uptimeOver: '1h' } })).toEqual({
-    kind: 'rollout',
-    selection: { uptimeOver: 3_600_000 },
-    overrides: [],
-  });
-});
-
-it.each([
-  ['no nodes', () => maintenanceOf({ cluster: 'prod', nodes: [] }), /^maintain.nodes: /],
-  ['a misspelt key', () => rolloutOf({ cluster: ['dev'] } as object), /^rollout.cluster: .*"clusters"/],
-  ['an empty selector', () => rolloutOf({ select: { selector: '' } }), /^rollout.select.selector: /],
-  ['an override with no reason', () => rolloutOf({ ignore: ['freeze'] }), /Give a reason/],
-])('refuses a request with %s', (_, request, message) => {
-  expect(request).toThrow(message);
 });

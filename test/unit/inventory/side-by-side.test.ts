@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { renderInventory, type StagedColumn } from '../../../client/cli/render/inventory.js';
+import { renderInventory } from '../../../client/cli/render/inventory.js';
+import type { StagedColumn } from '../../../client/clusters/inventory.js';
 import { remember, type Seen } from '../../../core/inventory/model.js';
 import { findUntested, probeRowsOf, rowsOf } from '../../../core/inventory/side-by-side.js';
 

@@ -1,16 +1,22 @@
 // Which fleet and clusters a command is about.
 import { existsSync } from 'node:fs';
-import { ClusterLink, type LinkOptions } from '../../activities/cluster-link.js';
-import { messageOf, UsageError } from '../../core/errors.js';
-import type { Fleet } from '../../core/fleet/model.js';
-import { defaultFleet } from '../../core/fleet/parse.js';
-import { clusterNamed, stagesFor } from '../../core/run/stages.js';
-import { listSome } from '../../core/text.js';
-import { listContexts } from '../../kubernetes/api/kubeconfig.js';
-import { defaultSettings } from '../../providers/registry.js';
-import { readFleetFile } from '../../worker/fleet-file.js';
-import type { FleetOptions } from './options.js';
-import { note } from './output.js';
+import { UsageError } from '../core/errors.js';
+import type { Fleet } from '../core/fleet/model.js';
+import { defaultFleet } from '../core/fleet/parse.js';
+import { stagesFor } from '../core/run/stages.js';
+import { listSome } from '../core/text.js';
+import { listContexts } from '../kubernetes/api/kubeconfig.js';
+import { defaultSettings } from '../providers/registry.js';
+import { readFleetFile } from '../worker/fleet-file.js';
+
+export { listContexts };
+
+export interface FleetOptions {
+  file?: string;
+  context?: string;
+  cluster?: string[];
+  provider?: string;
+}
 
 export interface Scope {
   fleet: Fleet;
@@ -22,14 +28,14 @@ export interface Scope {
   isNarrowed: boolean;
 }
 
-const DEFAULT_FILE = 'slipway.yaml';
+export const DEFAULT_FILE = 'slipway.yaml';
 
 export function fleetPath({ file }: FleetOptions): string | undefined {
   return file ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);
 }
 
 export function requireFleetFile(options: FleetOptions): Fleet {
-  return readFleetFile(fleetPath(options) ?? DEFAULT_FILE);
+  return readFleetFile(options.file ?? DEFAULT_FILE);
 }
 
 export function loadScope(options: FleetOptions): Scope {
@@ -52,41 +58,19 @@ export function loadScope(options: FleetOptions): Scope {
   return { fleet, path, clusters, isNarrowed: named !== undefined };
 }
 
+/** For work on every node. Run in the wrong folder, that must not turn on whatever cluster kubectl last used. */
+export function loadChosenScope(options: FleetOptions): Scope {
+  return loadScope(options.context === undefined ? { ...options, file: options.file ?? DEFAULT_FILE } : options);
+}
+
+/** With no file and no context, a command about runs is about those of every fleet. */
+export function findScope(options: FleetOptions): Scope | undefined {
+  return (fleetPath(options) ?? options.context) === undefined ? undefined : loadScope(options);
+}
+
 export function onlyCluster({ clusters }: Scope): string {
   if (clusters[0] !== undefined && clusters.length === 1) return clusters[0];
   throw new UsageError(`This command is for one cluster. Choose it with --cluster: ${listSome(clusters, 10)}.`);
-}
-
-/** Runs `use` on each cluster side by side, straight from this machine, and keeps the results in stage order. */
-export function eachCluster<T>(
-  scope: Scope,
-  use: (link: ClusterLink) => Promise<T>,
-  { once = true }: LinkOptions = {},
-): Promise<T>[] {
-  return scope.clusters.map(async (name) => {
-    const link = new ClusterLink(() => scope.fleet, clusterNamed(scope.fleet, name), { once });
-    try {
-      await link.loadProvider();
-      return await use(link);
-    } finally {
-      link.close();
-    }
-  });
-}
-
-/** In an incident, one cluster that is down must not keep a command from the others. It is left out, with a warning. */
-export async function eachReachable<T>(
-  scope: Scope,
-  use: (link: ClusterLink) => Promise<T>,
-  consequence: string,
-): Promise<Map<string, T>> {
-  const results = new Map<string, T>();
-  for (const [index, result] of (await Promise.allSettled(eachCluster(scope, use))).entries()) {
-    const name = scope.clusters[index] ?? '';
-    if (result.status === 'fulfilled') results.set(name, result.value);
-    else note(`warning  ${name}: ${consequence}. ${messageOf(result.reason)}`);
-  }
-  return results;
 }
 
 function scopeWithoutFile({ context = listContexts().current, cluster, provider: type }: FleetOptions): Scope {
@@ -98,6 +82,6 @@ function scopeWithoutFile({ context = listContexts().current, cluster, provider:
     );
   }
   const name = context ?? 'local';
-  const provider = type && defaultSettings(type);
+  const provider = type === undefined ? undefined : defaultSettings(type);
   return { fleet: defaultFleet({ name, context, provider }), clusters: [name], isNarrowed: true };
 }

@@ -1,6 +1,5 @@
-import type { Actor } from '../../core/run/request.js';
-import type { Slipway } from '../slipway.js';
-import type { RunStatus } from '../status.js';
+import type { Slipway } from './slipway.js';
+import type { RunStatus } from './status.js';
 
 export interface Why {
   /** For the record. */
@@ -17,7 +16,8 @@ export interface Run {
   result(): Promise<RunStatus>;
   /** No new node starts; those in flight finish. */
   pause(options?: Why): Promise<void>;
-  resume(options?: Why): Promise<void>;
+  /** With `rebaseline`, the present health becomes the standard for the built-in gates. */
+  resume(options?: Why & { rebaseline?: boolean }): Promise<void>;
   /** With `stage`, only if that is the one that waits. */
   approve(options?: Why & { stage?: string }): Promise<void>;
   /** Nodes not yet rebooted are restored; the others are verified. */
@@ -27,17 +27,17 @@ export interface Run {
   retry(options?: Why & { node?: string }): Promise<void>;
 }
 
-export function handleFor({ runs, steer }: Slipway, id: string, by: Actor): Run {
+export function handleFor({ runs, steer, by }: Slipway, id: string): Run {
   return {
     id,
     status: () => runs.status(id),
     follow: (options) => runs.follow(id, options),
     result: () => runs.result(id),
-    pause: (options) => steer.pause(id, { ...options, by }),
-    resume: (options) => steer.resume(id, { ...options, by }),
-    approve: (options) => steer.approve(id, { ...options, by }),
-    abort: (options) => steer.abort(id, { ...options, by }),
-    skip: (node, options) => steer.skip(id, node, { ...options, by }),
-    retry: (options) => steer.retry(id, { ...options, by }),
+    pause: ({ reason } = {}) => steer.pause(id, { by, reason }),
+    resume: ({ reason, rebaseline } = {}) => steer.resume(id, { by, reason, rebaseline }),
+    approve: ({ reason, stage } = {}) => steer.approve(id, { by, reason, stage }),
+    abort: ({ reason } = {}) => steer.abort(id, { by, reason }),
+    skip: (node, { reason, cluster } = {}) => steer.skip(id, node, { by, reason, cluster }),
+    retry: ({ reason, node } = {}) => steer.retry(id, { by, reason, node }),
   };
 }

@@ -1,13 +1,10 @@
-import type { NodeRecord } from '../../core/run/node.js';
-import type { RunRequest } from '../../core/run/request.js';
-import { ensureSearchAttributes } from '../../worker/search-attributes.js';
-import type { ChangeReport } from '../changes.js';
-import type { HistoryEntry } from '../history.js';
-import { orderFor } from '../order.js';
-import { Slipway } from '../slipway.js';
-import { type MaintainOptions, maintenanceOf, type RolloutOptions, rolloutOf } from './requests.js';
-import { handleFor, type Run, type Why } from './run.js';
-import { type Environment, openTemporal } from './temporal.js';
+import type { NodeRecord } from '../core/run/node.js';
+import { localActor } from './actor.js';
+import type { ChangeReport } from './changes.js';
+import type { HistoryEntry } from './history.js';
+import { type MaintainOptions, type RolloutOptions, workOf } from './request.js';
+import type { Run, Why } from './run.js';
+import { type Environment, openOutside } from './session.js';
 
 export interface ConnectOptions {
   /** The `name` in the workers' fleet file. */
@@ -37,21 +34,14 @@ export interface FleetClient {
 
 /** Needs only Temporal: the workers hold the fleet file and the credentials. */
 export async function connect({ fleet, user, env = process.env }: ConnectOptions): Promise<FleetClient> {
-  const { client } = await openTemporal(env);
-  const slipway = new Slipway(client);
-  const by = user ? { name: user, authenticated: false } : orderFor({}).by;
-  const run = (id: string) => handleFor(slipway, id, by);
-  const start = async (work: Omit<RunRequest, 'fleet' | 'requestedBy'>) => {
-    await ensureSearchAttributes(client);
-    return run(await slipway.runs.start({ ...work, fleet, requestedBy: by }));
-  };
+  const { slipway, close } = await openOutside(env, localActor(user || undefined));
   return {
-    maintain: async (options) => start(maintenanceOf(options)),
-    rollout: async (options = {}) => start(rolloutOf(options)),
-    run,
-    release: ({ cluster, node, reason }) => slipway.steer.release({ fleet, cluster, node }, { by, reason }),
+    maintain: async (options) => slipway.start(workOf({ kind: 'maintain', fleet }, options)),
+    rollout: async (options = {}) => slipway.start(workOf({ kind: 'rollout', fleet }, options)),
+    run: (id) => slipway.run(id),
+    release: ({ cluster, node, reason }) => slipway.release({ fleet, cluster, node }, { reason }),
     history: (options) => slipway.history({ ...options, fleet, since: options?.since?.toISOString() }),
     changes: ({ clusters, since }) => slipway.changes({ fleet, clusters, since: since?.toISOString() }),
-    close: () => client.connection.close(),
+    close,
   };
 }

@@ -1,28 +1,10 @@
-// The settings that pick out nodes: a schedule's selection, and the memory guard.
+// The memory guard's settings.
 
 import { DEFAULT_AVAILABLE_BELOW } from '../../memory/threshold.js';
 import { parseQuantity } from '../../objects/quantity.js';
-import { parseSelector } from '../../objects/selectors.js';
+import { labelSelector } from '../../selection.js';
 import { quote } from '../problems.js';
-import { flag, integer, matching, period, refuse, scalar, section, someOf, text } from './values.js';
-
-const selector = scalar((given) => {
-  if (given === '') refuse('it is empty. Give a label selector, or remove the key.');
-  parseSelector(given);
-  return given;
-});
-
-export const selection = section({
-  nodes: someOf(text).optional().describe('Names of nodes.'),
-  selector: selector.optional().describe('A label selector, as kubectl takes it.'),
-  uptimeOver: period.optional().describe('Nodes that have been up for longer than this.'),
-  kernelOlderThan: matching(/^\d+([.+-][\w.+~-]*)?$/, 'a kernel version, such as 6.8.0-45')
-    .optional()
-    .describe('Nodes whose kernel is older than this version.'),
-  needsReboot: matching(/^[\w./-]+(=.+)?$/, 'KEY or KEY=VALUE')
-    .optional()
-    .describe('The label, annotation or condition by which a node asks for a reboot, as KEY or KEY=VALUE.'),
-});
+import { flag, integer, period, refuse, scalar, section } from './values.js';
 
 const isPercentage = (amount: string) => amount.endsWith('%');
 const sizeOf = (amount: string) => (isPercentage(amount) ? Number(amount.slice(0, -1)) : (parseQuantity(amount) ?? 0));
@@ -41,7 +23,7 @@ function liftsHigher({ availableBelow, liftAbove }: { availableBelow: string; li
 
 export const memoryGuard = section({
   interval: period.prefault('30s').describe('How often memory is read.'),
-  selector: selector.prefault('kubernetes.io/os=windows').describe('A label selector for the nodes to guard.'),
+  selector: labelSelector.prefault('kubernetes.io/os=windows').describe('A label selector for the nodes to guard.'),
   availableBelow: memory
     .prefault(DEFAULT_AVAILABLE_BELOW)
     .describe('Act when less memory is available: a quantity or a percentage.'),

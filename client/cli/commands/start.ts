@@ -1,0 +1,52 @@
+// `maintain` and `rollout`: show the plan, ask, start the run or rejoin it, and follow it.
+import { stagesFor } from '../../../core/run/stages.js';
+import { askWorkers, type ClusterPlan, planHere } from '../../clusters/plan.js';
+import type { Work } from '../../request.js';
+import { loadChosenScope, loadScope, onlyCluster, type Scope } from '../../scope.js';
+import { hasTemporal, isDurable, requireDurable, requireFileForOutside, withSession } from '../../session.js';
+import type { ExitCode } from '../exit.js';
+import { warnOfOtherRuns } from '../find-run.js';
+import { followRun } from '../follow.js';
+import { confirm, narrator, warn } from '../output.js';
+import { renderPlans, renderStages } from '../render/plan.js';
+import { type RunOptions, workFor } from '../request.js';
+
+export function maintain(nodes: string[], options: RunOptions): Promise<ExitCode> {
+  const scope = loadScope(options);
+  onlyCluster(scope);
+  return start(workFor(scope, options, nodes), scope, options);
+}
+
+export function rollout(options: RunOptions): Promise<ExitCode> {
+  const scope = loadChosenScope(options);
+  return start(workFor(scope, options), scope, options);
+}
+
+async function start(work: Work, scope: Scope, options: RunOptions): Promise<ExitCode> {
+  requireFileForOutside(scope);
+  if (options.detach) requireDurable('--detach', scope);
+  const durable = isDurable(work.fleet, scope.clusters);
+  const say = narrator(options);
+  const ask = (plans: ClusterPlan[]) => {
+    say(...renderPlans(plans, { brief: true }), '', ...renderStages(stagesFor(scope.fleet, work)));
+    return confirm('Go ahead?', options);
+  };
+  // With no earlier run to rejoin, a mistake is found before any server is installed or started.
+  const isFirstUse = !hasTemporal();
+  if (isFirstUse) await ask(await planHere(scope, work));
+
+  return withSession(async (session) => {
+    const { slipway } = session;
+    const same = await slipway.runs.findSame(work);
+    if (!durable) await warnOfOtherRuns(session, scope, same);
+    if (same) {
+      say(`${same} was started for the same work and has not ended.`);
+      await confirm('Go on with it?', options);
+    } else if (!isFirstUse)
+      await ask(await (durable ? askWorkers(slipway.runs, scope, work, warn) : planHere(scope, work)));
+
+    if (!durable) await session.serve(scope);
+    const id = same ?? (await slipway.start(work)).id;
+    return followRun(session, id, { ...options, onInterrupt: durable ? 'detach' : 'abort' });
+  });
+}

@@ -1,0 +1,57 @@
+// From a caller's options, or the CLI's flags, to the work of a run. This is the one place where they are checked, and
+// the check is strict, as a misspelt key would widen a run to every node.
+import { z } from 'zod';
+import { UsageError } from '../core/errors.js';
+import { type KeyPath, validate } from '../core/fleet/problems.js';
+import { section, someOf, text } from '../core/fleet/schema/values.js';
+import { OVERRIDES, type Override, type RunRequest } from '../core/run/request.js';
+import { selection, type WrittenSelection } from '../core/selection.js';
+
+interface RunOptions {
+  /** Drain and keep out, until `release`. */
+  hold?: boolean;
+  /** Rules to pass over. This needs a `reason`. */
+  ignore?: Override[];
+  reason?: string;
+}
+
+export interface MaintainOptions extends RunOptions {
+  cluster: string;
+  nodes: string[];
+}
+
+export interface RolloutOptions extends RunOptions {
+  /** With none, the whole fleet. */
+  clusters?: string[];
+  /** As a schedule's `select` in the fleet file. With none, every node. */
+  select?: WrittenSelection;
+}
+
+export type Work = Omit<RunRequest, 'requestedBy'>;
+
+const common = {
+  hold: z.boolean().optional(),
+  ignore: z.array(z.enum(OVERRIDES)).default([]),
+  reason: z.string().optional(),
+};
+const rollout = section({ ...common, clusters: someOf(text).optional(), select: selection.default({}) });
+const maintain = section({ ...common, cluster: text, nodes: someOf(text) }).transform(
+  ({ cluster, nodes, ...rest }): z.output<typeof rollout> => ({ ...rest, clusters: [cluster], select: { nodes } }),
+);
+
+/** `spell` gives an option's name as the caller knows it. */
+export function workOf(
+  { kind, fleet }: Pick<Work, 'kind' | 'fleet'>,
+  options: MaintainOptions | RolloutOptions,
+  spell = (path: KeyPath) => [kind, ...path].join('.'),
+): Work {
+  const result = validate(kind === 'maintain' ? maintain : rollout, options);
+  if ('problems' in result)
+    throw new UsageError(result.problems.map(({ path, cause }) => `${spell(path)}: ${cause}`).join('\n'));
+  const { select, ignore, ...rest } = result.value;
+  if (ignore.length > 0 && !rest.reason?.trim())
+    throw new UsageError(`${spell(['ignore'])} goes on the record, so it needs ${spell(['reason'])}.`);
+  // In one form, so that the same work is known again. kubectl prints a name as node/NAME.
+  const nodes = select.nodes && [...new Set(select.nodes.map((name) => name.replace(/^nodes?\//, '')))].sort();
+  return { ...rest, kind, fleet, selection: { ...select, nodes }, overrides: ignore };
+}

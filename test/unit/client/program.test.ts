@@ -1,0 +1,24 @@
+import type { Command } from 'commander';
+import { expect, it, vi } from 'vitest';
+import { buildProgram } from '../../../client/cli/program.js';
+
+const commandsOf = (parent: Command): Command[] =>
+  parent.commands.flatMap((command) => (command.commands.length > 0 ? commandsOf(command) : command));
+
+it.each([['plan'], ['help', 'plan'], ['rollout', '--help']])('offers the criteria for %s %s', async (...args) => {
+  const command = commandsOf(await buildProgram(args)).find((each) => args.includes(each.name()));
+  expect(command?.helpInformation()).toMatch(/--selector.*--kernel-older-than.*--needs-reboot.*--uptime-over/s);
+});
+
+// A command finds its code by name, which the compiler cannot check. Each gets as far as looking at its -f.
+it('has code for every command', async () => {
+  vi.stubEnv('KUBECONFIG', '/missing/kubeconfig');
+  for (const command of commandsOf(await buildProgram([]))) {
+    const names = [command.parent?.parent && command.parent.name(), command.name()].filter(Boolean);
+    const values = command.registeredArguments.filter(({ required }) => required).map(() => 'x');
+    const reason = names.join(' ') === 'freeze add' ? ['--reason', 'x'] : [];
+    const args = [...names, ...values, ...reason, '-f', '/missing/slipway.yaml'];
+    const run = (await buildProgram(args)).parseAsync(args, { from: 'user' });
+    await expect(run, args.join(' ')).rejects.toThrow(/no fleet file \/missing|Leave out -f|no context/);
+  }
+});

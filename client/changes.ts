@@ -1,14 +1,14 @@
 // What the watchers have found, from their memos. It needs a Temporal server, and no worker.
 
 import type { Client } from '@temporalio/client';
+import { findExecution } from '../activities/executions.js';
 import { type Timestamp, timestamp } from '../core/duration.js';
 import type { Upcoming } from '../core/inventory/announcements.js';
 import type { Change } from '../core/inventory/model.js';
 import { CHANGES_MEMO, UPCOMING_MEMO } from '../core/inventory/watch.js';
 import { STATUS_MEMO } from '../core/run/names.js';
-import { INVENTORY, type StandingStatus } from '../core/run/standing.js';
+import { INVENTORY, type StandingStatus, standingWorkflowId } from '../core/run/standing.js';
 import { listExecutions } from './executions.js';
-import { findStanding } from './standing.js';
 
 export interface ChangeQuery {
   fleet: string;
@@ -40,7 +40,7 @@ export async function readChanges(client: Client, query: ChangeQuery): Promise<C
 
 async function readCluster(client: Client, cluster: string, query: ChangeQuery): Promise<ChangeReport> {
   const { fleet, since = timestamp(0) } = query;
-  const watcher = await findStanding(client, { fleet, cluster }, INVENTORY);
+  const watcher = await findExecution(client, standingWorkflowId({ fleet, cluster }, INVENTORY));
   if (!watcher) return { changes: [], upcoming: [], watchers: [{ cluster, watching: false }] };
 
   const memos = [];

@@ -1,12 +1,13 @@
 // What the memory guards see and have done, from their memos. It needs neither a worker nor the cluster.
 
 import type { Client } from '@temporalio/client';
+import { findExecution } from '../activities/executions.js';
 import { ACTION_MEMO, GUARD_MEMO, type GuardAction, type GuardView } from '../core/memory/model.js';
 import { STATUS_MEMO } from '../core/run/names.js';
-import { MEMORY_GUARD, type StandingInput, type StandingStatus } from '../core/run/standing.js';
+import { MEMORY_GUARD, type StandingInput, type StandingStatus, standingWorkflowId } from '../core/run/standing.js';
 import { listExecutions } from './executions.js';
 import type { HistoryQuery } from './history.js';
-import { findStanding, listStanding } from './standing.js';
+import { listStanding } from './standing.js';
 
 /** Before a guard's first round, it has only its names. */
 export type GuardStatus = StandingInput & StandingStatus & Partial<GuardView>;
@@ -15,7 +16,7 @@ export type GuardStatus = StandingInput & StandingStatus & Partial<GuardView>;
 export async function readGuards(client: Client, fleet?: string): Promise<GuardStatus[]> {
   const guards: GuardStatus[] = [];
   for (const input of await listStanding(client, MEMORY_GUARD, fleet)) {
-    const { status, memo = {} } = (await findStanding(client, input, MEMORY_GUARD)) ?? {};
+    const { status, memo = {} } = (await findExecution(client, standingWorkflowId(input, MEMORY_GUARD))) ?? {};
     if (status?.name !== 'RUNNING') continue;
     guards.push({ ...input, ...(memo[STATUS_MEMO] as StandingStatus), ...(memo[GUARD_MEMO] as GuardView) });
   }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { MINUTE, type Millis, SECOND, timestamp } from '../core/duration.js';
-import { queryFor } from '../core/run/query.js';
+import { listExecutions } from './executions.js';
 
 const LOOK_EVERY = 250;
 
@@ -18,8 +18,8 @@ export async function awaitNotices(client: Client, fleet: string, limit: Millis 
 }
 
 async function hasUntried(client: Client, fleet: string): Promise<boolean> {
-  const query = queryFor('noticeWorkflow', { fleet, running: true, since: timestamp(Date.now() - MINUTE) });
-  for await (const { workflowId } of client.workflow.list({ query })) {
+  const fresh = { fleet, running: true, since: timestamp(Date.now() - MINUTE) };
+  for await (const { workflowId } of listExecutions(client, 'noticeWorkflow', fresh)) {
     const { closeTime, raw } = await client.workflow.getHandle(workflowId).describe();
     const pending = raw.pendingActivities ?? [];
     if (!closeTime && (pending.length === 0 || pending.some(({ lastFailure }) => !lastFailure))) return true;

@@ -94,15 +94,15 @@ export class Runs {
     return running.find((run) => isDeepStrictEqual(workOf(run.request), workOf(request)))?.id;
   }
 
-  /** The whole ID of the run that an operator means: its ID, or any ending of it that fits only one. */
-  async resolve(typed: string, fleet?: string): Promise<string> {
+  /** The run that an operator means by its ID, or by any ending of it that fits only one. */
+  async find(typed: string, fleet?: string): Promise<RunStatus> {
     const exact = await this.status(typed).catch((error) =>
       error instanceof UsageError ? undefined : Promise.reject(error),
     );
-    if (exact) return exact.id;
+    if (exact) return exact;
     const ids = (await this.list(fleet, 200)).map(({ id }) => id);
     const matches = ids.filter((id) => id.endsWith(typed));
-    if (matches[0] && matches.length === 1) return matches[0];
+    if (matches[0] && matches.length === 1) return this.status(matches[0]);
     if (matches.length > 1)
       throw new UsageError(`"${typed}" fits several runs: ${listSome(matches)}. Give more of the ID.`);
     throw new UsageError(`There is no run ${typed}.${didYouMean(typed, ids) || ' slipway status lists them.'}`);

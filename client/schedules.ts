@@ -9,7 +9,7 @@ import type { RunRequest } from '../core/run/request.js';
 import type { StandingStatus } from '../core/run/standing.js';
 import { didYouMean } from '../core/text.js';
 import { ensureSearchAttributes } from '../worker/search-attributes.js';
-import { OWNER_MEMO, type Post, Standing } from './standing.js';
+import { applyPost, OWNER_MEMO, type Post, readPosts } from './standing.js';
 
 export interface ScheduleChange {
   name: string;
@@ -37,17 +37,15 @@ const NOT_IN_FILE = 'no longer in the file';
 export class Schedules {
   readonly #client: Client;
   readonly #fleet: Fleet;
-  readonly #standing: Standing;
 
   constructor(client: Client, fleet: Fleet) {
     this.#client = client;
     this.#fleet = fleet;
-    this.#standing = new Standing(client, fleet);
   }
 
   /** What `apply` would do. */
   async changes(): Promise<ScheduleChange[]> {
-    return [...(await this.#scheduleChanges()), ...(await this.#standing.posts()).map(changeOf)];
+    return [...(await this.#scheduleChanges()), ...(await readPosts(this.#client, this.#fleet)).map(changeOf)];
   }
 
   async #scheduleChanges(): Promise<ScheduleChange[]> {
@@ -69,7 +67,7 @@ export class Schedules {
   async apply(): Promise<ScheduleChange[]> {
     await ensureSearchAttributes(this.#client);
     const changes = await this.#scheduleChanges();
-    const posts = await this.#standing.posts();
+    const posts = await readPosts(this.#client, this.#fleet);
     for (const { name, change } of changes) {
       const schedule = this.#fleet.schedules.find((candidate) => candidate.name === name);
       if (!schedule) await this.#handle(name).delete();
@@ -79,10 +77,7 @@ export class Schedules {
         await this.#handle(name).update(({ state }) => ({ spec, action, policies, state }));
       }
     }
-    for (const post of posts) {
-      if (!post.wanted) await this.#standing.cancel(post);
-      else if (!post.status) await this.#standing.start(post);
-    }
+    for (const post of posts) await applyPost(this.#client, this.#fleet.name, post);
     return [...changes, ...posts.map(changeOf)];
   }
 
@@ -94,13 +89,13 @@ export class Schedules {
       next: stored.state.paused ? undefined : stored.info.nextActionTimes[0]?.toISOString(),
       lastRun: stored.info.recentActions.at(-1)?.action.workflow.workflowId,
     }));
-    return [...schedules, ...(await this.#standing.posts()).flatMap(statusOf)];
+    return [...schedules, ...(await readPosts(this.#client, this.#fleet)).flatMap(statusOf)];
   }
 
   async act(action: 'pause' | 'resume' | 'trigger' | 'delete', name: string, note?: string): Promise<void> {
     const existing = await this.#existing();
     const stored = existing.get(name);
-    if (!stored && (await this.#standing.posts()).some((post) => post.name === name)) {
+    if (!stored && (await readPosts(this.#client, this.#fleet)).some((post) => post.name === name)) {
       throw new UsageError(`${name} follows the fleet file alone. Change it there, and run slipway schedule apply.`);
     }
     if (!stored) {

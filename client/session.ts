@@ -67,14 +67,18 @@ export function hasTemporal(): boolean {
   return outsideTemporal(process.env) !== undefined || hasEmbeddedData(stateFolder(process.env));
 }
 
-/** Whether runs on these clusters go on after this command: with an outside server, or under a `slipway worker`. */
-export function isDurable(fleet: string, clusters: string[]): boolean {
-  return isServed(fleet, clusters, ({ standing }) => standing);
+/** Whether somebody else is there to run work on these clusters now: with an outside server, or another process. */
+export function isAttended(fleet: string, clusters: string[], { forGood = false } = {}): boolean {
+  if (outsideTemporal(process.env)) return true;
+  const workers = liveWorkers(stateFolder(process.env)).filter(
+    (each) => each.fleet === fleet && (each.standing || !forGood),
+  );
+  return workers.length > 0 && clusters.every((cluster) => workers.some((worker) => worker.clusters.includes(cluster)));
 }
 
-/** Whether somebody else is there to run them now. */
-export function isAttended(fleet: string, clusters: string[]): boolean {
-  return isServed(fleet, clusters, () => true);
+/** Whether that work also goes on after this command, which another command's own worker does not promise. */
+export function isDurable(fleet: string, clusters: string[]): boolean {
+  return isAttended(fleet, clusters, { forGood: true });
 }
 
 export function requireDurable(what: string, { fleet, clusters }: Pick<Scope, 'fleet' | 'clusters'>): void {
@@ -89,10 +93,4 @@ export function requireFileForOutside({ path }: Scope): void {
   throw new UsageError(
     'With an outside Temporal server, workers are found by fleet and cluster. Give the fleet file with -f, and use --cluster.',
   );
-}
-
-function isServed(fleet: string, clusters: string[], counts: (worker: { standing: boolean }) => boolean): boolean {
-  if (outsideTemporal(process.env)) return true;
-  const workers = liveWorkers(stateFolder(process.env)).filter((worker) => worker.fleet === fleet && counts(worker));
-  return workers.length > 0 && clusters.every((cluster) => workers.some((worker) => worker.clusters.includes(cluster)));
 }

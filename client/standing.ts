@@ -1,6 +1,6 @@
 // Starts, lists and cancels the workflows that stand beside each cluster.
 
-import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import { findExecution } from '../activities/executions.js';
 import { UsageError } from '../core/errors.js';
 import type { Fleet } from '../core/fleet/model.js';
@@ -30,59 +30,50 @@ export interface Post {
   isStopping: boolean;
 }
 
-export class Standing {
-  readonly #client: Client;
-  readonly #fleet: Fleet;
-
-  constructor(client: Client, fleet: Fleet) {
-    this.#client = client;
-    this.#fleet = fleet;
+/** Every post that the file asks for or Temporal runs. */
+export async function readPosts(client: Client, fleet: Fleet): Promise<Post[]> {
+  const posts: Post[] = [];
+  for (const kind of STANDING_KINDS) {
+    // The list lags behind a start, so the file's own clusters are asked for directly.
+    const listed = await listStanding(client, kind, fleet.name);
+    const clusters = new Set([...Object.keys(fleet.clusters), ...listed.map(({ cluster }) => cluster)]);
+    posts.push(...(await Promise.all([...clusters].map((cluster) => readPost(client, fleet, kind, cluster)))));
   }
+  return posts.filter(({ wanted, status }) => wanted ?? status);
+}
 
-  /** Every post that the file asks for or Temporal runs. */
-  async posts(): Promise<Post[]> {
-    const posts: Post[] = [];
-    for (const kind of STANDING_KINDS) {
-      // The list lags behind a start, so the file's own clusters are asked for directly.
-      const listed = await listStanding(this.#client, kind, this.#fleet.name);
-      const clusters = new Set([...Object.keys(this.#fleet.clusters), ...listed.map(({ cluster }) => cluster)]);
-      posts.push(...(await Promise.all([...clusters].map((cluster) => this.#post(kind, cluster)))));
-    }
-    return posts.filter(({ wanted, status }) => wanted ?? status);
-  }
+/** Starts the post's workflow if the file wants one, and cancels it if not. */
+export async function applyPost(client: Client, fleet: string, post: Post): Promise<void> {
+  const { kind, cluster, wanted, status, isStopping } = post;
+  const input: StandingInput = { fleet, cluster };
+  const workflowId = standingWorkflowId(input, kind);
+  if (!wanted) return void (await client.workflow.getHandle(workflowId).cancel());
+  if (status) return;
+  await client.workflow.start(kind.workflowType, {
+    workflowId,
+    // With no worker, a cancelled workflow stays open, and would end as soon as one came.
+    workflowIdConflictPolicy: isStopping ? 'TERMINATE_EXISTING' : 'USE_EXISTING',
+    taskQueue: clusterQueue(fleet, cluster),
+    args: [input],
+    memo: { [OWNER_MEMO]: fleet },
+    typedSearchAttributes: searchAttributesOf(input),
+  });
+}
 
-  async start({ kind, cluster, isStopping }: Post): Promise<void> {
-    const input: StandingInput = { fleet: this.#fleet.name, cluster };
-    await this.#client.workflow.start(kind.workflowType, {
-      workflowId: standingWorkflowId(input, kind),
-      // With no worker, a cancelled workflow stays open, and would end as soon as one came.
-      workflowIdConflictPolicy: isStopping ? 'TERMINATE_EXISTING' : 'USE_EXISTING',
-      taskQueue: clusterQueue(input.fleet, cluster),
-      args: [input],
-      memo: { [OWNER_MEMO]: input.fleet },
-      typedSearchAttributes: searchAttributesOf(input),
-    });
+async function readPost(client: Client, fleet: Fleet, kind: StandingKind, cluster: string): Promise<Post> {
+  const settings = fleet.clusters[cluster];
+  const wanted = settings && kind.describe(settings);
+  const post = { name: `${cluster}/${kind.name}`, cluster, kind, wanted, isStopping: false };
+  const execution = await findExecution(client, standingWorkflowId({ fleet: fleet.name, cluster }, kind));
+  if (execution?.status.name !== 'RUNNING') return post;
+  if (execution.type !== kind.workflowType || execution.memo?.[OWNER_MEMO] !== fleet.name) {
+    if (!wanted) return post;
+    throw new UsageError(
+      `Temporal runs a workflow ${execution.workflowId} that Slipway did not start. End it, or rename the fleet.`,
+    );
   }
-
-  async cancel({ kind, cluster }: Post): Promise<void> {
-    await this.#client.workflow.getHandle(standingWorkflowId({ fleet: this.#fleet.name, cluster }, kind)).cancel();
-  }
-
-  async #post(kind: StandingKind, cluster: string): Promise<Post> {
-    const settings = this.#fleet.clusters[cluster];
-    const wanted = settings && kind.describe(settings);
-    const post = { name: `${cluster}/${kind.name}`, cluster, kind, wanted, isStopping: false };
-    const execution = await findStanding(this.#client, { fleet: this.#fleet.name, cluster }, kind);
-    if (execution?.status.name !== 'RUNNING') return post;
-    if (execution.type !== kind.workflowType || execution.memo?.[OWNER_MEMO] !== this.#fleet.name) {
-      if (!wanted) return post;
-      throw new UsageError(
-        `Temporal runs a workflow ${execution.workflowId} that Slipway did not start. End it, or rename the fleet.`,
-      );
-    }
-    if (execution.raw.workflowExtendedInfo?.cancelRequested) return { ...post, isStopping: true };
-    return { ...post, status: (execution.memo[STATUS_MEMO] as StandingStatus | undefined) ?? {} };
-  }
+  if (execution.raw.workflowExtendedInfo?.cancelRequested) return { ...post, isStopping: true };
+  return { ...post, status: (execution.memo[STATUS_MEMO] as StandingStatus | undefined) ?? {} };
 }
 
 /** Those that Temporal lists as running, of one fleet or of all. The list lags. */
@@ -95,12 +86,4 @@ export async function listStanding(client: Client, kind: StandingKind, fleet?: s
     const [name = '', ...cluster] = id.split('/').slice(0, -1);
     return { fleet: name, cluster: cluster.join('/') };
   });
-}
-
-export function findStanding(
-  client: Client,
-  input: StandingInput,
-  kind: StandingKind,
-): Promise<WorkflowExecutionDescription | undefined> {
-  return findExecution(client, standingWorkflowId(input, kind));
 }

@@ -1,6 +1,7 @@
 import type { Log } from '../activities/log.js';
 import type { Provider } from '../providers/provider.js';
 import { readFleetFile } from '../worker/fleet-file.js';
+import type { Workers } from '../worker/workers.js';
 import { DEFAULT_FILE } from './scope.js';
 import { type Environment, openOutside } from './session.js';
 
@@ -17,15 +18,9 @@ export interface WorkerOptions {
   env?: Environment;
 }
 
-export interface Worker {
+export interface Worker extends Pick<Workers, 'finished' | 'stop' | 'metrics'> {
   /** The name of the fleet that it serves. */
   readonly fleet: string;
-  /** Settles when it has stopped, and rejects if it has failed. */
-  readonly finished: Promise<void>;
-  /** In Prometheus' text format. */
-  metrics(): Promise<string>;
-  /** Hands unfinished steps back to Temporal. A reboot call that is under way is completed first. */
-  stop(): Promise<void>;
 }
 
 /** What `slipway worker` does, in the caller's process. Signals are left to the caller. */

@@ -15,10 +15,7 @@ export async function withRun<T>(
   const fleet = findScope(options)?.fleet.name;
   if (!hasTemporal())
     throw new UsageError(`There is no run ${typed}: nothing has run here, and TEMPORAL_ADDRESS is not set.`);
-  return withSession(async (session) => {
-    const { runs } = session.slipway;
-    return use(session, await runs.status(await runs.resolve(typed, fleet)));
-  });
+  return withSession(async (session) => use(session, await session.slipway.runs.find(typed, fleet)));
 }
 
 export function clustersOf({ stages, request }: RunStatus): string[] {

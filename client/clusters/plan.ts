@@ -17,7 +17,7 @@ export async function planHere(scope: Scope, work: Work): Promise<ClusterPlan[]>
 /** With the workers' own. `warn` hears where those differ from this machine's. */
 export async function askWorkers(
   runs: Runs,
-  { fleet, path, clusters }: Scope,
+  { fleet, path = 'the defaults', clusters }: Scope,
   work: Work,
   warn: (text: string) => void,
   options?: { justStarted: boolean },

@@ -1,17 +1,17 @@
 // Temporal and its workers. Nothing here starts a worker, which would resume whatever run waits for one.
-import { digestOf } from '../../activities/cluster/plan.js';
+
 import { DAY, formatDuration, SECOND } from '../../core/duration.js';
 import { clusterQueue, fleetQueue, SEARCH_ATTRIBUTES } from '../../core/run/names.js';
 import { hasSearchAttributes } from '../../worker/search-attributes.js';
+import { askWorkers } from '../clusters/plan.js';
 import { isPolled, NoWorkerError } from '../failures.js';
+import type { Work } from '../request.js';
 import type { Scope } from '../scope.js';
 import { hasTemporal, isAttended, requireFileForOutside, type Session, withSession } from '../session.js';
 import { attempt, type Finding, failure, ok, warning } from './finding.js';
 
 /** Long enough to look back at last month's rollout. */
 const ENOUGH_RETENTION = 30 * DAY;
-/** A worker answers with its file's digest whatever it plans, so it is asked for no node. */
-const NO_NODES = { kind: 'rollout' as const, selection: { selector: 'slipway/no-node' }, overrides: [] };
 const ASK_ADMINISTRATOR = "Check that Slipway's Temporal credentials may read and write this namespace.";
 
 export async function checkTemporal(scope: Scope): Promise<Finding[]> {
@@ -69,14 +69,18 @@ async function checkWorkers(session: Session, scope: Scope): Promise<Finding[]> 
   ).flat();
 }
 
-async function askWorker({ slipway }: Session, { fleet, path }: Scope, cluster: string): Promise<Finding> {
+async function askWorker({ slipway }: Session, scope: Scope, cluster: string): Promise<Finding | Finding[]> {
   const check = `Worker for ${cluster}`;
-  const queue = clusterQueue(fleet.name, cluster);
+  const fleet = scope.fleet.name;
+  const queue = clusterQueue(fleet, cluster);
+  const drift: Finding[] = [];
+  const onDrift = (message: string) =>
+    drift.push(warning(check, message, 'Run the worker with this fleet file, or use its file here.'));
   try {
-    const { digest } = await slipway.runs.preview(fleet.name, cluster, NO_NODES);
-    if (digest === digestOf(fleet, cluster)) return ok(check, `It answers on ${queue}, with the same settings.`);
-    const message = `Its stages, policy, windows or freezes differ from ${path ?? 'the defaults'}, and its own count.`;
-    return warning(check, message, 'Give the worker this fleet file, or use its file here.');
+    // A worker tells of its settings whatever it plans, so it is asked for no node.
+    const noNodes: Work = { kind: 'rollout', fleet, selection: { nodes: [] }, overrides: [] };
+    await askWorkers(slipway.runs, { ...scope, clusters: [cluster] }, noNodes, onDrift);
+    return drift.length > 0 ? drift : ok(check, `It answers on ${queue}, with the same settings.`);
   } catch (error) {
     if (error instanceof NoWorkerError) return { ...unpolled(queue), check };
     throw error;

@@ -162,5 +162,5 @@ it("warns when the worker's file differs", async () => {
   await scene.worker({ fleet: () => fleet });
   scene.rewrite({ policy: { maxUnavailable: 2 } });
 
-  expect((await doctor(scene)).faults['temporal: Worker for prod']).toMatch(/^warning .* differ from slipway.yaml/);
+  expect((await doctor(scene)).faults['temporal: Worker for prod']).toMatch(/^warning .* differs from slipway.yaml/);
 });

@@ -31,12 +31,9 @@ function render({ name, windows }: Cluster, open: { start: string; end: string }
   // Swedish conventions give year-month-day and a 24-hour clock.
   const dateAndTime = new Intl.DateTimeFormat('sv', { timeZone, dateStyle: 'short', timeStyle: 'short' });
   const local = (time: string) => `${weekday.format(new Date(time))} ${dateAndTime.format(new Date(time))}`;
-  const rows = open.map(({ start, end }) => [
-    `${local(start)} to ${local(end)}`,
-    formatDuration(Date.parse(end) - Date.parse(start)),
-  ]);
-  const isAlwaysOpen = open.some(({ start, end }) => Date.parse(end) - Date.parse(start) === days * DAY);
-  if (isAlwaysOpen) return [name, `  Open throughout.`];
+  const lengthOf = ({ start, end }: (typeof open)[number]) => Date.parse(end) - Date.parse(start);
+  if (open.some((opening) => lengthOf(opening) === days * DAY)) return [name, '  Open throughout.'];
+  const rows = open.map((each) => [`${local(each.start)} to ${local(each.end)}`, formatDuration(lengthOf(each))]);
   const none = `No opening within ${count(days, 'day')}. See slipway freeze list, or look further with --days.`;
   return [`${name} (${timeZone})`, ...table(rows.length > 0 ? rows : [[none]], '  ')];
 }

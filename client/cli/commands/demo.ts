@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { formatDuration, MINUTE, SECOND } from '../../../core/duration.js';
 import { PermanentError, UsageError } from '../../../core/errors.js';
-import { didYouMean } from '../../../core/text.js';
+import { suggest } from '../../../core/fleet/problems.js';
 import { Demo } from '../../../sandbox/demo/demo.js';
 import { quoted } from '../../../sandbox/demo/launcher.js';
 import { trafficResult } from '../../../sandbox/demo/results.js';
@@ -53,9 +53,7 @@ function choose({ scenario, file }: Options): Promise<Scenario> {
   const names = Object.keys(SCENARIOS);
   const load = names.includes(scenario) ? SCENARIOS[scenario] : undefined;
   if (load) return load();
-  throw new UsageError(
-    `There is no scenario "${scenario}".${didYouMean(scenario, names)} Choose from ${names.join(', ')}.`,
-  );
+  throw new UsageError(`There is no scenario "${scenario}".${suggest(scenario, names)}`);
 }
 
 async function play(sandbox: Demo, scenario: Scenario): Promise<ExitCode> {

@@ -31,17 +31,14 @@ export function progressView(options: Options): ProgressView {
 
 function liveScreen(stream: NodeJS.WriteStream, options: Options): ProgressView {
   const draw = createLogUpdate(stream, { showCursor: true });
+  const keep = (text: string) => {
+    draw.clear();
+    stream.write(text);
+  };
   return {
-    update(status) {
-      if (!isOver(status)) return draw(format(renderStatus(status, options), stream));
-      // The live screen is cut to the terminal's height; the last word must be whole.
-      draw.clear();
-      stream.write(format(renderStatus(status, options), stream));
-    },
-    say(line) {
-      draw.clear();
-      stream.write(format([line], stream));
-    },
+    // The live screen is cut to the terminal's height; the last word must be whole.
+    update: (status) => (isOver(status) ? keep : draw)(format(renderStatus(status, options), stream)),
+    say: (line) => keep(format([line], stream)),
     end: () => draw.done(),
   };
 }
@@ -64,6 +61,7 @@ function plainLines(stream: NodeJS.WriteStream, options: Options): ProgressView 
 
 function factsOf(status: RunStatus): Fact[] {
   const { id, state, counts, message = '' } = status;
+  const ending = { key: state, text: `${id}  ${state}  ${describeCounts(counts)}. ${message}` };
   return [
     ...status.stages.flatMap((stage) => [
       ...status.approvals
@@ -74,9 +72,7 @@ function factsOf(status: RunStatus): Fact[] {
     ]),
     ...waitFacts('paused', status.pause),
     ...status.unattended.map((queue) => fact(noWorker(queue).message)),
-    ...(state === 'running' || state === 'paused'
-      ? []
-      : [fact(`${id}  ${state}  ${describeCounts(counts)}. ${message}`)].map((line) => ({ ...line, key: state }))),
+    ...(state === 'running' || state === 'paused' ? [] : [ending]),
   ];
 }
 

@@ -10,18 +10,23 @@ import type { PlaneFiles, Role } from './files.js';
 import { apiServerFlags, controllerManagerFlags, etcdFlags } from './flags.js';
 import { Store } from './store.js';
 
+type Flags = Partial<Record<ProgramName, string[]>>;
+
 /** Real etcd and kube-apiserver, and optionally the controller manager and the scheduler. */
 export class ControlPlane {
   etcdUrl = '';
   readonly #files: PlaneFiles;
+  readonly #overrides: Flags;
   readonly #processes = new Map<ProgramName, RunningProcess>();
   readonly #clients = new Map<Role, KubeApi>();
   #store?: Store;
   #port = 0;
   #apiServerFlags: string[] = [];
 
-  constructor(files: PlaneFiles) {
+  /** `overrides` come last on each server's command line. */
+  constructor(files: PlaneFiles, overrides: Flags = {}) {
     this.#files = files;
+    this.#overrides = overrides;
   }
 
   get url(): string {
@@ -111,7 +116,7 @@ export class ControlPlane {
     const { GOGC = '200', GOMAXPROCS } = process.env;
     // With an environment of their own, the servers see none of the user's kubeconfig, credentials or proxies.
     const env = { HOME: this.#files.path('.'), GOGC, GOMAXPROCS };
-    const running = startProcess(await findProgram(name), flags, { env });
+    const running = startProcess(await findProgram(name), [...flags, ...(this.#overrides[name] ?? [])], { env });
     this.#processes.set(name, running);
     return running;
   }

@@ -15,11 +15,10 @@ export interface Traffic {
   stop(): Promise<TrafficCounts>;
 }
 
-const ANSWER_TIMEOUT = 15 * SECOND;
 const FAILURES_KEPT = 100;
 
 /** One client that sends a request, waits for its answer, and pauses. A slow server therefore never piles up work. */
-export function startTraffic(url: string, pause: Millis = 40): Traffic {
+export function startTraffic(url: string, pause: Millis = 40, timeout: Millis = 15 * SECOND): Traffic {
   const agent = new Agent();
   const counts = { sent: 0, failed: 0 };
   const failures: { at: number; cause: string }[] = [];
@@ -27,7 +26,7 @@ export function startTraffic(url: string, pause: Millis = 40): Traffic {
 
   async function run(): Promise<void> {
     while (running) {
-      const cause = await failureOf(url, agent);
+      const cause = await failureOf(url, agent, timeout);
       counts.sent++;
       if (cause !== undefined && counts.failed++ < FAILURES_KEPT) failures.push({ at: Date.now(), cause });
       await sleep(pause);
@@ -46,9 +45,9 @@ export function startTraffic(url: string, pause: Millis = 40): Traffic {
   };
 }
 
-function failureOf(url: string, agent: Agent): Promise<string | undefined> {
+function failureOf(url: string, agent: Agent, timeout: Millis): Promise<string | undefined> {
   return new Promise((resolve) => {
-    const outgoing = get(url, { agent, timeout: ANSWER_TIMEOUT }, (answer) => {
+    const outgoing = get(url, { agent, timeout }, (answer) => {
       let body = '';
       answer.on('data', (chunk) => {
         body += chunk;

@@ -6,7 +6,14 @@ import { contained, prepareHost } from '../sandbox/virtual/host.js';
 import { findGuestImage } from '../sandbox/virtual/image.js';
 import { findProgram } from '../worker/programs/find.js';
 
-const PROGRAMS = ['temporal', 'etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'] as const;
+const PROGRAMS = [
+  'temporal',
+  'etcd',
+  'kube-apiserver',
+  'kube-controller-manager',
+  'kube-scheduler',
+  'kubectl',
+] as const;
 // Temporary files, the guests' writes among them, go in a file system that ends with the namespace. The shell stays, as
 // the first process there, to reap orphans.
 const INSIDE = 'mount -t tmpfs scratch /run && ip link set lo up && TMPDIR=/run "$@"; exit $?';

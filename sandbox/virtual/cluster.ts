@@ -57,7 +57,14 @@ export async function startVirtualCluster(names: string[]): Promise<VirtualClust
     await Promise.all(guests.map((guest) => guest.join(forKubelets)));
     const access = { server: plane.url, ca: plane.tls.cert, token: files.token('kubeconfig') };
     const audit = () => readAudit(files.path('audit.log'));
-    return { api: plane.api('admin'), kubeconfig: files.kubeconfig('virtual', access), guests, accelerator, audit, stop };
+    return {
+      api: plane.api('admin'),
+      kubeconfig: files.kubeconfig('virtual', access),
+      guests,
+      accelerator,
+      audit,
+      stop,
+    };
   } catch (error) {
     await stop();
     throw error;

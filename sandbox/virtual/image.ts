@@ -23,7 +23,6 @@ export interface GuestImage {
 export const CONTAINER_IMAGE = 'sandbox.invalid/busybox:1';
 
 const RECIPE = fileURLToPath(new URL('image', import.meta.url));
-const KUBELET = { ...describeProgram('kube-apiserver'), name: 'kubelet', release: undefined };
 
 /** Builds the image if the recipe has changed, which needs the network. Images of other recipes are removed. */
 export async function findGuestImage(): Promise<GuestImage> {
@@ -42,19 +41,19 @@ export async function findGuestImage(): Promise<GuestImage> {
 }
 
 async function build(images: string, folder: string): Promise<void> {
-  const kubelet = await findProgram(KUBELET);
+  const kubelet = await findProgram('kubelet');
   process.stderr.write(`Building the guests' disk in ${folder}\n`);
   for (const stale of await readdir(images)) await rm(join(images, stale), { recursive: true });
   const staging = `${folder}.partial`;
   await mkdir(staging);
-  await execa(...contained(['sh', join(RECIPE, 'build.sh'), staging, kubelet]));
+  await execa(...contained(['sh', join(RECIPE, 'build.sh'), staging, kubelet]), { stdin: 'ignore' });
   await rename(staging, folder);
 }
 
 async function digestOfRecipe(): Promise<string> {
   const entries = await readdir(RECIPE, { recursive: true, withFileTypes: true });
   const files = entries.filter((entry) => entry.isFile()).map(({ parentPath, name }) => join(parentPath, name));
-  const hash = createHash('sha256').update(KUBELET.bundle);
+  const hash = createHash('sha256').update(describeProgram('kubelet').bundle);
   for (const file of files.sort()) hash.update(relative(RECIPE, file)).update(await readFile(file));
   return hash.digest('hex').slice(0, 16);
 }

@@ -116,7 +116,9 @@ describe('two Debian guests behind HAProxy', () => {
     const [guest] = cluster.guests;
     const before = await guest.boots();
     const isShortOfDisk = async () =>
-      (await nodeOf(guest)).status?.conditions?.some(({ type, status }) => type === 'DiskPressure' && status === 'True');
+      (await nodeOf(guest)).status?.conditions?.some(
+        ({ type, status }) => type === 'DiskPressure' && status === 'True',
+      );
     // Debian empties /tmp at each boot, so a reboot is the cure.
     await guest.run('fallocate -l $(($(df --output=avail / | tail -1) - 100000))K /tmp/ballast');
     await eventually(isShortOfDisk, PATIENTLY);

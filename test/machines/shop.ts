@@ -33,7 +33,11 @@ export async function openShop(cluster: VirtualCluster): Promise<Haproxy> {
   };
   const agent = { name: 'agent', image: CONTAINER_IMAGE };
   const replicas = cluster.guests.length;
-  await createDeployment(cluster, 'shop/web', { replicas, wait: false, spec: { hostNetwork: true, containers: [web] } });
+  await createDeployment(cluster, 'shop/web', {
+    replicas,
+    wait: false,
+    spec: { hostNetwork: true, containers: [web] },
+  });
   await createPdb(cluster, 'shop/web', { maxUnavailable: 1 });
   await createDaemonSet(cluster, 'shop/agent', {
     wait: false,

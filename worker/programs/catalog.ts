@@ -6,6 +6,7 @@ export type ProgramName =
   | 'kube-apiserver'
   | 'kube-controller-manager'
   | 'kube-scheduler'
+  | 'kubelet'
   | 'kubectl'
   | 'helm'
   | 'moto_server';

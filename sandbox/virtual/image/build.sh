@@ -13,9 +13,10 @@ mmdebstrap --mode=root --variant=apt \
   --include=tiny-initramfs,linux-image-cloud-amd64,grub-pc-bin,grub-common \
   --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
   --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt=force-unsafe-io \
-  --essential-hook="cp -r '$here/root/.' \"\$1\"" \
+  --essential-hook="cp -r '$here/root/etc/tiny-initramfs' \"\$1/etc\"" \
   bookworm "$root"
 
+cp -r "$here/root/." "$root"
 install -m 755 "$kubelet" "$root/usr/local/bin/kubelet"
 cp "$here/finish.sh" "$here/grub.cfg" "$root/tmp"
 chroot "$root" sh /tmp/finish.sh

@@ -8,7 +8,7 @@ import { stored } from './stored.js';
 
 /** One registration of a node with a balancer: enough to take it out and to put it back. */
 export type Target = z.infer<typeof targetSchema>;
-const targetSchema = stored({
+export const targetSchema = stored({
   /** The name that operators know the balancer or target group by. */
   balancer: z.string(),
   /** The provider's own identifier for it. */

@@ -1,9 +1,11 @@
 // Turns the platform's termination notices into node workflows.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { ClusterLink } from '../activities/cluster-link.js';
 import { emitEvent } from '../activities/emit.js';
 import type { Log } from '../activities/log.js';
+import { groupBy } from '../core/collections.js';
 import { SECOND, timestamp } from '../core/duration.js';
 import { messageOf } from '../core/errors.js';
 import type { Node } from '../core/objects/kinds.js';
@@ -25,9 +27,8 @@ const PAUSE_AFTER_ERROR = 5 * SECOND;
 
 /** Runs until `signal` fires. Clusters that share a queue share one reader. */
 export async function readTerminationQueues(reader: Reader): Promise<void> {
-  const urls = new Set(reader.links.flatMap(({ settings }) => terminationsOf(settings)?.queue ?? []));
-  const sharing = (url: string) => reader.links.filter(({ settings }) => terminationsOf(settings)?.queue === url);
-  await Promise.all([...urls].map((url) => readQueue(url, { ...reader, links: sharing(url) })));
+  const queues = groupBy(reader.links, ({ settings }) => terminationsOf(settings)?.queue);
+  await Promise.all([...queues].map(([url, links]) => readQueue(url, { ...reader, links })));
 }
 
 async function readQueue(url: string, reader: Reader): Promise<void> {
@@ -77,12 +78,8 @@ async function act(notice: TerminationNotice, link: ClusterLink, { client, log }
   if (notice.kind === 'rebalance' || notice.kind === 'scheduled') {
     const message = `${subject.node}: ${notice.description} Slipway takes no action on it.`;
     const id = `${notice.id}/${subject.node}`;
-    await emitEvent(
-      log,
-      { id, type: 'node.platform-notice', at: timestamp(), severity: 'warning', message, ...subject },
-      link,
-      client,
-    );
+    const event = { id, type: 'node.platform-notice', at: timestamp(), severity: 'warning', message } as const;
+    await emitEvent(log, { ...event, ...subject }, link, client);
     return true;
   }
   const workflowId = nodeWorkflowId(subject.fleet, subject.cluster, subject.node);

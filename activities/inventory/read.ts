@@ -4,6 +4,7 @@ import { factsOfNodes, imagesOf, type Reading } from '../../core/inventory/model
 import type { Node, Workload } from '../../core/objects/kinds.js';
 import { pathOf } from '../../kubernetes/paths.js';
 import type { Provider } from '../../providers/provider.js';
+import { REGISTRY } from '../../providers/registry.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
 
@@ -29,7 +30,11 @@ export async function readInventory(link: ClusterLink, step: Step, nodes: Node[]
     readAddOns(link, step).catch(unread("kube-system's workloads")),
     readProbes(link, step, nodes).catch(unread('Health probes')),
   ]);
-  return { reading: { controlPlane, nodes: factsOfNodes(nodes), addOns, probes }, problems: problems.sort() };
+  const facts = factsOfNodes(
+    nodes,
+    REGISTRY.providers.flatMap(({ nodeImageLabel }) => nodeImageLabel ?? []),
+  );
+  return { reading: { controlPlane, nodes: facts, addOns, probes }, problems: problems.sort() };
 }
 
 async function readVersion({ api }: ClusterLink, { signal }: Step): Promise<string> {

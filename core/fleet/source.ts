@@ -1,17 +1,5 @@
 // Reads YAML into plain values, and finds where a value was typed, through aliases and merge keys too.
-import {
-  type Document,
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  LineCounter,
-  type Pair,
-  parseAllDocuments,
-  Scalar,
-  visit,
-} from 'yaml';
+import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, type Pair, parseAllDocuments, visit } from 'yaml';
 import { UsageError } from '../errors.js';
 import { plainText } from '../text.js';
 import { formatPath, type KeyPath, type Problem } from './problems.js';
@@ -47,6 +35,7 @@ export function readSource(text: string, file: string): Source {
   const faults = findFaults(document);
   if (faults.length > 0) throw errorOf(faults);
 
+  // With every other fault ruled out, the library throws only when the aliases go past its limit.
   const read = (asText: 'keys' | 'all') => {
     try {
       return toValues(document, asText);
@@ -66,7 +55,7 @@ function toValues(document: Document, asText: 'keys' | 'all'): unknown {
   visit(document, {
     Scalar(role, scalar) {
       // JSON has to quote a merge key.
-      if (role === 'key' && scalar.source === '<<') scalar.type = Scalar.PLAIN;
+      if (role === 'key' && scalar.source === '<<') scalar.type = 'PLAIN';
       if (scalar.value !== null && (role === 'key' || asText === 'all')) scalar.value = scalar.source;
     },
   });
@@ -108,5 +97,5 @@ function locate(document: Document, { path, inKey }: Problem): number {
     if (!child) return offsetOf(entry.key ?? target(entry.value));
     entry = child;
   }
-  return offsetOf((inKey || !isNode(entry.value) ? entry.key : undefined) ?? target(entry.value));
+  return offsetOf((inKey || !entry.value ? entry.key : undefined) ?? target(entry.value));
 }

@@ -1,5 +1,7 @@
-// What is wrong with a file as YAML, each with its place. The library throws some of these with none.
+// What is wrong with a file as YAML, and where.
+
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, type Node, visit, type YAMLError } from 'yaml';
+import { getOrAdd } from '../collections.js';
 import { didYouMean } from '../text.js';
 import { type KeyPath, quote } from './problems.js';
 
@@ -32,13 +34,15 @@ export function syntaxFault({ pos: [offset], code, message }: YAMLError, text: s
   return { offset, cause: BY_LINE.find(([pattern]) => pattern.test(line))?.[1] ?? BY_CODE[code] ?? `${message}.` };
 }
 
+/** The library throws on a bad alias or merge without saying where, and is slow to find a repeated key. */
 export function findFaults(document: Document): Fault[] {
   const faults: Fault[] = [];
   const refuse = (node: unknown, cause: string) => void faults.push({ offset: offsetOf(node), cause });
   const anchors = new Map<string, Node>();
   const target = (node: unknown) => (isAlias(node) ? anchors.get(node.source) : node);
-  const maps = new Map<unknown, Set<string>>();
-  const merges: unknown[] = [];
+  const keysOf = new Map<unknown, Set<string>>();
+  // An alias that names nothing has a fault of its own.
+  const isMergeable = (node: unknown) => target(node) === undefined || isMap(target(node));
   visit(document, {
     Value: (_, node) => void (node.anchor && anchors.set(node.anchor, node)),
     Alias(_, alias, parents) {
@@ -48,22 +52,18 @@ export function findFaults(document: Document): Fault[] {
       refuse(alias, `this alias names no anchor above it.${hint || ' Quote a value that starts with "*".'}`);
     },
     Pair(_, { key, value }, parents) {
-      const scalar = target(key);
+      const [scalar, given] = [target(key), target(value)];
       const name = isScalar(scalar) && scalar.value !== null ? scalar.source : undefined;
-      const seen = maps.get(parents.at(-1)) ?? new Set();
-      if (name === '<<') merges.push(value ?? key);
-      else if (name === undefined || name === '__proto__')
+      const seen = getOrAdd(keysOf, parents.at(-1), () => new Set());
+      if (name === undefined || name === '__proto__') {
         refuse(key, 'this cannot be a key. Quote a value that starts with "{".');
-      else if (seen.has(name)) refuse(key, `the key ${quote(name)} appears twice. Keep one.`);
-      else maps.set(parents.at(-1), seen.add(name));
+      } else if (name === '<<') {
+        if (!(isSeq(given) ? given.items : [value]).every(isMergeable))
+          refuse(key, '"<<" merges maps only, as in <<: *defaults.');
+      } else if (seen.has(name)) refuse(key, `the key ${quote(name)} appears twice. Keep one.`);
+      else seen.add(name);
     },
   });
-  // An alias that failed has said so already.
-  for (const merge of faults.length > 0 ? [] : merges) {
-    const given = target(merge);
-    if (!(isSeq(given) ? given.items : [given]).every((each) => isMap(target(each))))
-      refuse(merge, '"<<" merges maps only, as in <<: *defaults.');
-  }
   return faults;
 }
 

@@ -1,4 +1,4 @@
-// AKS shows a machine's Scheduled Events as a condition on its node.
+// A machine's scheduled events, where the platform's node problem detector shows them as a condition on its node.
 import { type Timestamp, timestamp } from '../duration.js';
 import type { Node } from '../objects/kinds.js';
 

@@ -65,7 +65,7 @@ export function explainVersion(
   return field && ours.find((record) => record.before?.[field] !== after && record.after?.[field] === after)?.run;
 }
 
-/** On Azure our own restart becomes a Scheduled Event too, and its condition may outlast the maintenance. */
+/** A platform may announce our own restart too, and its condition may outlast the maintenance. */
 export function isOurAnnouncement({ event, since }: Announcement, { mark, records }: Evidence): boolean {
   if (event !== 'Reboot' && event !== 'Unknown') return false;
   if (since === undefined) return mark?.reboot !== undefined;

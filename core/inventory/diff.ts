@@ -140,7 +140,7 @@ function probeChanges({ probes: was = {}, formerProbes }: Snapshot, { probes: no
   });
 }
 
-/** Azure's probes go by `BALANCER/PROBE`. On AWS each target group or Classic balancer has one. */
+/** A balancer with several probes names them `BALANCER/PROBE`. `classic/NAME` is one balancer, with one probe. */
 function balancerOf(probe: string): string {
   return probe.startsWith('classic/') ? probe : (probe.split('/')[0] ?? probe);
 }

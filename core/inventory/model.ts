@@ -57,14 +57,13 @@ export interface Change extends Difference {
   outsideWindow: boolean;
 }
 
-const NODE_IMAGE_LABELS = ['kubernetes.azure.com/node-image-version', 'eks.amazonaws.com/nodegroup-image'];
 const MOST_VERSIONS_SEEN = 30;
 const MOST_ITEMS_SEEN = 200;
 
 /** Slipway's temporary nodes come and go, and are no part of what the cluster runs. */
-export function factsOfNodes(nodes: Node[]): Record<string, NodeFacts> {
+export function factsOfNodes(nodes: Node[], imageLabels: string[]): Record<string, NodeFacts> {
   return Object.fromEntries(
-    nodes.filter((node) => !isTemporary(node)).map((node) => [node.metadata.name, factsOf(node)]),
+    nodes.filter((node) => !isTemporary(node)).map((node) => [node.metadata.name, factsOf(node, imageLabels)]),
   );
 }
 
@@ -100,14 +99,14 @@ export function remember(seen: Seen, reading: Reading): Seen {
   return Object.fromEntries([...gone.slice(-MOST_ITEMS_SEEN), ...present]);
 }
 
-function factsOf(node: Node): NodeFacts {
+function factsOf(node: Node, imageLabels: string[]): NodeFacts {
   const { kubeletVersion, kernelVersion, osImage } = node.status?.nodeInfo ?? {};
   return {
     bootId: bootIdOf(node),
     kubelet: kubeletVersion || undefined,
     kernel: kernelVersion || undefined,
     'os-image': osImage || undefined,
-    'node-image': NODE_IMAGE_LABELS.map((label) => node.metadata.labels?.[label]).find(Boolean),
+    'node-image': imageLabels.map((label) => node.metadata.labels?.[label]).find(Boolean),
     announcement: announcementOn(node),
   };
 }

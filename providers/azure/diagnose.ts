@@ -94,6 +94,7 @@ async function judge(purpose: string, severity: Finding['status'], granted: Prom
 
 async function requireRights(arm: ResourceManager, scope: string, needed: string[], signal: AbortSignal) {
   const granted = await arm.read(`read the worker's rights on ${scope}`, signal, async (sdk) => {
+    // The authorization SDK, which could page through this, has no method that takes a resource's ID.
     const permissions: Permission[] = [];
     let url: string | null | undefined =
       `${arm.chosen.cloud.resourceManager}${scope}/providers/Microsoft.Authorization/permissions?api-version=2022-04-01`;

@@ -1,30 +1,12 @@
 // A provider in the operator's own JavaScript file. Its shape is checked at once, not when a node is already drained.
 import { existsSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import { z } from 'zod';
-import { messageOf, UsageError } from '../../core/errors.js';
+import { messageOf, PermanentError, RefusedError, UsageError } from '../../core/errors.js';
 import { formatPath } from '../../core/fleet/problems.js';
-import { plainText } from '../../core/text.js';
+import { didYouMean, plainText } from '../../core/text.js';
 import type { Provider } from '../provider.js';
+import { contract, PARTS } from './contract.js';
 import type { ModuleSettings } from './descriptor.js';
-
-const method = z.custom((value) => typeof value === 'function', 'a function');
-const millis = z.number('a number of milliseconds').nonnegative('a number of milliseconds');
-
-function part(required: string[], optional: string[], others: z.ZodRawShape = {}) {
-  const methods = [...required.map((name) => [name, method]), ...optional.map((name) => [name, method.optional()])];
-  return z.object({ ...Object.fromEntries(methods), ...others }, 'an object');
-}
-
-const provider = part([], ['diagnose'], {
-  machines: part(['reboot'], ['obstacle', 'protect', 'rebootFailure', 'cleanUp'], {
-    rebootAllowance: millis.optional(),
-  }),
-  balancers: part(['find', 'deregister', 'states', 'register'], ['podTargets', 'probes'], {
-    unverifiedDrain: millis.optional(),
-  }).optional(),
-  supply: part(['prepare', 'add', 'identify', 'remove'], []).optional(),
-});
 
 export async function moduleProvider({ path, options }: ModuleSettings, cluster: string): Promise<Provider> {
   const refuse = (cause: string): never => {
@@ -36,9 +18,16 @@ export async function moduleProvider({ path, options }: ModuleSettings, cluster:
   if (!existsSync(path)) refuse('does not exist. Give its path relative to the fleet file.');
   const { default: create } = await import(pathToFileURL(path).href).catch(failed('cannot be loaded'));
   if (typeof create !== 'function') refuse('has no function as its default export. Export (options) => provider.');
-  const made = await (async () => create(structuredClone(options)))().catch(failed('failed to make its provider'));
-  const faults = provider
-    .safeParse(made)
-    .error?.issues.map((it) => `${formatPath(it.path) || 'it'} must be ${it.message}`);
-  return faults ? refuse(`gives no valid provider: ${faults.join('; ')}. See the library's Provider type.`) : made;
+  // A module may be unable to import Slipway, or may import another copy, whose errors we would not know.
+  const make = async () => create(structuredClone(options), { PermanentError, RefusedError });
+  const made = await make().catch(failed('failed to make its provider'));
+
+  const { data, error } = contract.safeParse(made);
+  const faults = error?.issues.map(({ path, message }) => `${formatPath(path) || 'it'} must be ${message}`) ?? [];
+  // With `balancer` for `balancers`, nodes would be rebooted undrained.
+  const absent = Object.keys(PARTS).filter((name) => made?.[name] === undefined);
+  const slips = Object.keys(made ?? {}).filter((name) => didYouMean(name, absent));
+  if (slips[0]) refuse(`gives a provider with "${plainText(slips[0])}".${didYouMean(slips[0], absent)}`);
+  if (error) refuse(`gives no valid provider: ${faults.join('; ')}. Follow the Provider type in docs/library.md.`);
+  return data as unknown as Provider;
 }

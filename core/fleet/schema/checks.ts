@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { GATE_PLACEHOLDERS, HOOK_PLACEHOLDERS } from '../placeholders.js';
-import { command, period, text, url, variable } from './values.js';
+import { command, period, type Schema, text, url, variable } from './values.js';
 
 export const endpoint = z.strictObject({
   url: url.optional().describe('The URL, where it is no secret.'),
@@ -13,45 +13,36 @@ const hasOneUrl = z.refine<z.output<typeof endpoint>>(
   'give exactly one of url and urlFromEnv.',
 );
 
+/** Hooks and gates come in the same two types. */
+function runnable(timeout: Schema<number>, placeholders: readonly string[], request: string) {
+  const program = z.strictObject({
+    type: z.literal('command').describe('Runs a program on the worker.'),
+    command: command(placeholders).describe('The program and its arguments. Exit code 0 is success.'),
+    timeout,
+  });
+  const http = z.strictObject({
+    type: z.literal('http').describe(`${request} 2xx is success.`),
+    ...endpoint.shape,
+    timeout,
+  });
+  return [program, http.check(hasOneUrl)] as const;
+}
+
 const hookTimeout = period.prefault('10m').describe('How long the hook may take.');
 const gateTimeout = period.prefault('30s').describe('How long one check may take.');
 
-export const hook = z.discriminatedUnion('type', [
-  z.strictObject({
-    type: z.literal('command').describe('Runs a program on the worker.'),
-    command: command(HOOK_PLACEHOLDERS).describe('The program and its arguments. Exit code 0 is success.'),
-    timeout: hookTimeout,
-  }),
-  z
-    .strictObject({
-      type: z.literal('http').describe('Posts JSON. 2xx is success.'),
-      ...endpoint.shape,
-      timeout: hookTimeout,
-    })
-    .check(hasOneUrl),
-]);
+const prometheus = z.strictObject({
+  type: z.literal('prometheus').describe('Runs an instant query.'),
+  ...endpoint.shape,
+  query: text.describe('States the healthy condition. It passes when it returns samples, and all are 1.'),
+  timeout: gateTimeout,
+});
+
+export const hook = z.discriminatedUnion('type', runnable(hookTimeout, HOOK_PLACEHOLDERS, 'Posts JSON.'));
 
 export const gate = z.discriminatedUnion('type', [
-  z.strictObject({
-    type: z.literal('command').describe('Runs a program on the worker.'),
-    command: command(GATE_PLACEHOLDERS).describe('The program and its arguments. Exit code 0 passes.'),
-    timeout: gateTimeout,
-  }),
-  z
-    .strictObject({
-      type: z.literal('http').describe('Gets a URL. 2xx passes.'),
-      ...endpoint.shape,
-      timeout: gateTimeout,
-    })
-    .check(hasOneUrl),
-  z
-    .strictObject({
-      type: z.literal('prometheus').describe('Runs an instant query.'),
-      ...endpoint.shape,
-      query: text.describe('States the healthy condition. It passes when it returns samples, and all are 1.'),
-      timeout: gateTimeout,
-    })
-    .check(hasOneUrl),
+  ...runnable(gateTimeout, GATE_PLACEHOLDERS, 'Gets a URL.'),
+  prometheus.check(hasOneUrl),
 ]);
 
 export const notification = z

@@ -1,8 +1,8 @@
-import { Temporal } from 'temporal-polyfill';
+import { z } from 'zod';
 import { suggestZone, zoneNamed } from '../../calendar/zone.js';
 import { cronFault } from '../cron.js';
 import { quote, suggest } from '../problems.js';
-import { refuse, type Schema, scalar, section, someOf, text } from './values.js';
+import { faultless, refuse, type Schema, scalar, section, someOf, text } from './values.js';
 
 const WEEKDAYS = ['mon', 'tue', 'wed', 'thu', 'fri', 'sat', 'sun'] as const;
 const DAY_NAMES = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday', 'sunday'];
@@ -12,10 +12,7 @@ export const timezone: Schema<string> = scalar(
   (given) => zoneNamed(given) ?? refuse(`${quote(given)} is not a time zone.${suggestZone(given)}`),
 ).describe('An IANA time zone, such as Europe/Zurich.');
 
-export const cron: Schema<string> = scalar((given) => {
-  const fault = cronFault(given);
-  return fault ? refuse(fault) : given;
-});
+export const cron: Schema<string> = text.check(faultless(cronFault));
 
 const weekday = scalar(
   (given) =>
@@ -40,11 +37,8 @@ function readTime(given: string): string {
 
 const date = scalar((given) => {
   if (!/^\d{4}-\d\d-\d\d$/.test(given)) refuse(`${quote(given)} is not a date. Write it as YYYY-MM-DD.`);
-  try {
-    return Temporal.PlainDate.from(given).toString();
-  } catch {
-    return refuse(`${quote(given)} is not in the calendar. Check the month and the day.`);
-  }
+  if (z.iso.date().safeParse(given).success) return given;
+  return refuse(`${quote(given)} is not in the calendar. Check the month and the day.`);
 });
 
 export const window = section({

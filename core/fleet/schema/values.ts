@@ -114,18 +114,16 @@ export const variable: Schema<string> = scalar((given) =>
 
 export function command(placeholders: readonly string[]): Schema<string[]> {
   const quoteIt = 'expected text. Quote this argument, as in "{node}" or "null".';
-  const argument = z.string(quoteIt).superRefine((given, context) => {
-    const message = argumentFault(given, placeholders);
-    if (message) context.addIssue({ code: 'custom', message });
-  });
+  const argument = z.string(quoteIt).check(faultless((given) => argumentFault(given, placeholders)));
   const notAList = ({ input }: { input?: unknown }) =>
     typeof input === 'string'
       ? 'a command is a list of arguments, since no shell splits it. Write it as [program, argument, …].'
       : wrongKind('a list', input);
-  return z.array(argument, { error: notAList }).superRefine(([program], context) => {
-    const message = programFault(program ?? '');
-    if (message) context.addIssue({ code: 'custom', message });
-  });
+  return z.array(argument, { error: notAList }).check(faultless(([program]) => programFault(program ?? '')));
+}
+
+export function faultless<T>(faultOf: (given: T) => string | undefined): z.core.$ZodCheck<T> {
+  return z.refine((given: T) => !faultOf(given), { error: ({ input }) => faultOf(input as T) });
 }
 
 function programFault(program: string): string | undefined {

@@ -1,9 +1,15 @@
-// How providers turn one kind of failure into another.
+// How providers say that they cannot do something.
 
 import { messageOf, PermanentError, RefusedError } from '../core/errors.js';
+import type { Node } from '../core/objects/kinds.js';
 import type { Obstacle } from '../core/reason.js';
 import { plainText } from '../core/text.js';
 import type { Finding } from './provider.js';
+
+/** `cause` goes on from the node's name. */
+export function obstacleOn({ metadata: { name } }: Node, code: string, cause: string, remedy: string): Obstacle {
+  return { code, subject: name, message: `${name} ${cause}`, remedy, permanent: true };
+}
 
 export function obstacleError({ message, remedy }: Obstacle): PermanentError {
   return new PermanentError(`${message} ${remedy}`);

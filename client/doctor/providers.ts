@@ -1,10 +1,10 @@
 import type { ClusterLink } from '../../activities/cluster-link.js';
-import type { ProviderSettings } from '../../core/fleet/model.js';
+import { groupBy } from '../../core/collections.js';
 import type { KubeObject, Node } from '../../core/objects/kinds.js';
 import { nameOf } from '../../core/objects/pods.js';
 import { count, listSome } from '../../core/text.js';
 import { pathOf } from '../../kubernetes/paths.js';
-import { noProvider, providerRightsOf, providerSettingsFor } from '../../providers/registry.js';
+import { defaultSettings, noProvider, providerRightsOf, providerSettingsFor } from '../../providers/registry.js';
 import { attempt, type Finding, ok } from './finding.js';
 
 type Service = KubeObject & { spec: { type?: string } };
@@ -14,19 +14,15 @@ export async function checkProviders(link: ClusterLink, nodes: Node[] | undefine
   const own = link.settings.provider;
   // A provider that needs rights in the cluster works through it.
   if (!nodes && providerRightsOf(link.settings).length > 0) return [];
-  const settingsOf = (node: Node) => providerSettingsFor(link.settings, node);
-  const inUse = own ? [own] : (nodes ?? []).flatMap((node) => settingsOf(node) ?? []);
-  const distinct = new Map(inUse.map((settings) => [settings.type, settings]));
-  const findings = [...distinct].map(([type, settings]) =>
-    attempt(`Provider ${type}`, `Mend clusters.${link.name}.provider, or the variables that it reads.`, (signal) =>
-      diagnose(link, settings, nodes?.filter((node) => settingsOf(node)?.type === type) ?? [], signal),
-    ),
+  const byType = groupBy(nodes ?? [], (node) => providerSettingsFor(link.settings, node)?.type);
+  const fix = `Mend clusters.${link.name}.provider, or the variables that it reads.`;
+  const findings = (own ? [own] : [...byType.keys()].map(defaultSettings)).map((settings) =>
+    attempt(`Provider ${settings.type}`, fix, async (signal) => {
+      const provider = await link.loadProvider(settings);
+      return (await provider?.diagnose?.(byType.get(settings.type) ?? [], link.call({ signal }))) ?? [];
+    }),
   );
   return (await Promise.all(findings)).flat();
-}
-
-async function diagnose(link: ClusterLink, settings: ProviderSettings, nodes: Node[], signal: AbortSignal) {
-  return (await (await link.loadProvider(settings))?.diagnose?.(nodes, link.call({ signal }))) ?? [];
 }
 
 export async function checkNodes(link: ClusterLink, nodes: Node[]): Promise<Finding> {

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { mapValues } from '../collections.js';
 import { findInconsistencies, layersFor } from './consistency.js';
 import { decode } from './decode.js';
@@ -13,7 +12,7 @@ import { readSource, type Source } from './source.js';
 export { MAX_FLEET_BYTES } from './decode.js';
 
 /** Top-level keys that Slipway passes over: `x-*` holds anchors, and `$schema` is for editors. */
-const IGNORED_KEY = /^(x-|\$schema$)/;
+export const IGNORED_KEY = /^(x-|\$schema$)/;
 
 /** Reads a fleet file, or throws a `UsageError` with one line for each problem. */
 export function parseFleet(bytes: Uint8Array, path: string, kinds: Kinds): Fleet {
@@ -31,15 +30,6 @@ export function defaultFleet({ name, ...own }: Pick<Cluster, 'name' | 'context' 
   const file = fleetFile({ providers: [], balancers: [] }).parse(blank);
   const clusters = Object.values(file.clusters).map((defaults) => [name, { ...defaults, ...own }]);
   return assemble({ ...file, clusters: Object.fromEntries(clusters) });
-}
-
-/** For editors. It knows keys and types; `parseFleet` checks more. */
-export function fleetJsonSchema(kinds: Kinds): Record<string, unknown> {
-  return {
-    title: 'Slipway fleet file',
-    ...z.toJSONSchema(fleetFile(kinds), { io: 'input', target: 'draft-7' }),
-    patternProperties: { [IGNORED_KEY.source]: { description: 'Ignored by Slipway.' } },
-  };
 }
 
 function withoutIgnoredKeys(value: unknown): unknown {

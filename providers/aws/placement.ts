@@ -3,7 +3,7 @@
 import type { Node } from '../../core/objects/kinds.js';
 import { zoneOf } from '../../core/objects/nodes.js';
 import type { Obstacle } from '../../core/reason.js';
-import { obstacleError } from '../failures.js';
+import { obstacleError, obstacleOn } from '../failures.js';
 
 const PROVIDER_ID = /^(?:aws:\/\/\/?(?:([^/]*)\/)?)?(i-[0-9a-f]+)$/;
 /** Local and Wavelength zones, such as `us-west-2-lax-1a`, also start with their region. */
@@ -28,22 +28,13 @@ export function obstacleOf(node: Node): Obstacle | undefined {
   return instanceIdIn(node.spec.providerID) ? undefined : notAnInstance(node);
 }
 
-function notAnInstance({ metadata: { name }, spec: { providerID } }: Node): Obstacle {
+function notAnInstance(node: Node): Obstacle {
+  const { providerID } = node.spec;
   if (providerID?.startsWith('aws:') && providerID.includes('/fargate-')) {
-    return {
-      code: 'fargate',
-      subject: name,
-      message: `${name} runs on Fargate, which has no instance to reboot.`,
-      remedy: 'Restart its pod instead, and leave Fargate nodes out of the selection.',
-      permanent: true,
-    };
+    const remedy = 'Restart its pod instead, and leave Fargate nodes out of the selection.';
+    return obstacleOn(node, 'fargate', 'runs on Fargate, which has no instance to reboot.', remedy);
   }
   const cause = providerID ? `its provider ID ${providerID} names none` : 'it has no provider ID';
-  return {
-    code: 'not-an-instance',
-    subject: name,
-    message: `${name} cannot be matched to an EC2 instance: ${cause}.`,
-    remedy: "Check the node's spec.providerID, or give the cluster another provider type.",
-    permanent: true,
-  };
+  const remedy = "Check the node's spec.providerID, or give the cluster another provider type.";
+  return obstacleOn(node, 'not-an-instance', `cannot be matched to an EC2 instance: ${cause}.`, remedy);
 }

@@ -4,10 +4,10 @@ import type { BackendAddressPool, LoadBalancer, Probe } from '@azure/arm-network
 import { collect } from '../../core/collections.js';
 import { MINUTE, type Millis, SECOND } from '../../core/duration.js';
 import type { Node } from '../../core/objects/kinds.js';
+import { SharedReads, type Wish } from '../shared-reads.js';
 import { answerIn, isMissing } from './errors.js';
 import { groupPath, type MachineId, machineOf, machinePath, parseGroup, type ResourceGroup } from './machine-id.js';
 import type { ResourceManager, Sdk } from './resource-manager.js';
-import { type Freshness, SharedReads } from './shared-reads.js';
 
 /** A pool that a load-balancing rule sends to. IDs are in lower case. */
 export interface BackendPool {
@@ -56,10 +56,10 @@ export class BackendPools {
   }
 
   /** All pools in the resource groups that these IDs lie in. */
-  async inGroupsOf(ids: string[], freshness: Freshness): Promise<BackendPool[]> {
+  async inGroupsOf(ids: string[], wish: Wish): Promise<BackendPool[]> {
     const groups = new Map(ids.flatMap((id) => parseGroup(id) ?? []).map((place) => [groupPath(place), place]));
     const lists = [...groups].map(([key, place]) =>
-      this.#pools.read(key, freshness, (signal) => this.#listGroup(place, signal)),
+      this.#pools.read(key, wish, (signal) => this.#listGroup(place, signal)),
     );
     return (await Promise.all(lists)).flat();
   }

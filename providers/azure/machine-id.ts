@@ -3,6 +3,7 @@
 import { PermanentError } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';
 import type { Obstacle } from '../../core/reason.js';
+import { obstacleOn } from '../failures.js';
 import { AZURE_CLOUDS, azureCloudNamed, azureCloudOfRegion, type ChosenCloud } from './cloud.js';
 
 export interface ResourceGroup {
@@ -55,29 +56,18 @@ export function machineOf(node: Node, chosen: ChosenCloud): MachineId {
 }
 
 export function obstacleOf(node: Node, chosen: ChosenCloud): Obstacle | undefined {
-  const subject = node.metadata.name;
   if (parseMachineId(node.spec.providerID ?? '')) return wrongCloud(node, chosen);
-  return {
-    code: 'not-an-azure-machine',
-    subject,
-    message: `${subject} has no provider ID of an Azure virtual machine.`,
-    remedy: 'Leave it out of the selection, or use the pod or command provider.',
-    permanent: true,
-  };
+  const remedy = 'Leave it out of the selection, or use the pod or command provider.';
+  return obstacleOn(node, 'not-an-azure-machine', 'has no provider ID of an Azure virtual machine.', remedy);
 }
 
 function wrongCloud(node: Node, { cloud, source }: ChosenCloud): Obstacle | undefined {
-  const subject = node.metadata.name;
   const region = node.metadata.labels?.['topology.kubernetes.io/region'];
   const isCustom = !AZURE_CLOUDS.some(({ resourceManager }) => resourceManager === cloud.resourceManager);
   if (!region || isCustom) return undefined;
   const marked = azureCloudOfRegion(region);
   if ((marked ?? azureCloudNamed('public'))?.resourceManager === cloud.resourceManager) return undefined;
-  return {
-    code: 'wrong-azure-cloud',
-    subject,
-    message: `${subject} is in region ${region}, which is not part of ${cloud.name} (chosen from ${source}).`,
-    remedy: `Set provider.cloud to ${marked?.name ?? "that region's cloud"} in the fleet file.`,
-    permanent: true,
-  };
+  const cause = `is in region ${region}, which is not part of ${cloud.name} (chosen from ${source}).`;
+  const remedy = `Set provider.cloud to ${marked?.name ?? "that region's cloud"} in the fleet file.`;
+  return obstacleOn(node, 'wrong-azure-cloud', cause, remedy);
 }

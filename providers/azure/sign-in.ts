@@ -1,10 +1,10 @@
 import type { AccessToken, TokenCredential } from '@azure/identity';
 import { MINUTE } from '../../core/duration.js';
 import { UsageError } from '../../core/errors.js';
+import { SharedReads } from '../shared-reads.js';
 import type { ChosenCloud } from './cloud.js';
 import { signInError } from './errors.js';
 import type { PolicyEntry } from './route.js';
-import { SharedReads } from './shared-reads.js';
 
 const RENEW_BEFORE = 5 * MINUTE;
 /** An identity lives in one cloud, so a worker that serves two needs a set of variables for each. */

@@ -5,13 +5,13 @@ import { PermanentError } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { refuse, stopIfRefused } from '../failures.js';
 import type { NodeSupply } from '../provider.js';
+import { SharedReads } from '../shared-reads.js';
 import { agentPool, agentPoolNameOf, clusterOwning } from './agent-pools.js';
 import { isMissing } from './errors.js';
 import { machineOf, machinePath, parseMachineId } from './machine-id.js';
 import { GROUP_ID, type GroupMember, type GroupState, type NodeGroup } from './node-group.js';
 import type { ResourceManager } from './resource-manager.js';
 import { scaleSet } from './scale-sets.js';
-import { SharedReads } from './shared-reads.js';
 
 const BEFORE = z.object({ id: GROUP_ID, size: z.number().int(), members: z.array(z.string()) });
 

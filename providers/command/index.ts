@@ -4,6 +4,7 @@ import { messageOf, PermanentError, RefusedError } from '../../core/errors.js';
 import { placeholdersIn } from '../../core/fleet/placeholders.js';
 import type { Node } from '../../core/objects/kinds.js';
 import type { Obstacle } from '../../core/reason.js';
+import { obstacleOn } from '../failures.js';
 import type { Call, NodeSupply, Provider } from '../provider.js';
 import type { CommandSettings } from './descriptor.js';
 import { diagnoseProgram } from './program.js';
@@ -69,12 +70,6 @@ function machineOf(node: Node): Machine {
 
 function missingProviderId(node: Node, command: string[], setting: string): Obstacle | undefined {
   if (node.spec.providerID || !command.flatMap(placeholdersIn).includes('providerId')) return undefined;
-  const { name } = node.metadata;
-  return {
-    code: 'no-provider-id',
-    subject: name,
-    message: `${name} has no provider ID, which ${setting} needs.`,
-    remedy: "Use {node} in the command, or set the node's spec.providerID.",
-    permanent: true,
-  };
+  const remedy = "Use {node} in the command, or set the node's spec.providerID.";
+  return obstacleOn(node, 'no-provider-id', `has no provider ID, which ${setting} needs.`, remedy);
 }

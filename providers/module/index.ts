@@ -29,5 +29,7 @@ export async function moduleProvider({ path, options }: ModuleSettings, cluster:
   const slips = Object.keys(made ?? {}).filter((name) => didYouMean(name, absent));
   if (slips[0]) refuse(`gives a provider with "${plainText(slips[0])}".${didYouMean(slips[0], absent)}`);
   if (error) refuse(`gives no valid provider: ${faults.join('; ')}. Follow the Provider type in docs/library.md.`);
-  return data as unknown as Provider;
+  const { diagnose, ...parts } = data as unknown as Provider;
+  const loaded = { check: 'Provider module', status: 'ok', message: `${path} gives a valid provider.` } as const;
+  return { ...parts, diagnose: async (nodes, call) => [loaded, ...((await diagnose?.(nodes, call)) ?? [])] };
 }

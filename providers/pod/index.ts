@@ -7,7 +7,7 @@ import type { Obstacle } from '../../core/reason.js';
 import { plainText } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
-import { finding } from '../failures.js';
+import { finding, obstacleOn } from '../failures.js';
 import type { Call, Finding, Machines, Provider } from '../provider.js';
 import type { PodSettings } from './descriptor.js';
 import { failureOf, type RebootPodStatus } from './failure.js';
@@ -33,14 +33,8 @@ class RebootPods implements Machines {
 
   obstacle(node: Node): Obstacle | undefined {
     if (!isWindows(node)) return undefined;
-    const subject = node.metadata.name;
-    return {
-      code: 'not-linux',
-      subject,
-      message: `${subject} runs Windows, and the pod provider reboots only Linux nodes.`,
-      remedy: 'Use another provider, or leave Windows nodes out of the selection.',
-      permanent: true,
-    };
+    const remedy = 'Use another provider, or leave Windows nodes out of the selection.';
+    return obstacleOn(node, 'not-linux', 'runs Windows, and the pod provider reboots only Linux nodes.', remedy);
   }
 
   async reboot(node: Node, { signal }: Call): Promise<string> {

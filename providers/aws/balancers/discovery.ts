@@ -1,11 +1,11 @@
 // AWS cannot be asked which target groups hold a target, so each group has to be read. This remembers where to look.
 import { MINUTE, type Millis } from '../../../core/duration.js';
+import { SharedReads } from '../../shared-reads.js';
 import type { AwsApi } from '../api/api.js';
 import { describeInstances } from '../instances.js';
 import { ClassicBalancers } from './classic.js';
 import { mapFew } from './map-few.js';
 import type { Member, Pool, Reading } from './model.js';
-import { SharedRead } from './shared-read.js';
 import { type Group, TargetGroups } from './target-groups.js';
 
 /** How long a group that holds only other people's targets goes unread. */
@@ -16,15 +16,14 @@ export class Discovery {
   readonly groups: TargetGroups;
   readonly classic: ClassicBalancers;
   readonly #api: AwsApi;
-  readonly #instanceRounds = new SharedRead((ids: string[], signal) => this.#readInstances(ids, signal));
-  readonly #addressRounds = new SharedRead((addresses: string[], signal) => this.#readAddresses(addresses, signal));
+  readonly #rounds = new SharedReads<Reading[]>();
   /** Every instance that was asked about and exists. A terminated one has no VPC. */
   readonly #vpcs = new Map<string, string | undefined>();
   readonly #lastSeen = new Map<string, { at: number; memberIds: string[] }>();
   /** Groups that have ever held one of our instances, and so may get another at any moment. */
   readonly #ours = new Set<string>();
   readonly #firstAsked = new Map<string, number>();
-  readonly #drainTimes = new Map<string, { at: number; drainTime: Millis }>();
+  readonly #drainTimes = new SharedReads<Millis>();
 
   constructor(api: AwsApi) {
     this.#api = api;
@@ -34,16 +33,16 @@ export class Discovery {
 
   /** Fresh readings of the pools that hold any of these instances. */
   async holdingInstances(ids: string[], signal: AbortSignal): Promise<Reading[]> {
-    return holding(await this.#instanceRounds.join(ids, signal), ids);
+    return holding(await this.#rounds.read('instances', { items: ids, signal }, this.#readInstances.bind(this)), ids);
   }
 
   /** Fresh readings of the `ip` groups that hold any of these addresses, in the VPC of the instance. */
   async holdingAddresses(instanceId: string, addresses: string[], signal: AbortSignal): Promise<Reading[]> {
     await this.#learnVpcs([instanceId], signal);
     const vpcId = this.#vpcs.get(instanceId);
-    const readings = holding(await this.#addressRounds.join(addresses, signal), addresses);
+    const readings = await this.#rounds.read('addresses', { items: addresses, signal }, this.#readAddresses.bind(this));
     // Other VPCs may use the same addresses for something else.
-    return readings.filter(({ pool }) => vpcId === undefined || pool.vpcId === vpcId);
+    return holding(readings, addresses).filter(({ pool }) => vpcId === undefined || pool.vpcId === vpcId);
   }
 
   /** Whether an instance that was asked about exists in this account and region. */
@@ -51,21 +50,17 @@ export class Discovery {
     return this.#vpcs.has(instanceId);
   }
 
-  async #readInstances(ids: string[], signal: AbortSignal): Promise<Reading[]> {
+  async #readInstances(signal: AbortSignal, ids: string[]): Promise<Reading[]> {
     await this.#learnVpcs(ids, signal);
     const groups = await this.#listGroups('instance', signal);
     const unknown = groups.filter(({ id }) => !this.#ours.has(id));
     await this.#scan(unknown, performance.now() - MEMORY, signal);
-    const readings = await this.#readGroups(
-      groups.filter((group) => this.#mayHoldOurs(group)),
-      ids,
-      signal,
-    );
-    return [...readings, ...(await this.#readClassic(ids, signal))];
+    const likely = groups.filter((group) => this.#mayHoldOurs(group));
+    return [...(await this.#readGroups(likely, ids, signal)), ...(await this.#readClassic(ids, signal))];
   }
 
   /** Addresses pass from pod to pod, so what was seen before the first question about one says nothing about it. */
-  async #readAddresses(addresses: string[], signal: AbortSignal): Promise<(Reading & { pool: Group })[]> {
+  async #readAddresses(signal: AbortSignal, addresses: string[]): Promise<Reading[]> {
     const now = performance.now();
     for (const [address, at] of this.#firstAsked) if (at < now - MEMORY) this.#firstAsked.delete(address);
     for (const address of addresses) if (!this.#firstAsked.has(address)) this.#firstAsked.set(address, now);
@@ -108,7 +103,7 @@ export class Discovery {
     return members;
   }
 
-  async #readGroups(groups: Group[], ids: string[], signal: AbortSignal): Promise<(Reading & { pool: Group })[]> {
+  async #readGroups(groups: Group[], ids: string[], signal: AbortSignal): Promise<Reading[]> {
     const read = await mapFew(groups, async (pool) => ({ pool, members: await this.#membersOf(pool, signal) }));
     return mapFew(holding(read, ids), async (it) => ({ ...it, drainTime: await this.#drainTime(it.pool, signal) }));
   }
@@ -126,12 +121,9 @@ export class Discovery {
     });
   }
 
-  async #drainTime({ kind, id }: Pool, signal: AbortSignal): Promise<Millis> {
-    const known = this.#drainTimes.get(id);
-    if (known && known.at > performance.now() - MEMORY) return known.drainTime;
-    const drainTime = await (kind === 'group' ? this.groups : this.classic).drainTime(id, signal);
-    this.#drainTimes.set(id, { at: performance.now(), drainTime });
-    return drainTime;
+  #drainTime({ kind, id }: Pool, signal: AbortSignal): Promise<Millis> {
+    const pools = kind === 'group' ? this.groups : this.classic;
+    return this.#drainTimes.read(id, { maxAge: MEMORY, signal }, (shared) => pools.drainTime(id, shared));
   }
 }
 

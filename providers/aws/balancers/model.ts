@@ -10,6 +10,7 @@ export interface Pool {
   name: string;
   /** Its health check, for people. */
   probe: string;
+  vpcId?: string;
 }
 
 export interface Member {

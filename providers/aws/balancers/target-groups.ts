@@ -1,17 +1,15 @@
 // Application, Network and Gateway Load Balancers, whose targets are held by target groups.
 
 import type { TargetGroup, TargetHealth, TargetHealthDescription } from '@aws-sdk/client-elastic-load-balancing-v2';
-import { getOrAdd } from '../../../core/collections.js';
 import { type Millis, SECOND } from '../../../core/duration.js';
 import type { TargetState } from '../../provider.js';
+import { SharedReads } from '../../shared-reads.js';
 import type { AwsApi } from '../api/api.js';
 import { ignoring, listed } from '../api/errors.js';
 import { describeProbe, type Member, type Pool, type PoolApi, type Slot } from './model.js';
-import { SharedRead } from './shared-read.js';
 
 export interface Group extends Pool {
   targetType: string;
-  vpcId?: string;
   /** Whether a load balancer uses it. */
   attached: boolean;
 }
@@ -21,7 +19,7 @@ const DEFAULT_DRAIN_SECONDS = 300;
 
 export class TargetGroups implements PoolApi {
   readonly #api: AwsApi;
-  readonly #health = new Map<string, SharedRead<never, Member[] | undefined>>();
+  readonly #health = new SharedReads<Member[] | undefined>();
 
   constructor(api: AwsApi) {
     this.#api = api;
@@ -34,10 +32,7 @@ export class TargetGroups implements PoolApi {
 
   /** Nothing if the group has been deleted. */
   members(arn: string, signal: AbortSignal): Promise<Member[] | undefined> {
-    return getOrAdd(this.#health, arn, () => new SharedRead((_, shared) => this.#describe(arn, shared))).join(
-      [],
-      signal,
-    );
+    return this.#health.read(arn, { signal }, (shared) => this.#describe(arn, shared));
   }
 
   async drainTime(arn: string, signal: AbortSignal): Promise<Millis> {

@@ -2,8 +2,10 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { z } from 'zod';
 import { HOUR, MINUTE, SECOND } from '../../../core/duration.js';
-import { defaultFleet, fleetJsonSchema, parseFleet } from '../../../core/fleet/parse.js';
+import { defaultFleet, IGNORED_KEY, parseFleet } from '../../../core/fleet/parse.js';
+import { fleetFile } from '../../../core/fleet/schema/file.js';
 import { REGISTRY } from '../../../providers/registry.js';
 
 const ACME = readFileSync(new URL('acme.yaml', import.meta.url), 'utf8');
@@ -138,16 +140,21 @@ test.each(readdirSync(EXAMPLES).filter((file) => file.endsWith('.yaml')))('the e
   expect(parseFleet(readFileSync(new URL(file, EXAMPLES)), file, REGISTRY).stages).not.toEqual([]);
 });
 
+/** For editors. It knows keys and types; `parseFleet` checks more. */
+const JSON_SCHEMA = {
+  title: 'Slipway fleet file',
+  ...z.toJSONSchema(fleetFile(REGISTRY), { io: 'input', target: 'draft-7' }),
+  patternProperties: { [IGNORED_KEY.source]: { description: 'Ignored by Slipway.' } },
+};
+
 test('the stored JSON Schema is the one that the validator gives', async () => {
-  await expect(`${JSON.stringify(fleetJsonSchema(REGISTRY), null, 2)}\n`).toMatchFileSnapshot(
-    '../../../slipway.schema.json',
-  );
+  await expect(`${JSON.stringify(JSON_SCHEMA, null, 2)}\n`).toMatchFileSnapshot('../../../slipway.schema.json');
 });
 
 test('the manual names every key', () => {
   const manual = readFileSync(new URL('../../../docs/fleet-file.md', import.meta.url), 'utf8');
   const keys: string[] = [];
-  JSON.stringify(fleetJsonSchema(REGISTRY), (key, value) => {
+  JSON.stringify(JSON_SCHEMA, (key, value) => {
     if (key === 'properties') keys.push(...Object.keys(value));
     return value;
   });

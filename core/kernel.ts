@@ -1,4 +1,4 @@
-// Kernel versions as nodes report them: `5.15.0-1057-azure`, `4.18.0-513.24.1.el8_9.x86_64`, `10.0.20348.2700`.
+// Kernel versions as nodes report them: `5.15.0-1057-generic`, `4.18.0-513.24.1.el8_9.x86_64`, `10.0.20348.2700`.
 
 interface Kernel {
   windows: boolean;
@@ -23,7 +23,7 @@ function parseKernel(text: string): Kernel | undefined {
 
 /**
  * Negative when `a` is older, zero when neither is, positive when it is newer. Missing numbers count as 0, and the
- * flavour (`-aws`, `.el8_9.x86_64`) does not count. NaN when there is no order: one is unreadable, or only one is Windows.
+ * flavour (`-generic`, `.el8_9.x86_64`) does not count. NaN when there is no order: one is unreadable, or only one is Windows.
  */
 export function compareKernels(a: string, b: string): number {
   const [left, right] = [parseKernel(a), parseKernel(b)];

@@ -20,6 +20,8 @@ export interface Descriptor<Settings extends ProviderSettings = ProviderSettings
   terminations?(settings: Settings): Terminations | undefined;
   /** Matches the provider IDs of a cloud's nodes, which then need no setting. */
   providerId?: RegExp;
+  /** Captures the cluster's name in the kubeconfig contexts that the platform's tools write. */
+  contextName?: RegExp;
   /** The label in which the platform names a node's image. */
   nodeImageLabel?: string;
   /** The platform's own controllers that drain nodes, by a word in their names or images. */

@@ -1,7 +1,9 @@
 // The one place that lists providers. A new one is a folder with a descriptor, and its name here.
 
+import { UsageError } from '../core/errors.js';
 import { kindOf } from '../core/fleet/kinds.js';
 import type { Cluster, ProviderSettings } from '../core/fleet/model.js';
+import { quote, suggest } from '../core/fleet/problems.js';
 import type { Node } from '../core/objects/kinds.js';
 import type { Obstacle } from '../core/reason.js';
 import type { Rule } from '../core/rights.js';
@@ -22,14 +24,24 @@ export function loadProvider(settings: ProviderSettings, context: LoadContext): 
   return kindOf(REGISTRY.providers, settings).load(settings, context);
 }
 
+/** What the providers that have this key say. */
+export function declared<Key extends keyof Descriptor>(key: Key): NonNullable<Descriptor[Key]>[] {
+  return REGISTRY.providers.map((descriptor) => descriptor[key]).filter((value) => value != null);
+}
+
+/** For a provider that is named with no fleet file. */
 export function defaultSettings(type: string): ProviderSettings {
-  return kindOf(REGISTRY.providers, { type }).settings.parse({ type });
+  const usable = declared('settings').flatMap((it) => it.safeParse({ type: it.shape.type.value }).data ?? []);
+  const found = usable.find((settings) => settings.type === type);
+  if (found) return found;
+  const types = usable.map((settings) => settings.type);
+  throw new UsageError(`${quote(type)} is not a provider that works with no fleet file.${suggest(type, types)}`);
 }
 
 /** The cloud that the node's provider ID shows, whatever reboots it. */
 export function cloudOf(node: Node): ProviderSettings | undefined {
-  const cloud = REGISTRY.providers.find(({ providerId }) => providerId?.test(node.spec.providerID ?? ''));
-  return cloud && defaultSettings(cloud.settings.shape.type.value);
+  const cloud = REGISTRY.providers.find(({ providerId }) => providerId?.test(node.spec.providerID ?? ''))?.settings;
+  return cloud?.parse({ type: cloud.shape.type.value });
 }
 
 export function providerSettingsFor(cluster: Cluster, node: Node): ProviderSettings | undefined {

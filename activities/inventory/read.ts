@@ -4,7 +4,7 @@ import { factsOfNodes, imagesOf, type Reading } from '../../core/inventory/model
 import type { Node, Workload } from '../../core/objects/kinds.js';
 import { pathOf } from '../../kubernetes/paths.js';
 import type { Provider } from '../../providers/provider.js';
-import { REGISTRY } from '../../providers/registry.js';
+import { declared } from '../../providers/registry.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
 
@@ -30,10 +30,7 @@ export async function readInventory(link: ClusterLink, step: Step, nodes: Node[]
     readAddOns(link, step).catch(unread("kube-system's workloads")),
     readProbes(link, step, nodes).catch(unread('Health probes')),
   ]);
-  const facts = factsOfNodes(
-    nodes,
-    REGISTRY.providers.flatMap(({ nodeImageLabel }) => nodeImageLabel ?? []),
-  );
+  const facts = factsOfNodes(nodes, declared('nodeImageLabel'));
   return { reading: { controlPlane, nodes: facts, addOns, probes }, problems: problems.sort() };
 }
 

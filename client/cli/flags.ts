@@ -44,7 +44,7 @@ export const DETACH = flag('--detach', 'do not follow the run');
 
 const WITHOUT_FILE = [
   flag('--context <name>', 'a kubeconfig context, with no need of a fleet file'),
-  flag('--provider <type>', 'how to reboot, when there is no fleet file').choices(['aws', 'azure', 'pod']),
+  flag('--provider <type>', 'how to reboot, when there is no fleet file: aws, azure or pod'),
 ];
 export const CLUSTERS = [repeatable('--cluster <name>', 'a cluster of the fleet'), ...WITHOUT_FILE];
 export const ONE_CLUSTER = [

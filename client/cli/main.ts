@@ -3,8 +3,6 @@ import { CommanderError } from 'commander';
 import { EXIT } from './exit.js';
 import { buildProgram } from './program.js';
 
-// Our SDK versions are pinned to ones that support this Node; their notice of a future release is not the operator's affair.
-process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 // A reader such as `head` may leave early, and must not take a run down with it.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 

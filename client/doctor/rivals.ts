@@ -5,18 +5,19 @@ import { nameOf } from '../../core/objects/pods.js';
 import { listSome } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { pathOf } from '../../kubernetes/paths.js';
+import { declared } from '../../providers/registry.js';
 import { type Finding, ok, warning } from './finding.js';
 
 /** By a word in a workload's name or images. */
 const RIVALS: Record<string, RegExp> = {
   kured: /\bkured\b/,
-  'AWS Node Termination Handler': /\bnode-termination-handler\b/,
   'system-upgrade-controller': /\bsystem-upgrade-controller\b/,
   'The Flatcar update operator': /\b(flatcar|container)-linux-update-(operator|agent)\b/,
   'The Bottlerocket update operator': /\b(bottlerocket-update-operator|brupop)\b/,
   "OpenShift's Machine Config Operator": /\bmachine-config-(controller|daemon)\b/,
   'Medik8s remediation': /\b(self-node|fence-agents)-remediation\b/,
   Draino: /\bdraino\b/,
+  ...Object.assign({}, ...declared('rivals')),
 };
 
 export async function checkRivals(api: KubeApi): Promise<Finding[]> {

@@ -24,10 +24,11 @@ export interface StarterCluster {
   stage: StageName;
 }
 
-export function starterClusters(contexts: string[]): StarterCluster[] {
+/** Each of `patterns` captures the cluster's name in a platform's contexts. */
+export function starterClusters(contexts: string[], patterns: RegExp[]): StarterCluster[] {
   const taken = new Set<string>();
   return contexts.map((context) => {
-    const base = safeName(clusterPartOf(context));
+    const base = safeName(clusterPartOf(context, patterns));
     let name = base;
     for (let number = 2; taken.has(name); number++) name = `${base}-${number}`;
     taken.add(name);
@@ -58,6 +59,7 @@ ${entries.join('\n')}
     # provider: { type: azure, cloud: AzureUSGovernment }
     # provider: { type: pod }
     # provider: { type: command, reboot: [/opt/bin/power-cycle, "{node}"] }
+    # provider: { type: module, path: ./power.mjs }
     #
     # With no windows, a cluster may be maintained at any time.
     # windows:
@@ -77,9 +79,9 @@ ${lines.join('\n')}
 }
 
 /** Drops the account, project or user that the usual tools put around a cluster's name. */
-function clusterPartOf(context: string): string {
-  const known = /^arn:.*:cluster\/(.+)$|^gke_[^_]+_[^_]+_(.+)$|@([^.@]+)\.[^.]+\.eksctl\.io$|\/([^/]+):\d+\/|@([^@]+)$/;
-  return known.exec(context)?.slice(1).find(Boolean) ?? context;
+function clusterPartOf(context: string, patterns: RegExp[]): string {
+  const general = /^gke_[^_]+_[^_]+_(.+)$|\/([^/]+):\d+\/|@([^@]+)$/;
+  return [...patterns, general].flatMap((it) => it.exec(context)?.slice(1) ?? []).find(Boolean) ?? context;
 }
 
 function safeName(text: string): string {

@@ -18,6 +18,7 @@ export type AwsSettings = z.output<typeof settings>;
 export const aws: Descriptor<AwsSettings> = {
   settings,
   providerId: /^(aws:|i-[0-9a-f]+$)/,
+  contextName: /^arn:.*:cluster\/(.+)$|@([^.@]+)\.[^.]+\.eksctl\.io$/,
   nodeImageLabel: 'eks.amazonaws.com/nodegroup-image',
   rivals: { 'AWS Node Termination Handler': /\bnode-termination-handler\b/ },
   load: async (given, { env }) => (await import('./index.js')).awsProvider(given, env),

@@ -50,7 +50,7 @@ it('a module serves doctor, plan, maintain and recover', async () => {
     scene.cli('plan', '-o', 'json'),
   ]);
   expect(doctor.stdout).toMatch(/power\.mjs[\s\S]*Rack 4 answers/);
-  expect(plan).toMatchObject({ code: 0, stdout: expect.stringContaining('edge') });
+  expect(JSON.parse(plan.stdout).clusters[0].nodes).toMatchObject([{ name: 'a', verdict: 'ready' }]);
 
   expect(await scene.cli('maintain', 'a', '--yes')).toMatchObject({ code: 0 });
   expect(rebootCounts(cluster)).toEqual({ a: 1 });
@@ -70,7 +70,9 @@ it('a module serves doctor, plan, maintain and recover', async () => {
 it('every command names a malformed module, and touches nothing', async () => {
   const scene = await labWith('export default () => ({ machines: {} })');
   const commands = ['doctor', 'plan', 'maintain a --yes', 'recover --yes', 'worker'];
-  const said = await Promise.all(commands.map((command) => scene.cli(...command.split(' '))));
+  const env = await scene.embedded();
+  const run = (command: string) => scene.spawn(command.split(' '), command.startsWith('maintain') ? env : {}).finished;
+  const said = await Promise.all(commands.map(run));
 
   const named = { code: 2, output: expect.stringMatching(/power\.mjs[\s\S]*machines\.reboot\s+must\s+be/) };
   expect(Object.fromEntries(commands.map((command, index) => [command, said[index]]))).toMatchObject(

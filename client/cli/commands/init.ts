@@ -4,6 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { messageOf, UsageError } from '../../../core/errors.js';
 import { starterClusters, starterFile } from '../../../core/fleet/starter.js';
 import { count } from '../../../core/text.js';
+import { declared } from '../../../providers/registry.js';
 import { DEFAULT_FILE, listContexts } from '../../scope.js';
 import { print, table } from '../output.js';
 
@@ -11,7 +12,8 @@ const SCHEMA = pathToFileURL(createRequire(import.meta.url).resolve('#package/sl
 
 /** Reads the kubeconfig, and contacts no cluster. */
 export async function init({ file, stdout }: { file?: string; stdout?: boolean }): Promise<void> {
-  const clusters = starterClusters(listContexts().names.filter((name) => name.trim() !== ''));
+  const contexts = listContexts().names.filter((name) => name.trim() !== '');
+  const clusters = starterClusters(contexts, declared('contextName'));
   if (clusters.length === 0) {
     throw new UsageError('The kubeconfig has no context to start from. Set KUBECONFIG to a file that has one.');
   }

@@ -1,3 +1,4 @@
+import { UsageError } from '../../../core/errors.js';
 import { count } from '../../../core/text.js';
 import { findRecoveries, putBack } from '../../clusters/recover.js';
 import { loadScope } from '../../scope.js';
@@ -9,6 +10,8 @@ import { clock } from '../render/time.js';
 export async function recover(named: string[], options: OrderOptions): Promise<ExitCode> {
   const scope = loadScope(options);
   const { found, failures } = await findRecoveries(scope, named);
+  const [failure] = failures.values();
+  if (scope.clusters.length === 1 && failure instanceof UsageError) throw failure;
   const code = warnOfFailures(failures, 'it was NOT recovered');
   const all = [...found.values()].flat();
   const due = all.filter(({ result }) => result === undefined);

@@ -5,10 +5,10 @@ import fc from 'fast-check';
 import { expect, it, onTestFinished } from 'vitest';
 import { parseFleet } from '../../../core/fleet/parse.js';
 import { starterClusters, starterFile } from '../../../core/fleet/starter.js';
-import { REGISTRY } from '../../../providers/registry.js';
+import { declared, REGISTRY } from '../../../providers/registry.js';
 import { startCli } from '../../support/cli.js';
 
-const fileFor = (contexts: string[]) => starterFile(starterClusters(contexts), 'schema.json');
+const fileFor = (contexts: string[]) => starterFile(starterClusters(contexts, declared('contextName')), 'schema.json');
 const load = (text: string) => parseFleet(Buffer.from(text), 'slipway.yaml', REGISTRY);
 
 it.each([
@@ -23,7 +23,7 @@ it.each([
   ['Zürich', 'zurich', 'other'],
   ['本番', 'cluster', 'other'],
 ])('context %s becomes cluster %s in stage %s', (context, name, stage) => {
-  expect(starterClusters([context])).toEqual([{ context, name, stage }]);
+  expect(starterClusters([context], declared('contextName'))).toEqual([{ context, name, stage }]);
 });
 
 it('puts production last, and asks for an approval wherever a cluster may be production', () => {

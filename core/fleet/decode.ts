@@ -1,3 +1,4 @@
+import iconv from 'iconv-lite';
 import { UsageError } from '../errors.js';
 
 export const MAX_FLEET_BYTES: number = 1024 * 1024;
@@ -7,16 +8,11 @@ export function decode(bytes: Uint8Array, file: string): string {
   if (bytes.length > MAX_FLEET_BYTES) {
     throw new UsageError(`${file}:1:1  the file is larger than 1 MiB. Check that this is the fleet file.`);
   }
-  const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, '\n');
+  const encoding = bytes.subarray(0, 4).includes(0) ? 'utf-16' : 'utf-8';
+  const text = iconv.decode(Buffer.from(bytes), encoding).replace(/\r\n?/g, '\n');
   const unreadable = text.search(/[\0\uFFFD]/);
   if (unreadable < 0) return text;
   const lines = text.slice(0, unreadable + 1).split('\n');
   const place = `${file}:${lines.length}:${lines.at(-1)?.length}`;
   throw new UsageError(`${place}  this is not UTF-8 or UTF-16 text. Save the file as UTF-8.`);
-}
-
-function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
-  return 'utf-8';
 }

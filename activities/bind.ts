@@ -6,6 +6,7 @@ import { messageOf, RefusedError, UnreachableError, UsageError } from '../core/e
 import { STATUS_MEMO } from '../core/run/names.js';
 import { NodeGoneError, type NodeRecord, StandDownError } from '../core/run/node.js';
 import type { Wait } from '../core/run/request.js';
+import { shared } from '../core/signals.js';
 import { isPermanent, type Step } from './step.js';
 
 /** Cancellation reaches an activity only in the answer to a heartbeat. */
@@ -26,7 +27,7 @@ export async function asActivity<T>(work: (step: Step) => Promise<T>): Promise<T
   }, HEARTBEAT_EVERY);
   try {
     return await work({
-      signal: context.cancellationSignal,
+      signal: shared(context.cancellationSignal),
       report: (wait) => void waits.set(context, wait),
       findEnded: async ({ workflowId, id }) => {
         // One that this server does not know may be running on another.

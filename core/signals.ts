@@ -16,27 +16,31 @@ export async function within<T>(
   const limit = new AbortController();
   const timer = setTimeout(() => limit.abort(), Math.min(timeout, LONGEST_TIMER));
   try {
-    return await work(AbortSignal.any([signal, limit.signal]));
+    return await work(shared(AbortSignal.any([signal, limit.signal])));
   } finally {
     clearTimeout(timer);
   }
 }
 
+/** For a signal that ends with its work, and has many requests in flight. Node takes over ten listeners for a leak. */
+export function shared(signal: AbortSignal): AbortSignal {
+  setMaxListeners(0, signal);
+  return signal;
+}
+
 /** For work that nobody may cancel. Each call makes a new signal, since a shared one would collect listeners. */
 export function neverAborted(): AbortSignal {
-  return new AbortController().signal;
+  return shared(new AbortController().signal);
 }
 
 /** Waits for work that others share. An abort ends this wait and calls `onAbort`, and leaves the work running. */
 export function untilAborted<T>(work: Promise<T>, signal: AbortSignal, onAbort?: () => void): Promise<T> {
-  // A plan asks about all its nodes under one signal, which Node would take for a leak.
-  setMaxListeners(0, signal);
   return new Promise((resolve, reject) => {
     const leave = () => {
       onAbort?.();
       reject(signal.reason);
     };
-    signal.addEventListener('abort', leave);
+    shared(signal).addEventListener('abort', leave);
     void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', leave));
   });
 }

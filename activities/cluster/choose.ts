@@ -27,8 +27,7 @@ export async function chooseNodes(
   selection: Selection,
   signal: AbortSignal,
 ): Promise<Chosen> {
-  // A signal for each node, since Node takes more than ten listeners on one for a leak.
-  const judge = judgeBy(selection, { uptime: (node) => readUptime(api.until(AbortSignal.any([signal])), node) });
+  const judge = judgeBy(selection, { uptime: (node) => readUptime(api.until(signal), node) });
   const judged = await pLimit(AT_ONCE).map(nodes, async (node) => ({ node, verdict: await judge(node) }));
   signal.throwIfAborted();
   return {

@@ -47,13 +47,16 @@ it('without nodes/proxy, takes an old container for proof that a node is due, an
   const token = await createServiceAccount(cluster, 'lister', [
     { apiGroups: ['*'], resources: ['*'], verbs: ['list'] },
   ]);
-  const file = { clusters: { dev: { kubeconfig: cluster.kubeconfigFor(token) } } };
+  const schedules = [{ name: 'nightly', cron: '0 3 * * *', timezone: 'UTC', select: { uptimeOver: '30d' } }];
+  const file = { clusters: { dev: { kubeconfig: cluster.kubeconfigFor(token) } }, schedules };
+  const scene = createScene({ temporal, clusters: { dev: cluster }, file });
 
-  const { code, stdout } = await createScene({ temporal, clusters: { dev: cluster }, file }).cli(...PLAN, '-o', 'json');
+  const { code, stdout } = await scene.cli(...PLAN, '-o', 'json');
 
   expect(JSON.parse(stdout).clusters[0]).toMatchObject({
     nodes: [{ name: 'proven' }],
     unjudged: [{ nodes: ['just-back', 'quick-boot'], why: expect.stringContaining('nodes/proxy') }],
   });
   expect(code).toBe(3);
+  expect((await scene.cli('doctor')).stdout).toMatch(/failed +Rights for uptime .*nodes\/proxy/);
 });

@@ -1,11 +1,19 @@
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { Command } from 'commander';
-import { expect, it, vi } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { buildProgram } from '../../../client/cli/program.js';
+import { startCli } from '../../support/cli.js';
 
 const commandsOf = (parent: Command): Command[] =>
   parent.commands.flatMap((command) => (command.commands.length > 0 ? commandsOf(command) : command));
 
-it.each([['plan'], ['help', 'plan'], ['rollout', '--help']])('offers the criteria for %s %s', async (...args) => {
+it.each([
+  ['plan', '--help'],
+  ['help', 'plan'],
+  ['rollout', '--help'],
+])('offers the criteria for %s %s', async (...args) => {
   const command = commandsOf(await buildProgram(args)).find((each) => args.includes(each.name()));
   expect(command?.helpInformation()).toMatch(/--selector.*--kernel-older-than.*--needs-reboot.*--uptime-over/s);
 });
@@ -21,4 +29,20 @@ it('has code for every command', async () => {
     const run = (await buildProgram(args)).parseAsync(args, { from: 'user' });
     await expect(run, args.join(' ')).rejects.toThrow(/no fleet file \/missing|Leave out -f|no context/);
   }
+});
+
+it.each([
+  ['--help', /node_modules\/(?!commander)/],
+  ['status', /@temporalio\/worker|@aws-sdk|@azure|@kubernetes|activities\/cluster/],
+])('%s loads nothing that it does not need', async (argument, needless) => {
+  const cwd = mkdtempSync(join(tmpdir(), 'slipway-test-'));
+  onTestFinished(() => rmSync(cwd, { recursive: true }));
+  const coverage = join(cwd, 'coverage');
+  await startCli([argument], { cwd, env: { NODE_V8_COVERAGE: coverage } }).finished;
+
+  const loaded: string[] = JSON.parse(readFileSync(join(coverage, readdirSync(coverage)[0]), 'utf8')).result.map(
+    ({ url }) => url,
+  );
+  expect(loaded).toContainEqual(expect.stringContaining('cli/program.js'));
+  expect(loaded.filter((url) => needless.test(url))).toEqual([]);
 });

@@ -2,10 +2,25 @@ import { Client, Connection } from '@temporalio/client';
 import { expect, it, onTestFinished } from 'vitest';
 import { Runs } from '../../client/runs.js';
 import { SEARCH_ATTRIBUTES } from '../../core/run/names.js';
+import { createDeployment } from '../../sandbox/workloads.js';
 import { findProgram } from '../../worker/programs/find.js';
 import { freePort, LOOPBACK } from '../../worker/programs/ports.js';
 import { startProcess } from '../../worker/programs/process.js';
-import { BY } from '../support/scene.js';
+import { useCluster } from '../support/cluster.js';
+import { addNodes } from '../support/records.js';
+import { BY, createScene } from '../support/scene.js';
+import { useTemporal } from '../support/temporal.js';
+
+const cluster = useCluster();
+const temporal = useTemporal();
+
+function collectWarnings() {
+  const warnings: string[] = [];
+  const keep = ({ name, message }: Error) => name === 'MaxListenersExceededWarning' && warnings.push(message);
+  process.on('warning', keep);
+  onTestFinished(() => void process.off('warning', keep));
+  return warnings;
+}
 
 /** Temporal ends a long poll after 20 s, so anything that is kept for each one shows after minutes. Here it shows at once. */
 async function connectWithShortPolls() {
@@ -29,10 +44,7 @@ async function connectWithShortPolls() {
 
 it('follows a long run without collecting listeners', async () => {
   const runs = new Runs(await connectWithShortPolls());
-  const warnings: Error[] = [];
-  const keep = (warning: Error) => void warnings.push(warning);
-  process.on('warning', keep);
-  onTestFinished(() => void process.off('warning', keep));
+  const warnings = collectWarnings();
   const run = await runs.start({ kind: 'rollout', fleet: 'idle', selection: {}, overrides: [], requestedBy: BY.by });
 
   const leaving = new AbortController();
@@ -40,5 +52,17 @@ it('follows a long run without collecting listeners', async () => {
   for await (const _ of runs.follow(run, { signal: leaving.signal, every: 50 })) if (++readings === 30) leaving.abort();
 
   expect(readings).toBe(30);
-  expect(warnings.map(String)).toEqual([]);
+  expect(warnings).toEqual([]);
+});
+
+it('drains a full node without its many requests being taken for a leak', async () => {
+  await addNodes(cluster, 'a');
+  await createDeployment(cluster, 'web', { replicas: 15 });
+  await addNodes(cluster, 'b');
+  const scene = createScene({ temporal, clusters: { dev: cluster } });
+  await scene.worker();
+  const warnings = collectWarnings();
+
+  expect((await scene.maintain('a')).counts).toEqual({ done: 1 });
+  expect(warnings).toEqual([]);
 });

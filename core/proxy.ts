@@ -1,24 +1,85 @@
-// The proxy settings of a worker's environment.
-import { getProxyForUrl } from 'proxy-from-env';
+// One rule for every connection that Slipway opens. It is kubectl's, so that one environment serves both.
+import { BlockList, isIP } from 'node:net';
+import { type ConnectionOptions, checkServerIdentity } from 'node:tls';
+import { ProxyAgent, type ProxyAgentOptions } from 'proxy-agent';
 import { UsageError } from './errors.js';
 
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+/** Loopback and link-local. To a proxy these would mean its own machine, and its own cloud identity. */
+const NEVER_PROXIED = 'localhost,127.0.0.0/8,::1,169.254.0.0/16';
 
-/** Like kubectl, this leaves loopback out of a proxy that only the environment names. */
-export function proxyForUrl(url: URL): string | undefined {
-  return LOOPBACK.test(url.hostname) ? undefined : getProxyForUrl(url.href) || undefined;
-}
-
-/** For the clouds' SDKs, which read no environment but the process's own. */
-export function proxyOf(env: NodeJS.ProcessEnv): string | undefined {
-  const proxy = env.HTTPS_PROXY || env.https_proxy;
+/** The proxy for `url`, if any. What `env` does not set is looked up in the process's own environment. */
+export function proxyFor(url: URL, env: NodeJS.ProcessEnv = {}): URL | undefined {
+  const setting = (name: string) =>
+    env[name] || env[name.toLowerCase()] || process.env[name] || process.env[name.toLowerCase()] || '';
+  const [variable, defaultPort] = url.protocol === 'https:' ? ['HTTPS_PROXY', '443'] : ['HTTP_PROXY', '80'];
+  const proxy = setting(variable).trim();
   if (!proxy) return undefined;
-  const url = proxy.includes('://') ? proxy : `http://${proxy}`;
-  if (/^https?:/.test(url) && URL.canParse(url)) return url;
-  throw new UsageError('HTTPS_PROXY is not an http or https address, so no cloud can be reached. Correct or unset it.');
+  const exemptions = `${NEVER_PROXIED},${setting('NO_PROXY')}`.toLowerCase().split(/[\s,]+/);
+  const isExempt = exemptions.some((entry) => covers(entry, unbracketed(url.hostname), url.port || defaultPort));
+  return isExempt ? undefined : parseProxy(proxy, variable);
 }
 
-export function isExempt(host: string, env: NodeJS.ProcessEnv): boolean {
-  const entries = (env.NO_PROXY || env.no_proxy || '').toLowerCase().match(/[^\s,]+/g) ?? [];
-  return entries.some((entry) => entry === '*' || `.${host}`.endsWith(entry.replace(/^\*?\.?/, '.')));
+/** The error leaves the address out, since it may hold a password. */
+export function parseProxy(address: string, setting: string): URL {
+  const url = URL.parse(address.includes('://') ? address : `http://${address}`);
+  if (url && /^(https?|socks5h?):$/.test(url.protocol)) return url;
+  throw new UsageError(`${setting} is not an http, https or socks5 address. Correct or unset it.`);
+}
+
+/** Whether one entry of NO_PROXY covers a host: `*`, a range, or an address or domain with an optional port. */
+function covers(entry: string, host: string, port: string): boolean {
+  if (entry === '*') return true;
+  const [, name = entry, onlyPort = port] = /^(\[.+\]|[^:]+):(\d+)$/.exec(entry) ?? [];
+  if (!name || onlyPort !== port) return false;
+  if (isIP(host)) return isInRange(host, unbracketed(name));
+  const domain = name.replace(/^\*\./, '.');
+  return domain.startsWith('.') ? host.endsWith(domain) : `.${host}`.endsWith(`.${domain}`);
+}
+
+function isInRange(address: string, range: string): boolean {
+  const family = (ip: string) => (isIP(ip) === 4 ? 'ipv4' : 'ipv6');
+  const [network = '', bits = isIP(network) === 4 ? 32 : 128] = range.split('/');
+  if (!isIP(network) || bits === '') return false;
+  const ranges = new BlockList();
+  try {
+    ranges.addSubnet(network, Number(bits), family(network));
+  } catch {
+    // As in kubectl, an entry that makes no sense covers nothing.
+  }
+  return ranges.check(address, family(address));
+}
+
+function unbracketed(host: string): string {
+  return host.replace(/^\[(.*)\]$/, '$1');
+}
+
+type Connect = Parameters<ProxyAgent['connect']>;
+
+/** An agent for HTTP and HTTPS that sends each request by the rule, or through `proxy` whatever the rule says. */
+export class RoutingAgent extends ProxyAgent {
+  constructor({ env, proxy, ...options }: ProxyAgentOptions & { env?: NodeJS.ProcessEnv; proxy?: URL } = {}) {
+    super(options);
+    // kubectl has a SOCKS proxy resolve the name, which this library calls socks5h.
+    this.getProxyForUrl = (url) => (proxy ?? proxyFor(new URL(url), env))?.href.replace(/^socks5:/, 'socks5h:') ?? '';
+  }
+
+  override async connect(request: Connect[0], options: Connect[1]): ReturnType<ProxyAgent['connect']> {
+    const agent = await super.connect(request, options);
+    if (agent === this.httpAgent || agent === this.httpsAgent) return agent;
+    // The library would check the certificate of a server that has only an address against the proxy's name.
+    const tls: ConnectionOptions = options;
+    if (!tls.servername) tls.checkServerIdentity = (_, cert) => checkServerIdentity(tls.host ?? '', cert);
+    // It would also pass a refusal off as the server's answer, where a 404 can mean that a node has gone.
+    request.once('proxyConnect', ({ statusCode }) => {
+      const code = `the proxy answered ${statusCode}`;
+      if (statusCode !== 200) request.destroy(Object.assign(new Error(code), { code }));
+    });
+    return agent;
+  }
+
+  override destroy(): void {
+    this.httpAgent.destroy();
+    this.httpsAgent.destroy();
+    super.destroy();
+  }
 }

@@ -1,11 +1,13 @@
-import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
+import { unescape as percentDecoded } from 'node:querystring';
+import { Client, Connection, type ConnectionOptions, isGrpcServiceError } from '@temporalio/client';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import type { NativeConnectionOptions } from '@temporalio/worker';
 import { SECOND } from '../core/duration.js';
 import { messageOf, UnreachableError, UsageError } from '../core/errors.js';
+import { proxyFor } from '../core/proxy.js';
 
 export interface TemporalSettings {
-  connection: Pick<NativeConnectionOptions, 'tls' | 'apiKey' | 'metadata'> & { address: string };
+  connection: Pick<NativeConnectionOptions, 'tls' | 'apiKey' | 'metadata' | 'proxy'> & { address: string };
   namespace: string;
 }
 
@@ -23,16 +25,46 @@ export function outsideTemporal(env: NodeJS.ProcessEnv): TemporalSettings | unde
   }
   const { connectionOptions, namespace } = config;
   const { address, apiKey, tls } = connectionOptions;
-  if (address) return { connection: { ...connectionOptions, address }, namespace: namespace || 'default' };
+  const connection = address && { ...connectionOptions, address, proxy: tunnelTo(address, env) };
+  if (connection) return { connection, namespace: namespace || 'default' };
   if (!apiKey && !tls && (!namespace || namespace === 'default')) return undefined;
   throw new UsageError(
     'Temporal has a namespace, key or TLS set, but no address. Set TEMPORAL_ADDRESS, or unset the rest.',
   );
 }
 
-export async function connectClient(settings: TemporalSettings): Promise<Client> {
-  const { connection: options, namespace } = settings;
-  const connection = Connection.lazy({ ...options, connectTimeout: '5s' });
+/** gRPC goes by HTTPS_PROXY, with TLS or without, as it does in Temporal's own CLI. */
+function tunnelTo(address: string, env: NodeJS.ProcessEnv): NativeConnectionOptions['proxy'] {
+  const url = URL.parse(`https://${withPort(address)}`);
+  const proxy = url && proxyFor(url, env);
+  if (!proxy) return undefined;
+  if (proxy.protocol !== 'http:') {
+    throw new UsageError(
+      `Temporal can use only an http:// proxy. Change HTTPS_PROXY, or add ${url.hostname} to NO_PROXY.`,
+    );
+  }
+  const login = { username: percentDecoded(proxy.username), password: percentDecoded(proxy.password) };
+  const targetHost = `${proxy.hostname}:${proxy.port || 80}`;
+  return { type: 'http-connect', targetHost, basicAuth: login.username ? login : undefined };
+}
+
+/** The client has no `proxy` option, as the worker has. Left alone, it reads the environment by rules of its own. */
+function clientOptions({ proxy, ...options }: TemporalSettings['connection']): ConnectionOptions {
+  const tunnel = proxy && {
+    'grpc.http_connect_target': `dns:${withPort(options.address)}`,
+    'grpc.default_authority': withPort(options.address),
+    ...(proxy.basicAuth && { 'grpc.http_connect_creds': `${proxy.basicAuth.username}:${proxy.basicAuth.password}` }),
+  };
+  const channelArgs = { 'grpc.enable_http_proxy': 0, ...tunnel };
+  return { ...options, address: proxy?.targetHost ?? options.address, channelArgs, connectTimeout: '5s' };
+}
+
+function withPort(address: string): string {
+  return /:\d+$/.test(address) ? address : `${address}:7233`;
+}
+
+export async function connectClient({ connection: options, namespace }: TemporalSettings): Promise<Client> {
+  const connection = Connection.lazy(clientOptions(options));
   try {
     await connection.ensureConnected();
     await connection.workflowService.describeNamespace({ namespace });
@@ -42,8 +74,9 @@ export async function connectClient(settings: TemporalSettings): Promise<Client>
     if (isGrpcServiceError(error) && error.code === GRPC.notFound) {
       throw new UsageError(`Temporal at ${options.address} has no namespace "${namespace}". Check TEMPORAL_NAMESPACE.`);
     }
+    const through = options.proxy ? ` through the proxy ${options.proxy.targetHost}, which NO_PROXY can avoid` : '';
     throw new UnreachableError(
-      `Cannot reach Temporal at ${options.address} (${messageOf(error)}). Check TEMPORAL_ADDRESS, and the TLS or API key settings.`,
+      `Cannot reach Temporal at ${options.address}${through} (${messageOf(error)}). Check TEMPORAL_ADDRESS, and the TLS or API key settings.`,
     );
   }
 }

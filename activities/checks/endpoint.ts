@@ -1,13 +1,10 @@
-// The one way from an `Endpoint` to a request. It uses node:http because Node's `fetch` ignores HTTPS_PROXY, and gives
-// up on an answer after five minutes, which is less than a hook may take.
-
-import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
-import https from 'node:https';
-import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
+// The one way from an `Endpoint` to a request. Node's own `fetch` takes no agent for the proxy, and gives up on an
+// answer after five minutes, which is less than a hook may take.
+import fetch, { type FetchError } from 'node-fetch';
 import { formatDuration, type Millis } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import type { Endpoint } from '../../core/fleet/model.js';
-import { proxyForUrl } from '../../core/proxy.js';
+import { proxyFor, RoutingAgent } from '../../core/proxy.js';
 import { within } from '../../core/signals.js';
 
 export interface EndpointRequest {
@@ -27,12 +24,11 @@ export interface Answer {
   /** Whether the status is 2xx. A redirect is an answer like any other: following it could give the token away. */
   ok: boolean;
   status: number;
-  headers: IncomingHttpHeaders;
   /** Empty unless `read` was set. */
   text: string;
 }
 
-const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
+const MAX_ANSWER = 16 * 1024 * 1024;
 
 /**
  * Throws `PermanentError` for a fault in the worker's environment, and a plain error when there is no answer. Their
@@ -40,18 +36,25 @@ const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
  */
 export async function fetchEndpoint(endpoint: Endpoint, request: EndpointRequest): Promise<Answer> {
   const url = urlOf(endpoint, request);
-  const headers = { 'user-agent': 'slipway', ...request.headers, ...authorizationOf(endpoint) };
+  const { body } = request;
+  const method = body === undefined ? 'GET' : 'POST';
+  const content = body === undefined ? undefined : { 'content-type': 'application/json' };
+  const headers = { 'user-agent': 'slipway', ...content, ...request.headers, ...authorizationOf(endpoint) };
+  const proxy = proxyFor(url);
   return within(request.timeout, request.signal, async (signal) => {
+    const agent = new RoutingAgent({ proxy, signal });
     try {
-      const response = await send(url, headers, request.body, signal);
-      const status = response.statusCode ?? 0;
-      const text = request.read ? await textOf(response) : '';
-      response.destroy();
-      return { ok: status >= 200 && status < 300, status, headers: response.headers, text };
+      const response = await fetch(url, { method, headers, body, agent, signal, redirect: 'manual', size: MAX_ANSWER });
+      return { ok: response.ok, status: response.status, text: request.read ? await response.text() : '' };
     } catch (error) {
       request.signal.throwIfAborted();
       if (signal.aborted) throw new Error(`its URL did not answer within ${formatDuration(request.timeout)}.`);
-      throw new Error(`the request to its URL failed (${(error as NodeJS.ErrnoException).code ?? 'no error code'}).`);
+      const { type, code = 'no error code' } = error as FetchError;
+      throw new Error(
+        `the request to its URL failed (${type === 'max-size' ? 'the answer is larger than 16 MiB' : code}).`,
+      );
+    } finally {
+      agent.destroy();
     }
   });
 }
@@ -88,40 +91,4 @@ function variable(name: string): string {
   const value = process.env[name]?.trim();
   if (value) return value;
   throw new PermanentError(`${name} is not set. Set it in the worker's environment.`);
-}
-
-function send(
-  url: URL,
-  given: Record<string, string>,
-  body: string | undefined,
-  signal: AbortSignal,
-): Promise<IncomingMessage> {
-  const method = body === undefined ? 'GET' : 'POST';
-  const headers = body === undefined ? given : { 'content-type': 'application/json', ...given };
-  const client = url.protocol === 'https:' ? https : http;
-  return new Promise((resolve, reject) => {
-    // A request that still waits for its proxy does not notice the signal.
-    signal.addEventListener('abort', reject, { once: true });
-    client
-      .request(url, { method, headers, signal, agent: agentFor(url) }, resolve)
-      .on('error', reject)
-      .end(body);
-  });
-}
-
-function agentFor(url: URL): http.Agent | false {
-  const proxy = proxyForUrl(url);
-  if (!proxy) return false;
-  return url.protocol === 'https:' ? new HttpsProxyAgent({ proxy }) : new HttpProxyAgent({ proxy });
-}
-
-async function textOf(response: IncomingMessage): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response) {
-    size += chunk.length;
-    if (size > MAX_ANSWER_BYTES) throw Object.assign(new Error(), { code: 'the answer is larger than 16 MiB' });
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
 }

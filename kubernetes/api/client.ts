@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
-import type { Readable } from 'node:stream';
+import { createInterface } from 'node:readline';
+import { pipeline, type Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
@@ -98,22 +99,21 @@ export class KubeApi {
     query?: Query,
   ): AsyncIterable<WatchEvent<T>> {
     const watch = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: `${WATCH_TIME / SECOND}` };
-    const limit = this.#limit(WATCH_TIME + REQUEST_TIMEOUT);
+    const response = await this.#transport.send({
+      method: 'GET',
+      path: withQuery(path, { ...query, ...watch, resourceVersion }),
+      timeout: WATCH_TIME + REQUEST_TIMEOUT,
+      signal: this.#signal,
+    });
     try {
-      const response = await this.#transport.send({
-        method: 'GET',
-        path: withQuery(path, { ...query, ...watch, resourceVersion }),
-        headers: {},
-        signal: limit.signal,
-      });
       if (response.statusCode !== 200) throw new ApiError(response.statusCode ?? 0, toStatus(await text(response)));
-      for await (const line of lines(response)) {
+      for await (const line of createInterface({ input: response })) {
         const event = JSON.parse(line);
         if (event.type === 'ERROR') throw new ApiError(event.object.code, event.object);
         yield event;
       }
     } finally {
-      limit.release();
+      response.destroy();
     }
   }
 
@@ -139,48 +139,24 @@ export class KubeApi {
   }
 
   async #exchange(method: string, path: string, body: object | undefined, contentType: string) {
-    const limit = this.#limit(REQUEST_TIMEOUT);
+    const json = body && Buffer.from(JSON.stringify(body));
+    const headers = {
+      accept: 'application/json',
+      ...(!this.#access['disable-compression'] && { 'accept-encoding': 'gzip' }),
+      ...(json && { 'content-type': contentType, 'content-length': json.length }),
+    };
     try {
-      const json = body && JSON.stringify(body);
-      const response = await this.#transport.send({
-        method,
-        path,
-        body: json,
-        headers: {
-          accept: 'application/json',
-          'accept-encoding': 'gzip',
-          ...(json && { 'content-type': contentType, 'content-length': `${Buffer.byteLength(json)}` }),
-        },
-        signal: limit.signal,
-      });
+      const request = { method, path, headers, body: json, timeout: REQUEST_TIMEOUT, signal: this.#signal };
+      const response = await this.#transport.send(request);
       return { response, content: await text(decompressed(response)) };
     } catch (error) {
       this.#signal?.throwIfAborted();
       if (error instanceof UsageError || error instanceof UnreachableError) throw error;
       this.#transport.failedAt = Date.now();
-      const cause = limit.signal.aborted ? 'no answer in 30s' : messageOf(error);
       throw new UnreachableError(
-        `Cannot reach the Kubernetes API at ${this.#access.server} (${cause}). Check with kubectl get nodes.`,
+        `Cannot reach the Kubernetes API at ${this.#transport.route} (${messageOf(error)}). Check with kubectl get nodes.`,
       );
-    } finally {
-      limit.release();
     }
-  }
-
-  // AbortSignal.any would do, but on Node 20 it can lose a time-out to the garbage collector.
-  #limit(timeout: number): { signal: AbortSignal; release(): void } {
-    this.#signal?.throwIfAborted();
-    const controller = new AbortController();
-    const abort = () => controller.abort();
-    const timer = setTimeout(abort, timeout);
-    this.#signal?.addEventListener('abort', abort);
-    return {
-      signal: controller.signal,
-      release: () => {
-        clearTimeout(timer);
-        this.#signal?.removeEventListener('abort', abort);
-      },
-    };
   }
 }
 
@@ -196,18 +172,7 @@ function unlessMissing(error: unknown): undefined {
 
 function decompressed(response: IncomingMessage): Readable {
   if (response.headers['content-encoding'] !== 'gzip') return response;
-  const gunzip = createGunzip({ chunkSize: 1 << 20 });
-  response.on('error', (error) => gunzip.destroy(error));
-  return response.pipe(gunzip);
-}
-
-async function* lines(stream: Readable): AsyncIterable<string> {
-  let partial = '';
-  for await (const chunk of stream.setEncoding('utf8')) {
-    const complete = (partial + chunk).split('\n');
-    partial = complete.pop() ?? '';
-    yield* complete;
-  }
+  return pipeline(response, createGunzip({ chunkSize: 1 << 20 }), () => {});
 }
 
 function toStatus(content: string): Status {

@@ -1,26 +1,20 @@
-import { z } from 'zod';
+import { existsSync } from 'node:fs';
+import type { RequestOptions } from 'node:https';
 import { MINUTE, SECOND } from '../../core/duration.js';
-import { UnreachableError, UsageError } from '../../core/errors.js';
-import { type ClusterAccess, type ExecPlugin, readCredentialFile } from './kubeconfig.js';
+import { runPlugin } from './exec-plugin.js';
+import type { ClusterAccess } from './kubeconfig.js';
+import { readAccessFile, type User, unreadable } from './kubeconfig-file.js';
+import { oidcToken } from './oidc.js';
 
 export interface Credential {
-  authorization?: string;
-  cert?: string;
-  key?: string;
+  options: RequestOptions;
   renewAt: number;
 }
 
-const PLUGIN_TIMEOUT = MINUTE;
-const RENEW_EARLY = 10 * SECOND;
+/** What a plugin or an identity provider has handed out, as fields of a user's entry. */
+export type Issued = User & { expiresAt: number };
 
-const pluginOutput = z.object({
-  status: z.object({
-    token: z.string().optional(),
-    clientCertificateData: z.string().optional(),
-    clientKeyData: z.string().optional(),
-    expirationTimestamp: z.string().nullish(),
-  }),
-});
+const RENEW_EARLY = 10 * SECOND;
 
 /** Keeps one user's credential fresh for runs that last days. Concurrent requests share one renewal. */
 export class Credentials {
@@ -48,56 +42,32 @@ export class Credentials {
 }
 
 async function obtain(access: ClusterAccess): Promise<Credential> {
-  const { user } = access;
-  const read = (pem?: { data?: string; file?: string }) => pem?.data ?? (pem?.file && readCredentialFile(pem.file));
-  const token = user.tokenFile ? readCredentialFile(user.tokenFile).trim() : user.token;
-  const stored: Credential = {
-    authorization: token ? `Bearer ${token}` : user.basic && `Basic ${user.basic}`,
-    cert: read(user.cert),
-    key: read(user.key),
-    renewAt: Date.now() + MINUTE,
-  };
-  if (!user.exec || stored.authorization) return stored;
-
-  const status = await runPlugin(user.exec, access);
-  return {
-    authorization: status.token && `Bearer ${status.token}`,
-    cert: status.clientCertificateData ?? stored.cert,
-    key: status.clientKeyData ?? stored.key,
-    renewAt: status.expirationTimestamp ? Date.parse(status.expirationTimestamp) - RENEW_EARLY : Infinity,
-  };
+  // Like kubectl, Slipway sends none of a user's secrets in the clear.
+  if (access.server.startsWith('http:')) return { options: {}, renewAt: Infinity };
+  const { expiresAt, ...issued } = await issue(access);
+  const { exec: _exec, 'auth-provider': _provider, ...stored } = access.user;
+  // The official client takes over half a second to load, which only a command that reaches a cluster should pay.
+  const config = new (await import('@kubernetes/client-node')).KubeConfig();
+  config.loadFromString(
+    JSON.stringify({
+      clusters: [{ name: 'it', cluster: { server: access.server, 'tls-server-name': access['tls-server-name'] } }],
+      users: [{ name: 'it', user: { ...stored, password: stored.password ?? '', as: null, ...issued } }],
+      contexts: [{ name: 'it', context: { cluster: 'it', user: 'it' } }],
+      'current-context': 'it',
+    }),
+  );
+  const options: RequestOptions = {};
+  await config.applyToHTTPSOptions(options).catch((error) => Promise.reject(unreadable(error)));
+  return { options, renewAt: expiresAt - RENEW_EARLY };
 }
 
-async function runPlugin(plugin: ExecPlugin, access: ClusterAccess): Promise<z.infer<typeof pluginOutput>['status']> {
-  const cluster = {
-    server: access.server,
-    'certificate-authority-data': access.ca && Buffer.from(access.ca).toString('base64'),
-    'insecure-skip-tls-verify': access.insecure,
-    'tls-server-name': access.serverName,
-    'proxy-url': access.proxyUrl,
-  };
-  const spec = { interactive: false, cluster: plugin.provideClusterInfo ? cluster : undefined };
-  const info = JSON.stringify({ apiVersion: plugin.apiVersion, kind: 'ExecCredential', spec });
-  const { execa } = await import('execa');
-  const result = await execa(plugin.command, plugin.args, {
-    env: { ...plugin.env, KUBERNETES_EXEC_INFO: info },
-    timeout: PLUGIN_TIMEOUT,
-    stdin: 'ignore',
-    // As with kubectl, a login prompt must reach the person, and must not reach a workflow's history.
-    stderr: 'inherit',
-    reject: false,
-  });
-
-  const subject = `The kubeconfig's credential plugin ${plugin.command}`;
-  if (result.code === 'ENOENT')
-    throw new UsageError(`${subject} is not installed. ${plugin.installHint ?? 'Install it.'}`);
-  if (result.failed) {
-    const how = result.timedOut ? 'did not answer within a minute' : `exited with ${result.exitCode ?? result.code}`;
-    throw new UnreachableError(`${subject} ${how}. Log in again, and check with kubectl get nodes.`);
-  }
-  try {
-    return pluginOutput.parse(JSON.parse(result.stdout)).status;
-  } catch {
-    throw new UnreachableError(`${subject} printed no ExecCredential. Check with kubectl get nodes.`);
-  }
+/** What the entry itself holds comes before a plugin. Its files rotate, so they are read again every minute. */
+async function issue(access: ClusterAccess): Promise<Issued> {
+  const { tokenFile, exec, 'auth-provider': provider, ...user } = access.user;
+  const readsFile = tokenFile && (!user.token || existsSync(tokenFile));
+  const token = readsFile ? readAccessFile(tokenFile).toString().trim() : user.token;
+  if (token || user.username) return { token, expiresAt: Date.now() + MINUTE };
+  if (provider) return oidcToken(access, RENEW_EARLY);
+  if (exec && !user['client-certificate'] && !user['client-certificate-data']) return runPlugin(exec, access);
+  return { expiresAt: Date.now() + MINUTE };
 }

@@ -1,35 +1,46 @@
-import { once } from 'node:events';
-import http, { type IncomingMessage } from 'node:http';
+import http, { type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import https from 'node:https';
-import { HttpProxyAgent, HttpsProxyAgent } from 'hpagent';
-import { SocksProxyAgent } from 'socks-proxy-agent';
-import { proxyForUrl } from '../../core/proxy.js';
+import { formatDuration, type Millis } from '../../core/duration.js';
+import { parseProxy, proxyFor, RoutingAgent } from '../../core/proxy.js';
 import { type Credential, Credentials } from './credentials.js';
 import type { ClusterAccess } from './kubeconfig.js';
+import { trusting } from './trust.js';
 
 export interface HttpRequest {
   method: string;
   /** With its query. */
   path: string;
-  headers: Record<string, string>;
-  body?: string;
-  signal: AbortSignal;
+  headers?: OutgoingHttpHeaders;
+  body?: Buffer;
+  /** Until the answer's last byte. The time that a login takes does not count. */
+  timeout: Millis;
+  signal?: AbortSignal;
 }
 
 /** Authenticated HTTP to one API server, over connections that are kept open. */
 export class Transport {
   /** When a request last got no answer. */
   failedAt = 0;
+  /** The server and its proxy, for messages. */
+  readonly route: string;
   readonly #access: ClusterAccess;
   readonly #credentials: Credentials;
-  readonly #agent: http.Agent;
-  readonly #base: string;
+  readonly #agent: RoutingAgent;
 
   constructor(access: ClusterAccess) {
+    const { server, ca, 'proxy-url': proxyUrl, 'insecure-skip-tls-verify': insecure, env } = access;
+    const proxy = proxyUrl ? parseProxy(proxyUrl, "The kubeconfig's proxy-url") : proxyFor(new URL(server), env);
+    this.route = proxy ? `${server} through the proxy ${proxy.host}` : server;
     this.#access = access;
     this.#credentials = new Credentials(access);
-    this.#base = (access.server.includes('://') ? access.server : `https://${access.server}`).replace(/\/+$/, '');
-    this.#agent = agentFor(this.#base, access.proxyUrl);
+    // As in kubectl, the cluster's authority also vouches for a proxy that speaks TLS.
+    this.#agent = new RoutingAgent({
+      env,
+      proxy,
+      keepAlive: true,
+      ...trusting(ca, env),
+      rejectUnauthorized: !insecure,
+    });
   }
 
   async send(request: HttpRequest): Promise<IncomingMessage> {
@@ -45,42 +56,55 @@ export class Transport {
     this.#agent.destroy();
   }
 
-  async #sendAs({ authorization, cert, key }: Credential, request: HttpRequest): Promise<IncomingMessage> {
-    const { ca, insecure, serverName, user } = this.#access;
-    const outgoing = (this.#base.startsWith('https:') ? https : http).request(this.#base + request.path, {
-      method: request.method,
-      signal: request.signal,
+  #sendAs({ options }: Credential, { method, path, body, timeout, signal, ...request }: HttpRequest) {
+    signal?.throwIfAborted();
+    const { server } = this.#access;
+    const headers = { 'user-agent': 'slipway', ...options.headers, ...identityOf(this.#access), ...request.headers };
+    const outgoing = (server.startsWith('https:') ? https : http).request(server + path, {
+      ...options,
+      method,
+      headers,
       agent: this.#agent,
-      headers: {
-        'user-agent': 'slipway',
-        ...request.headers,
-        ...(authorization && { authorization }),
-        ...(user.impersonate && {
-          'impersonate-user': user.impersonate.user,
-          'impersonate-group': user.impersonate.groups,
-        }),
-      },
-      ca,
-      cert,
-      key,
-      servername: serverName,
-      rejectUnauthorized: !insecure,
     });
-    // Once the response has begun, a failure surfaces on its stream.
-    outgoing.on('error', () => {});
-    outgoing.end(request.body);
-    const [response] = await once(outgoing, 'response');
-    return response;
+
+    return new Promise<IncomingMessage>((resolve, reject) => {
+      let response: IncomingMessage | undefined;
+      // A request that still waits for its proxy does not notice that it is destroyed, so the wait is ended here.
+      const end = (error: Error) => {
+        reject(error);
+        (response ?? outgoing).destroy(error);
+      };
+      const cancel = () => end(signal?.reason);
+      const timer = setTimeout(() => end(new Error(`no answer in ${formatDuration(timeout)}`)), timeout);
+      signal?.addEventListener('abort', cancel);
+      outgoing.on('error', reject).on('close', () => {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', cancel);
+      });
+      outgoing.end(body).on('response', (begun) => {
+        response = begun;
+        resolve(begun);
+      });
+    });
   }
 }
 
-function agentFor(server: string, proxyUrl: string | undefined): http.Agent {
-  const url = new URL(server);
-  const secure = url.protocol === 'https:';
-  const proxy = proxyUrl ?? proxyForUrl(url);
-  const options = { keepAlive: true };
-  if (!proxy) return secure ? new https.Agent(options) : new http.Agent(options);
-  // kubectl has a SOCKS proxy resolve the name, which this library calls socks5h.
-  if (proxy.startsWith('socks')) return new SocksProxyAgent(proxy.replace(/^socks5:/, 'socks5h:'), options);
-  return secure ? new HttpsProxyAgent({ ...options, proxy }) : new HttpProxyAgent({ ...options, proxy });
+/** The login of the server's URL, which outranks the user's, and whom the user acts as. */
+function identityOf({ login, user }: ClusterAccess): OutgoingHttpHeaders {
+  const impersonation = Object.entries({
+    user: [user.as],
+    uid: [user['as-uid']],
+    group: user['as-groups'],
+    ...Object.fromEntries(
+      Object.entries(user['as-user-extra'] ?? {}).map(([key, values]) => [`extra-${encodeURIComponent(key)}`, values]),
+    ),
+  });
+  // Node writes a header as Latin-1, and the server reads it as UTF-8.
+  const bytesOf = (value?: string | null) => (value ? Buffer.from(value).toString('latin1') : []);
+  return {
+    ...Object.fromEntries(
+      impersonation.map(([field, values]) => [`impersonate-${field}`, values?.flatMap(bytesOf) ?? []]),
+    ),
+    ...(login && { authorization: `Basic ${Buffer.from(login).toString('base64')}` }),
+  };
 }

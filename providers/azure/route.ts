@@ -1,12 +1,10 @@
 // The way from this worker to Azure. The SDKs read only the process's own environment, so ours is applied by hand.
 import { readFileSync } from 'node:fs';
-import { Agent } from 'node:https';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import type { ComputeManagementClientOptionalParams } from '@azure/arm-compute';
-import { HttpsProxyAgent } from 'hpagent';
 import { SECOND } from '../../core/duration.js';
 import { UsageError } from '../../core/errors.js';
-import { isExempt, proxyOf } from '../../core/proxy.js';
+import { RoutingAgent } from '../../core/proxy.js';
 
 export type PolicyEntry = NonNullable<ComputeManagementClientOptionalParams['additionalPolicies']>[number];
 export type Policy = PolicyEntry['policy'];
@@ -16,17 +14,13 @@ export type SdkResponse = Awaited<ReturnType<Policy['sendRequest']>>;
 const REQUEST_TIMEOUT = 30 * SECOND;
 
 /**
- * Gives every HTTPS request a time-out, the proxy and extra authorities of `env`, and a connection of its own: a
+ * Gives every request a time-out, the proxy and extra authorities of `env`, and a connection of its own: a
  * kept-alive one may turn out to be dead, and then nobody could tell whether a restart had arrived.
  */
 export function routeOf(env: NodeJS.ProcessEnv): PolicyEntry {
-  const options = { secureContext: trusting(env.NODE_EXTRA_CA_CERTS), timeout: REQUEST_TIMEOUT };
-  const proxy = proxyOf(env);
-  const direct = new Agent(options);
-  const proxied = proxy ? new HttpsProxyAgent({ ...options, proxy }) : direct;
+  const agent = new RoutingAgent({ env, secureContext: trusting(env.NODE_EXTRA_CA_CERTS) });
   const sendRequest: Policy['sendRequest'] = (request, next) => {
-    const { protocol, hostname } = new URL(request.url);
-    if (protocol === 'https:') request.agent = isExempt(hostname, env) ? direct : proxied;
+    request.agent = agent;
     request.timeout ||= REQUEST_TIMEOUT;
     return next(request);
   };

@@ -5,7 +5,7 @@ import type { ElasticLoadBalancing } from '@aws-sdk/client-elastic-load-balancin
 import type { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import type { SQS } from '@aws-sdk/client-sqs';
 import type { STS } from '@aws-sdk/client-sts';
-import { proxyAgentFor } from './proxy.js';
+import { RoutingAgent } from '../../../core/proxy.js';
 
 export interface Clients {
   autoscaling: AutoScaling;
@@ -57,9 +57,9 @@ export async function createClient(service: Service, connection: Connection): Pr
   // The warning is about later releases of the SDK, which is pinned, so an operator can do nothing about it.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const Client = await SDK[service]();
-  const httpsAgent = proxyAgentFor(env);
+  const agent = new RoutingAgent({ env, keepAlive: true });
   return new Client({
-    ...(httpsAgent && { requestHandler: { httpsAgent } }),
+    requestHandler: { httpAgent: agent, httpsAgent: agent },
     ...(region && { region }),
     ...(credentials && { credentials }),
     ...(endpoint && { endpoint, useFipsEndpoint: false, useDualstackEndpoint: false }),

@@ -3,13 +3,12 @@ import { existsSync } from 'node:fs';
 import { UsageError } from '../core/errors.js';
 import type { Fleet } from '../core/fleet/model.js';
 import { defaultFleet } from '../core/fleet/parse.js';
+import { starterClusters } from '../core/fleet/starter.js';
 import { stagesFor } from '../core/run/stages.js';
 import { listSome } from '../core/text.js';
 import { listContexts } from '../kubernetes/api/kubeconfig.js';
-import { defaultSettings } from '../providers/registry.js';
+import { declared, defaultSettings } from '../providers/registry.js';
 import { readFleetFile } from '../worker/fleet-file.js';
-
-export { listContexts };
 
 export interface FleetOptions {
   file?: string;
@@ -66,6 +65,12 @@ export function loadChosenScope(options: FleetOptions): Scope {
 /** With no file and no context, a command about runs is about those of every fleet. */
 export function findScope(options: FleetOptions): Scope | undefined {
   return (fleetPath(options) ?? options.context) === undefined ? undefined : loadScope(options);
+}
+
+/** A cluster for each of the kubeconfig's contexts, with a guess at its stage. No cluster is contacted. */
+export function guessClusters(): ReturnType<typeof starterClusters> {
+  const contexts = listContexts().names.filter((name) => name.trim() !== '');
+  return starterClusters(contexts, declared('contextName'));
 }
 
 export function onlyCluster({ clusters }: Scope): string {

@@ -2,18 +2,15 @@ import { writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { messageOf, UsageError } from '../../../core/errors.js';
-import { starterClusters, starterFile } from '../../../core/fleet/starter.js';
+import { starterFile } from '../../../core/fleet/starter.js';
 import { count } from '../../../core/text.js';
-import { declared } from '../../../providers/registry.js';
-import { DEFAULT_FILE, listContexts } from '../../scope.js';
+import { DEFAULT_FILE, guessClusters } from '../../scope.js';
 import { print, table } from '../output.js';
 
 const SCHEMA = pathToFileURL(createRequire(import.meta.url).resolve('#package/slipway.schema.json')).href;
 
-/** Reads the kubeconfig, and contacts no cluster. */
 export async function init({ file, stdout }: { file?: string; stdout?: boolean }): Promise<void> {
-  const contexts = listContexts().names.filter((name) => name.trim() !== '');
-  const clusters = starterClusters(contexts, declared('contextName'));
+  const clusters = guessClusters();
   if (clusters.length === 0) {
     throw new UsageError('The kubeconfig has no context to start from. Set KUBECONFIG to a file that has one.');
   }

@@ -16,6 +16,8 @@ export interface Source {
 
 const MAX_ITEMS = 100_000;
 const MAX_LINES = 50;
+const SET_AS_MAP = { tag: 'tag:yaml.org,2002:set', collection: 'map', resolve: (map: unknown) => map } as const;
+const OPTIONS = { merge: true, prettyErrors: false, uniqueKeys: false, customTags: [SET_AS_MAP] };
 
 export function readSource(text: string, file: string): Source {
   const lineCounter = new LineCounter();
@@ -25,7 +27,7 @@ export function readSource(text: string, file: string): Source {
   if (text.split(/[[{,\n]|[-?] /, MAX_ITEMS + 1).length > MAX_ITEMS) {
     throw new UsageError(`${file}:1:1  the file has over 100,000 lines and items. Check that this is the fleet file.`);
   }
-  const all = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+  const all = parseAllDocuments(text, { ...OPTIONS, lineCounter });
   // What follows the first syntax error is mostly its echo.
   const [error] = all.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
   if (error) throw errorOf([syntaxFault(error, text)]);

@@ -1,7 +1,6 @@
 // AKS does not support scaling its scale sets directly, so its pools grow and shrink through the agent-pool API.
 
 import type { AgentPool } from '@azure/arm-containerservice';
-import { collect } from '../../core/collections.js';
 import { PermanentError } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { parseGroup, parseMachineId, type ResourceGroup } from './machine-id.js';
@@ -18,12 +17,9 @@ export async function clusterOwning(
   nodes: ResourceGroup,
   signal: AbortSignal,
 ): Promise<Omit<AgentPoolId, 'kind' | 'name'>> {
-  const clusters = await arm.read('list the AKS clusters', signal, async (sdk) =>
-    collect((await sdk.aks(nodes.subscription)).managedClusters.list()),
-  );
-  const owner = clusters.find(
-    ({ nodeResourceGroup }) => nodeResourceGroup?.toLowerCase() === nodes.group.toLowerCase(),
-  );
+  const aks = arm.service('aks', nodes.subscription);
+  const clusters = await aks.list('list the AKS clusters', signal, (sdk) => sdk.managedClusters.list());
+  const owner = clusters.find((it) => it.nodeResourceGroup?.toLowerCase() === nodes.group.toLowerCase());
   const place = parseGroup(owner?.id ?? '');
   if (place && owner?.name) return { ...place, cluster: owner.name };
   throw new PermanentError(
@@ -34,29 +30,27 @@ export async function clusterOwning(
 
 export function agentPool(arm: ResourceManager, { subscription, group, cluster, name }: AgentPoolId): NodeGroup {
   const title = `AKS pool ${name}`;
+  const aks = arm.service('aks', subscription);
   return {
     title,
 
     async read(signal) {
-      const pool = await arm.read(`read ${title}`, signal, async (sdk) =>
-        (await sdk.aks(subscription)).agentPools.get(group, cluster, name),
-      );
+      const pool = await aks.read(`read ${title}`, signal, (sdk) => sdk.agentPools.get(group, cluster, name));
       return {
         size: pool.count ?? 0,
         provisioningState: pool.provisioningState,
         objection: objectionTo(pool),
         // The API has no patch: whatever is left out of the pool would be reset.
         resize: (count, resizing) =>
-          arm.change(`grow ${title}`, resizing, async (sdk) => {
-            const pools = (await sdk.aks(subscription)).agentPools;
-            await pools.createOrUpdate(group, cluster, name, { ...pool, count }, { ifMatch: pool.eTag }).submitted();
-          }),
+          aks.change(`grow ${title}`, resizing, (sdk) =>
+            sdk.agentPools.createOrUpdate(group, cluster, name, { ...pool, count }, { ifMatch: pool.eTag }),
+          ),
       };
     },
 
     async members(signal) {
-      const machines = await arm.read(`list the machines of ${title}`, signal, async (sdk) =>
-        collect((await sdk.aks(subscription)).machines.list(group, cluster, name)),
+      const machines = await aks.list(`list the machines of ${title}`, signal, (sdk) =>
+        sdk.machines.list(group, cluster, name),
       );
       return machines
         .flatMap(({ name: hostName, properties }) => {
@@ -67,10 +61,9 @@ export function agentPool(arm: ResourceManager, { subscription, group, cluster, 
     },
 
     remove: ({ hostName = '' }, signal) =>
-      arm.change(`delete ${hostName} from ${title}`, signal, async (sdk) => {
-        const pools = (await sdk.aks(subscription)).agentPools;
-        await pools.deleteMachines(group, cluster, name, { machineNames: [hostName] }).submitted();
-      }),
+      aks.change(`delete ${hostName} from ${title}`, signal, (sdk) =>
+        sdk.agentPools.deleteMachines(group, cluster, name, { machineNames: [hostName] }),
+      ),
   };
 }
 

@@ -1,13 +1,12 @@
 // Which backend pools hold a node. Reads are shared, since a plan asks for every node of a cluster.
 
 import type { BackendAddressPool, LoadBalancer, Probe } from '@azure/arm-network';
-import { collect } from '../../core/collections.js';
 import { MINUTE, type Millis, SECOND } from '../../core/duration.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { SharedReads, type Wish } from '../shared-reads.js';
 import { answerIn, isMissing } from './errors.js';
 import { groupPath, type MachineId, machineOf, machinePath, parseGroup, type ResourceGroup } from './machine-id.js';
-import type { ResourceManager, Sdk } from './resource-manager.js';
+import type { ResourceManager } from './resource-manager.js';
 
 /** A pool that a load-balancing rule sends to. IDs are in lower case. */
 export interface BackendPool {
@@ -78,16 +77,19 @@ export class BackendPools {
   }
 
   #listGroup({ subscription, group }: ResourceGroup, signal: AbortSignal): Promise<BackendPool[]> {
-    const list = async (sdk: Sdk) => collect((await sdk.network(subscription)).loadBalancers.list(group));
-    return poolsIn(this.#arm.read(`list the load balancers of ${group}`, signal, list), isMissing);
+    const network = this.#arm.service('network', subscription);
+    const listed = network.list(`list the load balancers of ${group}`, signal, (sdk) => sdk.loadBalancers.list(group));
+    return poolsIn(listed, isMissing);
   }
 
   #inSubscription(subscription: string, signal: AbortSignal): Promise<BackendPool[]> {
-    const list = async (sdk: Sdk) => collect((await sdk.network(subscription)).loadBalancers.listAll());
-    const isForbidden = (error: unknown) => answerIn(error)?.status === 403;
-    return this.#pools.read(subscription, { maxAge: MINUTE, signal }, (shared) =>
-      poolsIn(this.#arm.read("list the subscription's load balancers", shared, list), isForbidden),
-    );
+    const network = this.#arm.service('network', subscription);
+    return this.#pools.read(subscription, { maxAge: MINUTE, signal }, (shared) => {
+      const listed = network.list("list the subscription's load balancers", shared, (sdk) =>
+        sdk.loadBalancers.listAll(),
+      );
+      return poolsIn(listed, (error) => answerIn(error)?.status === 403);
+    });
   }
 
   /** The interfaces of a machine outside a uniform scale set are resources of their own. */
@@ -100,8 +102,9 @@ export class BackendPools {
   }
 
   async #listNics({ subscription, group }: ResourceGroup, signal: AbortSignal): Promise<Map<string, string[]>> {
-    const machines = await this.#arm.read(`list the virtual machines of ${group}`, signal, async (sdk) =>
-      collect((await sdk.compute(subscription)).virtualMachines.list(group)),
+    const compute = this.#arm.service('compute', subscription);
+    const machines = await compute.list(`list the machines of ${group}`, signal, (sdk) =>
+      sdk.virtualMachines.list(group),
     );
     return new Map(machines.map((vm) => [idOf(vm), vm.networkProfile?.networkInterfaces?.map(idOf) ?? []]));
   }

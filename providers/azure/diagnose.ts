@@ -93,18 +93,14 @@ async function judge(purpose: string, severity: Finding['status'], granted: Prom
 }
 
 async function requireRights(arm: ResourceManager, scope: string, needed: string[], signal: AbortSignal) {
-  const granted = await arm.read(`read the worker's rights on ${scope}`, signal, async (sdk) => {
-    // The authorization SDK, which could page through this, has no method that takes a resource's ID.
-    const permissions: Permission[] = [];
-    let url: string | null | undefined =
-      `${arm.chosen.cloud.resourceManager}${scope}/providers/Microsoft.Authorization/permissions?api-version=2022-04-01`;
-    while (url) {
-      const page = PERMISSIONS.parse((await sdk.get(url)).body);
-      permissions.push(...page.value);
-      url = page.nextLink;
-    }
-    return permissions;
-  });
+  const address = `${arm.chosen.cloud.resourceManager}${scope}/providers/Microsoft.Authorization/permissions`;
+  const granted: Permission[] = [];
+  // The authorization SDK, which could page through this, has no method that takes a resource's ID.
+  for (let url: string | null | undefined = `${address}?api-version=2022-04-01`; url; ) {
+    const page = PERMISSIONS.parse((await arm.get(`read the worker's rights on ${scope}`, signal, url)).body);
+    granted.push(...page.value);
+    url = page.nextLink;
+  }
   const allows = (action: string) =>
     granted.some(({ actions, notActions }) => covers(actions, action) && !covers(notActions, action));
   const lacking = [...new Set(needed)].filter((action) => !allows(action));

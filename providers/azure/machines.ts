@@ -21,13 +21,12 @@ export function azureMachines(arm: ResourceManager): Machines {
       const obstacle = obstacleOf(node, arm.chosen);
       if (obstacle) refuse(obstacleError(obstacle));
       const { subscription, group, scaleSet, name } = machineOf(node, arm.chosen);
-      const headers = await arm.change(`restart ${node.metadata.name}`, signal, async (sdk) => {
-        const compute = await sdk.compute(subscription);
-        const restart = scaleSet
-          ? compute.virtualMachineScaleSetVMs.restart(group, scaleSet, name)
-          : compute.virtualMachines.restart(group, name);
-        await restart.submitted();
-      });
+      const compute = arm.service('compute', subscription);
+      const headers = await compute.change(`restart ${node.metadata.name}`, signal, (sdk) =>
+        scaleSet
+          ? sdk.virtualMachineScaleSetVMs.restart(group, scaleSet, name)
+          : sdk.virtualMachines.restart(group, name),
+      );
       return restarts.tokenFor(headers);
     },
 

@@ -1,8 +1,7 @@
 // Every request to Azure passes through here, so that its host, token, retries and errors follow one set of rules.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ComputeManagementClient } from '@azure/arm-compute';
-import type { ContainerServiceClient } from '@azure/arm-containerservice';
-import type { NetworkManagementClient } from '@azure/arm-network';
+import type { TokenCredential } from '@azure/identity';
+import { collect } from '../../core/collections.js';
 import { formatDuration, HOUR, type Millis, SECOND } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import type { ChosenCloud } from './cloud.js';
@@ -11,13 +10,24 @@ import { type Policy, type PolicyEntry, routeOf, type SdkRequest, type SdkRespon
 import { SignIn } from './sign-in.js';
 
 /** Each SDK takes up to a second to import, so it is loaded by the first call that needs it. */
-export interface Sdk {
-  compute(subscription: string): Promise<ComputeManagementClient>;
-  network(subscription: string): Promise<NetworkManagementClient>;
-  aks(subscription: string): Promise<ContainerServiceClient>;
-  /** For what these SDKs have no method for. */
-  get(url: string): Promise<Reply>;
+const SDKS = {
+  compute: async () => (await import('@azure/arm-compute')).ComputeManagementClient,
+  network: async () => (await import('@azure/arm-network')).NetworkManagementClient,
+  aks: async () => (await import('@azure/arm-containerservice')).ContainerServiceClient,
+};
+
+/** One SDK's calls in one subscription. `what` completes "Cannot …". */
+export interface Service<Client> {
+  /** Each page is tried a few times. */
+  read<T>(what: string, signal: AbortSignal, get: (client: Client) => Promise<T>): Promise<T>;
+  list<T>(what: string, signal: AbortSignal, list: (client: Client) => AsyncIterable<T>): Promise<T[]>;
+  /** Starts a long operation with exactly one request, and throws `RefusedError` only if Azure certainly did not act. */
+  change(what: string, signal: AbortSignal, start: (client: Client) => Poller): Promise<Reply['headers']>;
 }
+
+type ClientOf<Name extends keyof typeof SDKS> = InstanceType<Awaited<ReturnType<(typeof SDKS)[Name]>>>;
+type Poller = { submitted(): Promise<void> };
+type Connection = { credential: TokenCredential; options: object };
 
 export interface Reply {
   status: number;
@@ -51,8 +61,27 @@ export class ResourceManager {
     await this.#connect(signal, (request, next) => next(request));
   }
 
-  /** `what` completes "Cannot …". Each page is tried a few times. */
-  async read<T>(what: string, signal: AbortSignal, use: (sdk: Sdk) => Promise<T>): Promise<T> {
+  service<Name extends keyof typeof SDKS>(name: Name, subscription: string): Service<ClientOf<Name>> {
+    const open = async ({ credential, options }: Connection): Promise<ClientOf<Name>> =>
+      Reflect.construct(await SDKS[name](), [credential, subscription, options]);
+    return {
+      read: (what, signal, get) => this.#read(what, signal, async (it) => get(await open(it))),
+      list: (what, signal, list) => this.#read(what, signal, async (it) => collect(list(await open(it)))),
+      // Awaiting the poller itself would follow the whole operation.
+      change: (what, signal, start) => this.#change(what, signal, async (it) => start(await open(it)).submitted()),
+    };
+  }
+
+  /** For what the SDKs have no method for. */
+  get(what: string, signal: AbortSignal, url: string): Promise<Reply> {
+    return this.#read(what, signal, async ({ credential, options }) => {
+      const { createComputeManagement } = await import('@azure/arm-compute/api');
+      const { status, headers, body } = await createComputeManagement(credential, '', options).pathUnchecked(url).get();
+      return { status: Number(status), headers, body };
+    });
+  }
+
+  async #read<T>(what: string, signal: AbortSignal, use: (connection: Connection) => Promise<T>): Promise<T> {
     try {
       return await use(await this.#connect(signal, (request, next) => this.#sendPatiently(request, next, signal)));
     } catch (error) {
@@ -61,11 +90,7 @@ export class ResourceManager {
     }
   }
 
-  /**
-   * Starts a long operation with exactly one request, and throws `RefusedError` only if Azure certainly did not act.
-   * `submit` must end in the poller's `submitted()`: awaiting the poller itself would follow the whole operation.
-   */
-  async change(what: string, signal: AbortSignal, submit: (sdk: Sdk) => Promise<void>): Promise<Reply['headers']> {
+  async #change(what: string, signal: AbortSignal, submit: (connection: Connection) => Promise<void>) {
     let left = false;
     let key = '';
     let headers: Reply['headers'] = {};
@@ -86,7 +111,7 @@ export class ResourceManager {
     }
   }
 
-  async #connect(signal: AbortSignal, send: Policy['sendRequest']): Promise<Sdk> {
+  async #connect(signal: AbortSignal, send: Policy['sendRequest']): Promise<Connection> {
     this.#route ??= routeOf(this.#env);
     const token = await this.#signIn.token(this.#route, signal);
     // The packages disagree on how a scope is set, and two default to the public cloud's. So none of them is asked.
@@ -106,19 +131,7 @@ export class ResourceManager {
       userAgentOptions: { userAgentPrefix: 'slipway' },
       additionalPolicies: [this.#route, { position: 'perRetry' as const, policy: { name: 'slipway', sendRequest } }],
     };
-    return {
-      compute: async (id) => new (await import('@azure/arm-compute')).ComputeManagementClient(credential, id, options),
-      network: async (id) => new (await import('@azure/arm-network')).NetworkManagementClient(credential, id, options),
-      aks: async (id) =>
-        new (await import('@azure/arm-containerservice')).ContainerServiceClient(credential, id, options),
-      async get(url) {
-        const { createComputeManagement } = await import('@azure/arm-compute/api');
-        const { status, headers, body } = await createComputeManagement(credential, '', options)
-          .pathUnchecked(url)
-          .get();
-        return { status: Number(status), headers, body };
-      },
-    };
+    return { credential, options };
   }
 
   async #sendPatiently(request: SdkRequest, next: Next, signal: AbortSignal): Promise<SdkResponse> {

@@ -50,7 +50,7 @@ export class Restarts {
     if (watch.ended || Date.now() < watch.notBefore) return watch.failure;
     watch.notBefore = Date.now() + LEAST_INTERVAL;
     try {
-      noteReply(watch, await this.#arm.read('follow the restart', signal, (sdk) => sdk.get(watch.url)));
+      noteReply(watch, await this.#arm.get('follow the restart', signal, watch.url));
     } catch (error) {
       signal.throwIfAborted();
       noteError(watch, error);

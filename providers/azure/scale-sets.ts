@@ -1,5 +1,4 @@
 import type { VirtualMachine, VirtualMachineScaleSet, VirtualMachineScaleSetVM } from '@azure/arm-compute';
-import { collect } from '../../core/collections.js';
 import { AUTOSCALED, type GroupMember, type NodeGroup, type ScaleSetId } from './node-group.js';
 import type { ResourceManager } from './resource-manager.js';
 
@@ -8,42 +7,40 @@ const AUTOSCALER_TAGS = ['cluster-autoscaler-enabled', 'k8s.io_cluster-autoscale
 export function scaleSet(arm: ResourceManager, id: ScaleSetId): NodeGroup {
   const { subscription, group, kind, name } = id;
   const title = `scale set ${name}`;
+  const compute = arm.service('compute', subscription);
   return {
     title,
 
     async read(signal) {
-      const set = await arm.read(`read ${title}`, signal, async (sdk) =>
-        (await sdk.compute(subscription)).virtualMachineScaleSets.get(group, name),
-      );
+      const set = await compute.read(`read ${title}`, signal, (sdk) => sdk.virtualMachineScaleSets.get(group, name));
       return {
         size: set.sku?.capacity ?? 0,
         provisioningState: set.provisioningState,
         objection: objectionTo(set),
         resize: (capacity, resizing) =>
-          arm.change(`grow ${title}`, resizing, async (sdk) => {
-            const sets = (await sdk.compute(subscription)).virtualMachineScaleSets;
-            await sets.update(group, name, { sku: { ...set.sku, capacity } }, { ifMatch: set.etag }).submitted();
-          }),
+          compute.change(`grow ${title}`, resizing, (sdk) =>
+            sdk.virtualMachineScaleSets.update(group, name, { sku: { ...set.sku, capacity } }, { ifMatch: set.etag }),
+          ),
       };
     },
 
-    members: (signal) =>
-      arm.read(`list the machines of ${title}`, signal, async (sdk) => {
-        const compute = await sdk.compute(subscription);
-        if (kind === 'flexible') return flexibleMembers(id, await collect(compute.virtualMachines.list(group)));
-        return uniformMembers(id, await collect(compute.virtualMachineScaleSetVMs.list(group, name)));
-      }),
+    async members(signal) {
+      const what = `list the machines of ${title}`;
+      return kind === 'flexible'
+        ? flexibleMembers(id, await compute.list(what, signal, (sdk) => sdk.virtualMachines.list(group)))
+        : uniformMembers(
+            id,
+            await compute.list(what, signal, (sdk) => sdk.virtualMachineScaleSetVMs.list(group, name)),
+          );
+    },
 
     // Lowering the capacity instead would let Azure choose the machine.
     remove: (member, signal) =>
-      arm.change(`delete machine ${member.name} of ${title}`, signal, async (sdk) => {
-        const compute = await sdk.compute(subscription);
-        const deletion =
-          kind === 'flexible'
-            ? compute.virtualMachines.delete(group, member.name)
-            : compute.virtualMachineScaleSets.deleteInstances(group, name, { instanceIds: [member.name] });
-        await deletion.submitted();
-      }),
+      compute.change(`delete machine ${member.name} of ${title}`, signal, (sdk) =>
+        kind === 'flexible'
+          ? sdk.virtualMachines.delete(group, member.name)
+          : sdk.virtualMachineScaleSets.deleteInstances(group, name, { instanceIds: [member.name] }),
+      ),
   };
 }
 
@@ -54,14 +51,10 @@ function objectionTo({ tags = {}, sku }: VirtualMachineScaleSet): string | undef
 }
 
 function uniformMembers(set: ScaleSetId, machines: VirtualMachineScaleSetVM[]): GroupMember[] {
+  const place = { ...set, scaleSet: set.name };
   return machines
     .toSorted((a, b) => Number(a.instanceId) - Number(b.instanceId))
-    .map(({ instanceId: name = '', osProfile: os }) => ({
-      ...set,
-      scaleSet: set.name,
-      name,
-      hostName: os?.computerName,
-    }));
+    .map(({ instanceId = '', osProfile }) => ({ ...place, name: instanceId, hostName: osProfile?.computerName }));
 }
 
 function flexibleMembers(set: ScaleSetId, machines: VirtualMachine[]): GroupMember[] {

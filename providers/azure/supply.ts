@@ -69,9 +69,9 @@ async function groupIdOf(arm: ResourceManager, node: Node, signal: AbortSignal):
   const pool = agentPoolNameOf(node);
   if (pool) return { ...(await clusterOwning(arm, machine, signal)), kind: 'aks', name: pool };
   if (machine.scaleSet) return { subscription, group, kind: 'uniform', name: machine.scaleSet };
-  const { virtualMachineScaleSet } = await arm.read(`read the machine of ${node.metadata.name}`, signal, async (sdk) =>
-    (await sdk.compute(subscription)).virtualMachines.get(group, machine.name),
-  );
+  const { virtualMachineScaleSet } = await arm
+    .service('compute', subscription)
+    .read(`read the machine of ${node.metadata.name}`, signal, (sdk) => sdk.virtualMachines.get(group, machine.name));
   const name = virtualMachineScaleSet?.id?.split('/').at(-1);
   if (name) return { subscription, group, kind: 'flexible', name };
   throw new PermanentError(

@@ -15,100 +15,88 @@ import { labelsFor, podNameFor, rebootPod } from './manifest.js';
 
 const FORBIDDING = [400, 401, 403, 404, 422];
 
-export function podProvider(settings: PodSettings, api: KubeApi): Provider {
-  const machines = new RebootPods(settings, api);
-  return { machines, diagnose: async (nodes, call) => [await machines.diagnose(nodes, call)] };
-}
+export function podProvider(settings: PodSettings, cluster: KubeApi): Provider {
+  const pods = `/api/v1/namespaces/${encodeURIComponent(settings.namespace)}/pods`;
+  const fix =
+    `The namespace ${settings.namespace} must exist and admit privileged pods, and the worker must be ` +
+    'allowed to create, get, list and delete pods there. provider.namespace chooses another.';
+  /** Without a grace period, since the node's kubelet may be in no state to confirm. */
+  const remove = (api: KubeApi, { metadata: { name, uid } }: KubeObject) =>
+    api.delete(`${pods}/${name}`, { gracePeriodSeconds: 0, preconditions: { uid } });
 
-class RebootPods implements Machines {
-  readonly #settings: PodSettings;
-  readonly #api: KubeApi;
-  readonly #pods: string;
+  const machines: Machines = {
+    obstacle,
 
-  constructor(settings: PodSettings, api: KubeApi) {
-    this.#settings = settings;
-    this.#api = api;
-    this.#pods = `/api/v1/namespaces/${encodeURIComponent(settings.namespace)}/pods`;
-  }
+    async reboot(node, { signal }) {
+      const api = cluster.until(signal);
+      const [name, bootId] = [node.metadata.name, bootIdOf(node)];
+      if (!bootId || obstacle(node)) {
+        throw new RefusedError(`${name} is not a Linux node with a boot ID. Use another provider.`, {
+          transient: false,
+        });
+      }
+      const refuse = (error: unknown): never => {
+        throw refusal(name, error, fix);
+      };
+      const podName = podNameFor(name, bootId);
+      const pod = rebootPod(name, bootId, settings);
+      // An operator's retry on the same boot finds the name taken by the pod that did not do its job.
+      const earlier = await api.find<KubeObject>(`${pods}/${podName}`).catch(refuse);
+      if (earlier) await remove(api, earlier);
+      // A webhook that is down answers 500. After the real request, that would leave the outcome unknown.
+      await api.create(`${pods}?dryRun=All`, pod).catch(refuse);
+      await api.create(pods, pod).catch((error) => {
+        throw hasCode(error, ...FORBIDDING, 429) ? refusal(name, error, fix) : error;
+      });
+      return podName;
+    },
 
-  obstacle(node: Node): Obstacle | undefined {
-    if (!isWindows(node)) return undefined;
-    const remedy = 'Use another provider, or leave Windows nodes out of the selection.';
-    return obstacleOn(node, 'not-linux', 'runs Windows, and the pod provider reboots only Linux nodes.', remedy);
-  }
+    async rebootFailure(node, operation, { signal }) {
+      const { name } = node.metadata;
+      if (operation !== podNameFor(name, bootIdOf(node) ?? '')) return undefined;
+      const api = cluster.until(signal);
+      const pod = await api.find<KubeObject & { status?: RebootPodStatus }>(`${pods}/${operation}`);
+      const failure = pod && failureOf(pod.status, settings.image);
+      if (!failure) return undefined;
+      // Once the node has booted again the pod's fate no longer matters, and the caller's copy may be behind.
+      if (bootIdOf(await api.get<Node>(`/api/v1/nodes/${name}`)) !== bootIdOf(node)) return undefined;
+      // The kubelet would go on trying, and might reboot the node after we have said that it will not.
+      if (pod.status?.phase !== 'Failed') await remove(api, pod);
+      return `The reboot pod ${settings.namespace}/${operation} ${failure}`;
+    },
 
-  async reboot(node: Node, { signal }: Call): Promise<string> {
-    const api = this.#api.until(signal);
-    const [name, bootId] = [node.metadata.name, bootIdOf(node)];
-    if (!bootId || this.obstacle(node)) {
-      throw new RefusedError(`${name} is not a Linux node with a boot ID. Use another provider.`, { transient: false });
-    }
-    const refuse = (error: unknown): never => {
-      throw this.#refusal(name, error);
-    };
-    const podName = podNameFor(name, bootId);
-    const pod = rebootPod(name, bootId, this.#settings);
-    // An operator's retry on the same boot finds the name taken by the pod that did not do its job.
-    const earlier = await api.find<KubeObject>(`${this.#pods}/${podName}`).catch(refuse);
-    if (earlier) await this.#delete(api, earlier);
-    // A webhook that is down answers 500. After the real request, that would leave the outcome unknown.
-    await api.create(`${this.#pods}?dryRun=All`, pod).catch(refuse);
-    await api.create(this.#pods, pod).catch((error) => {
-      throw hasCode(error, ...FORBIDDING, 429) ? this.#refusal(name, error) : error;
-    });
-    return podName;
-  }
-
-  async rebootFailure(node: Node, operation: string, { signal }: Call): Promise<string | undefined> {
-    const { name } = node.metadata;
-    if (operation !== podNameFor(name, bootIdOf(node) ?? '')) return undefined;
-    const api = this.#api.until(signal);
-    const pod = await api.find<KubeObject & { status?: RebootPodStatus }>(`${this.#pods}/${operation}`);
-    const failure = pod && failureOf(pod.status, this.#settings.image);
-    if (!failure) return undefined;
-    // Once the node has booted again the pod's fate no longer matters, and the caller's copy may be behind.
-    if (bootIdOf(await api.get<Node>(`/api/v1/nodes/${name}`)) !== bootIdOf(node)) return undefined;
-    // The kubelet would go on trying, and might reboot the node after we have said that it will not.
-    if (pod.status?.phase !== 'Failed') await this.#delete(api, pod);
-    return `The reboot pod ${this.#settings.namespace}/${operation} ${failure}`;
-  }
-
-  async cleanUp(node: Node, { signal }: Call): Promise<void> {
-    const api = this.#api.until(signal);
-    const labels = Object.entries(labelsFor(node.metadata.name));
-    const labelSelector = labels.map(([key, value]) => `${key}=${value}`).join(',');
-    for (const pod of await api.list(this.#pods, { labelSelector })) await this.#delete(api, pod);
-  }
+    async cleanUp(node, { signal }) {
+      const api = cluster.until(signal);
+      const labels = Object.entries(labelsFor(node.metadata.name));
+      const labelSelector = labels.map(([key, value]) => `${key}=${value}`).join(',');
+      for (const pod of await api.list(pods, { labelSelector })) await remove(api, pod);
+    },
+  };
 
   /** Dry runs pass through RBAC and admission as the real requests would. */
-  diagnose(nodes: Node[], { signal }: Call): Promise<Finding> {
-    const api = this.#api.until(signal);
+  function tryOut(nodes: Node[], { signal }: Call): Promise<Finding> {
+    const api = cluster.until(signal);
     const name = nodes.find((node) => !isWindows(node))?.metadata.name ?? 'any-node';
-    const path = `${this.#pods}/${podNameFor(name, 'no-boot')}`;
-    return finding('Reboot pod', this.#fix(), async () => {
-      await api.create(`${this.#pods}?dryRun=All`, rebootPod(name, 'no-boot', this.#settings));
+    const path = `${pods}/${podNameFor(name, 'no-boot')}`;
+    return finding('Reboot pod', fix, async () => {
+      await api.create(`${pods}?dryRun=All`, rebootPod(name, 'no-boot', settings));
       await api.find(path);
       await api.delete(path, { dryRun: ['All'] });
-      return `A privileged pod would be admitted in ${this.#settings.namespace}.`;
+      return `A privileged pod would be admitted in ${settings.namespace}.`;
     });
   }
 
-  /** Without a grace period, since the node's kubelet may be in no state to confirm. */
-  #delete(api: KubeApi, { metadata: { name, uid } }: KubeObject): Promise<void> {
-    return api.delete(`${this.#pods}/${name}`, { gracePeriodSeconds: 0, preconditions: { uid } });
-  }
+  return { machines, diagnose: async (nodes, call) => [await tryOut(nodes, call)] };
+}
 
-  #refusal(node: string, error: unknown): RefusedError {
-    const transient = !hasCode(error, ...FORBIDDING) && !(error instanceof UsageError);
-    const cause = plainText(messageOf(error)).replace(/\.$/, '');
-    const fix = transient ? '' : ` ${this.#fix()}`;
-    return new RefusedError(`Cannot create the reboot pod for ${node}: ${cause}.${fix}`, { transient });
-  }
+function obstacle(node: Node): Obstacle | undefined {
+  if (!isWindows(node)) return undefined;
+  const remedy = 'Use another provider, or leave Windows nodes out of the selection.';
+  return obstacleOn(node, 'not-linux', 'runs Windows, and the pod provider reboots only Linux nodes.', remedy);
+}
 
-  #fix(): string {
-    return (
-      `The namespace ${this.#settings.namespace} must exist and admit privileged pods, and the worker must be ` +
-      'allowed to create, get, list and delete pods there. provider.namespace chooses another.'
-    );
-  }
+function refusal(node: string, error: unknown, fix: string): RefusedError {
+  const transient = !hasCode(error, ...FORBIDDING) && !(error instanceof UsageError);
+  const message = `Cannot create the reboot pod for ${node}: ${plainText(messageOf(error)).replace(/\.$/, '')}.`;
+  return new RefusedError(transient ? message : `${message} ${fix}`, { transient });
 }

@@ -1,22 +1,5 @@
 // The SDK's clients, each loaded on first use.
-import type { AutoScaling } from '@aws-sdk/client-auto-scaling';
-import type { EC2 } from '@aws-sdk/client-ec2';
-import type { ElasticLoadBalancing } from '@aws-sdk/client-elastic-load-balancing';
-import type { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
-import type { SQS } from '@aws-sdk/client-sqs';
-import type { STS } from '@aws-sdk/client-sts';
 import { RoutingAgent } from '../../../core/proxy.js';
-
-export interface Clients {
-  autoscaling: AutoScaling;
-  ec2: EC2;
-  elb: ElasticLoadBalancing;
-  elbv2: ElasticLoadBalancingV2;
-  sqs: SQS;
-  sts: STS;
-}
-
-export type Service = keyof Clients;
 
 export interface Credentials {
   accessKeyId: string;
@@ -42,18 +25,19 @@ const SDK = {
   sts: async () => (await import('@aws-sdk/client-sts')).STS,
 };
 
-const ENDPOINT_VARIABLES: Record<Service, string> = {
-  autoscaling: 'AWS_ENDPOINT_URL_AUTO_SCALING',
-  ec2: 'AWS_ENDPOINT_URL_EC2',
-  elb: 'AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING',
-  elbv2: 'AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING_V2',
-  sqs: 'AWS_ENDPOINT_URL_SQS',
-  sts: 'AWS_ENDPOINT_URL_STS',
+export type Service = keyof typeof SDK;
+export type Clients = { [S in Service]: InstanceType<Awaited<ReturnType<(typeof SDK)[S]>>> };
+
+/** As AWS's variables spell a service, where that is more than its name in capitals. */
+const SERVICE_IDS: Partial<Record<Service, string>> = {
+  autoscaling: 'AUTO_SCALING',
+  elb: 'ELASTIC_LOAD_BALANCING',
+  elbv2: 'ELASTIC_LOAD_BALANCING_V2',
 };
 
 export async function createClient(service: Service, connection: Connection): Promise<Clients[Service]> {
   const { env, region, credentials = staticKeys(env) } = connection;
-  const endpoint = env[ENDPOINT_VARIABLES[service]] || env.AWS_ENDPOINT_URL;
+  const endpoint = env[`AWS_ENDPOINT_URL_${SERVICE_IDS[service] ?? service.toUpperCase()}`] || env.AWS_ENDPOINT_URL;
   // The warning is about later releases of the SDK, which is pinned, so an operator can do nothing about it.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const Client = await SDK[service]();

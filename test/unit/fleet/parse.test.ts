@@ -106,6 +106,20 @@ stages: [{name: s, clusters: [a], policy: {maxUnavailable: 3, drain: {timeout: 2
     expect(fleet.clusters.c999).toMatchObject({ context: 'own', ledgerNamespace: 'one', kubeconfig: '/k' });
   });
 
+  test.each([
+    ['a quoted merge key, as in JSON', '{"<<": {context: x}}', ''],
+    ['two merge keys', '{<<: *one, <<: {kubeconfig: /k}}', 'x-a: &one {context: x}'],
+    ['an alias of a list of maps', '{<<: *both}', 'x-a: &both [{context: x}, {context: y}]'],
+    ['a map that merges another', '{<<: *outer}', 'x-a: &outer {<<: {context: x}}'],
+    ['an anchor whose name is used again', '{<<: *one}\nx-b: &one text', 'x-a: &one {context: x}'],
+  ])('merges with %s', (_, cluster, anchors) => {
+    expect(withCluster(cluster, anchors).clusters.a?.context).toBe('x');
+  });
+
+  test.each(['{1.10: , 1.1: , 010: }', '!!set {1.10, 1.1, 010}'])('keeps the names in %s as typed', (clusters) => {
+    expect(Object.keys(read(`version: 1\nname: f\nclusters: ${clusters}`).clusters)).toEqual(['1.10', '1.1', '010']);
+  });
+
   test.each<[string, string | Buffer]>([
     ['a byte order mark', `\uFEFF${ACME}`],
     ['CRLF', ACME.replaceAll('\n', '\r\n')],
@@ -113,6 +127,7 @@ stages: [{name: s, clusters: [a], policy: {maxUnavailable: 3, drain: {timeout: 2
     ['UTF-16LE', Buffer.from(`\uFEFF${ACME}`, 'utf16le')],
     ['UTF-16LE without a mark', Buffer.from(ACME, 'utf16le')],
     ['UTF-16BE', Buffer.from(`\uFEFF${ACME}`, 'utf16le').swap16()],
+    ['UTF-16BE without a mark', Buffer.from(ACME, 'utf16le').swap16()],
     ['JSON with tabs', JSON.stringify({ $schema: 'slipway.schema.json', ...parse(ACME) }, null, '\t')],
     ['document markers', `---\n${ACME}---\n`],
     ['YAML 1.1 and bare times', `%YAML 1.1\n---\n${ACME.replace('"22:00"', '22:00').replace('true', 'yes')}`],

@@ -1,17 +1,5 @@
 import { LEDGER_NAME } from '../core/ledger.js';
-import type {
-  ConfigMap,
-  DaemonSet,
-  HorizontalPodAutoscaler,
-  KubeObject,
-  Node,
-  PersistentVolume,
-  PersistentVolumeClaim,
-  Pod,
-  PodDisruptionBudget,
-  VolumeAttachment,
-  Workload,
-} from '../core/objects/kinds.js';
+import type * as kinds from '../core/objects/kinds.js';
 import { slimNode, slimPod, slimWorkload } from '../core/objects/slim.js';
 import type { ClusterState } from '../core/plan/model.js';
 import type { KubeApi, Query } from './api/client.js';
@@ -21,26 +9,22 @@ import { pathOf, type Resource } from './paths.js';
 
 /** The cluster-wide lists that all steps share. Each is loaded when first read, and then follows the cluster. */
 export class ClusterView {
-  readonly nodes: Mirror<Node>;
-  readonly pods: Mirror<Pod>;
-  readonly pdbs: Mirror<PodDisruptionBudget>;
-  readonly deployments: Mirror<Workload>;
-  readonly statefulSets: Mirror<Workload>;
-  readonly daemonSets: Mirror<DaemonSet>;
-  readonly autoscalers: Mirror<HorizontalPodAutoscaler>;
-  readonly claims: Mirror<PersistentVolumeClaim>;
-  readonly volumes: Mirror<PersistentVolume>;
-  readonly attachments: Mirror<VolumeAttachment>;
-  readonly namespaces: Mirror<KubeObject>;
-  readonly ledger: Mirror<ConfigMap>;
-  readonly #all: { close(): void }[] = [];
+  readonly nodes: Mirror<kinds.Node>;
+  readonly pods: Mirror<kinds.Pod>;
+  readonly pdbs: Mirror<kinds.PodDisruptionBudget>;
+  readonly deployments: Mirror<kinds.Workload>;
+  readonly statefulSets: Mirror<kinds.Workload>;
+  readonly daemonSets: Mirror<kinds.DaemonSet>;
+  readonly autoscalers: Mirror<kinds.HorizontalPodAutoscaler>;
+  readonly claims: Mirror<kinds.PersistentVolumeClaim>;
+  readonly volumes: Mirror<kinds.PersistentVolume>;
+  readonly attachments: Mirror<kinds.VolumeAttachment>;
+  readonly namespaces: Mirror<kinds.KubeObject>;
+  readonly ledger: Mirror<kinds.ConfigMap>;
 
   constructor(api: KubeApi, ledgerNamespace: string, once: boolean) {
-    const mirror = <T extends KubeObject>(path: string, options: MirrorOptions<T> = {}) => {
-      const created = new Mirror(api, path, { ...options, once });
-      this.#all.push(created);
-      return created;
-    };
+    const mirror = <T extends kinds.KubeObject>(path: string, options: MirrorOptions<T> = {}) =>
+      new Mirror(api, path, { ...options, once });
     this.nodes = mirror(pathOf('nodes'), { slim: slimNode });
     this.pods = mirror(pathOf('pods'), { slim: slimPod });
     this.pdbs = mirror(pathOf('poddisruptionbudgets'));
@@ -58,7 +42,7 @@ export class ClusterView {
   /** What the planner needs. It can do without some kinds, and `unreadable` names those that RBAC refused. */
   async state(): Promise<{ state: ClusterState; unreadable: Resource[] }> {
     const unreadable: Resource[] = [];
-    const ifAllowed = <T extends KubeObject>(mirror: Mirror<T>, resource: Resource) =>
+    const ifAllowed = <T extends kinds.KubeObject>(mirror: Mirror<T>, resource: Resource) =>
       mirror.items().catch((error) => {
         if (!hasCode(error, 403)) throw error;
         unreadable.push(resource);
@@ -82,11 +66,11 @@ export class ClusterView {
   }
 
   close(): void {
-    for (const mirror of this.#all) mirror.close();
+    for (const field of Object.values(this)) if (field instanceof Mirror) field.close();
   }
 }
 
-export function listPodsOn(api: KubeApi, node: string): Promise<Pod[]> {
+export function listPodsOn(api: KubeApi, node: string): Promise<kinds.Pod[]> {
   return api.list(pathOf('pods'), onNode(node));
 }
 
@@ -94,10 +78,10 @@ export function listPodsOn(api: KubeApi, node: string): Promise<Pod[]> {
 export async function followNode<T>(
   api: KubeApi,
   name: string,
-  use: (node: Mirror<Node>, pods: Mirror<Pod>) => Promise<T>,
+  use: (node: Mirror<kinds.Node>, pods: Mirror<kinds.Pod>) => Promise<T>,
 ): Promise<T> {
-  const node = new Mirror<Node>(api, pathOf('nodes'), { query: named(name) });
-  const pods = new Mirror<Pod>(api, pathOf('pods'), { query: onNode(name) });
+  const node = new Mirror<kinds.Node>(api, pathOf('nodes'), { query: named(name) });
+  const pods = new Mirror<kinds.Pod>(api, pathOf('pods'), { query: onNode(name) });
   try {
     return await use(node, pods);
   } finally {

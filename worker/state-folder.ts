@@ -4,20 +4,14 @@ import { join } from 'node:path';
 import envPaths from 'env-paths';
 import { z } from 'zod';
 
-export interface Presence {
-  pid: number;
-  fleet: string;
-  clusters: string[];
-  /** A `slipway worker`, which stays; not a command that serves its own run. */
-  standing: boolean;
-}
-
-const presenceSchema: z.ZodType<Presence> = z.object({
+const presenceSchema = z.object({
   pid: z.number(),
   fleet: z.string(),
   clusters: z.array(z.string()),
+  /** A `slipway worker`, which stays; not a command that serves its own run. */
   standing: z.boolean(),
 });
+export type Presence = z.infer<typeof presenceSchema>;
 
 export function stateFolder(env: NodeJS.ProcessEnv): string {
   if (env.SLIPWAY_STATE_DIR) return env.SLIPWAY_STATE_DIR;

@@ -1,209 +1,153 @@
-// The fields of Kubernetes objects that Slipway reads, as they appear on the wire.
+// The fields of Kubernetes objects that Slipway reads. Their names and types come from the official client, so one
+// that Kubernetes does not have will not compile. A list of fields also says what `slim.ts` keeps of an object.
+import type * as k8s from '@kubernetes/client-node';
+
+/** Some of a type's fields. `true` keeps one whole. */
+type Fields<T> = T extends (infer Item)[] ? Fields<Item> : { [Key in keyof T]?: true | Fields<NonNullable<T[Key]>> };
+
+/** What is left of `T` with only those fields. */
+type Kept<T, List> = List extends true
+  ? OnTheWire<T>
+  : T extends (infer Item)[]
+    ? Kept<Item, List>[]
+    : { [Key in keyof T as Key & keyof List]: Kept<T[Key], List[Key & keyof List]> };
+
+/** The official client turns dates into objects, and Slipway leaves them text. */
+type OnTheWire<T> = T extends Date ? string : { [Key in keyof T]: OnTheWire<T[Key]> };
+
+/** For fields that are optional in a request, and that the server always fills in. */
+type Having<T, Key extends keyof T> = T & Required<Pick<T, Key>>;
 
 export type Labels = Record<string, string>;
+export type OwnerReference = k8s.V1OwnerReference;
+export type Requirement = k8s.V1LabelSelectorRequirement;
+export type LabelSelector = k8s.V1LabelSelector;
+export type NodeSelector = k8s.V1NodeSelector;
+export type PodAffinityTerm = k8s.V1PodAffinityTerm;
+export type TopologySpread = k8s.V1TopologySpreadConstraint;
+export type Taint = OnTheWire<k8s.V1Taint>;
 
-export interface OwnerReference {
-  apiVersion: string;
-  kind: string;
-  name: string;
-  uid: string;
-  controller?: boolean;
-}
-
-export interface Metadata {
-  name: string;
-  namespace?: string;
-  uid: string;
-  resourceVersion: string;
-  generation?: number;
-  creationTimestamp: string;
+const METADATA = {
+  name: true,
+  namespace: true,
+  uid: true,
+  resourceVersion: true,
+  generation: true,
+  creationTimestamp: true,
   /** When the grace period ends, which lies in the future at first. */
-  deletionTimestamp?: string;
-  labels?: Labels;
-  annotations?: Labels;
-  finalizers?: string[];
-  ownerReferences?: OwnerReference[];
-}
-
+  deletionTimestamp: true,
+  labels: true,
+  annotations: true,
+  finalizers: true,
+  ownerReferences: { apiVersion: true, kind: true, name: true, uid: true, controller: true },
+} satisfies Fields<k8s.V1ObjectMeta>;
 export interface KubeObject {
-  metadata: Metadata;
+  metadata: Having<Kept<k8s.V1ObjectMeta, typeof METADATA>, 'name' | 'uid' | 'resourceVersion' | 'creationTimestamp'>;
 }
 
-export interface Condition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-  lastTransitionTime?: string;
-}
+/** A whole object, which always has a spec. */
+type Stored<T extends { spec?: object }> = KubeObject & Omit<Having<T, 'spec'>, 'metadata'>;
 
-export interface Requirement {
-  key: string;
-  operator: string;
-  values?: string[];
-}
+const CONDITION = {
+  type: true,
+  status: true,
+  reason: true,
+  message: true,
+  lastTransitionTime: true,
+} satisfies Fields<k8s.V1NodeCondition>;
+export type Condition = Kept<k8s.V1NodeCondition, typeof CONDITION>;
 
-export interface LabelSelector {
-  matchLabels?: Labels;
-  matchExpressions?: Requirement[];
-}
+export const NODE = {
+  metadata: METADATA,
+  spec: { providerID: true, unschedulable: true, taints: true },
+  status: {
+    conditions: CONDITION,
+    allocatable: true,
+    capacity: true,
+    addresses: true,
+    nodeInfo: { bootID: true, kernelVersion: true, osImage: true, operatingSystem: true, kubeletVersion: true },
+  },
+} satisfies Fields<k8s.V1Node>;
+export interface Node extends Stored<Kept<k8s.V1Node, typeof NODE>> {}
 
-export interface NodeSelector {
-  nodeSelectorTerms: { matchExpressions?: Requirement[]; matchFields?: Requirement[] }[];
-}
+const CONTAINER = {
+  name: true,
+  image: true,
+  restartPolicy: true,
+  resources: { requests: true, limits: true },
+  ports: { containerPort: true, hostPort: true, hostIP: true, protocol: true },
+} satisfies Fields<k8s.V1Container>;
+export type Container = Kept<k8s.V1Container, typeof CONTAINER>;
 
-export interface Taint {
-  key: string;
-  value?: string;
-  effect: string;
-}
+const POD_SPEC = {
+  nodeName: true,
+  nodeSelector: true,
+  tolerations: { key: true, operator: true, value: true, effect: true },
+  priority: true,
+  priorityClassName: true,
+  preemptionPolicy: true,
+  schedulerName: true,
+  schedulingGates: true,
+  hostNetwork: true,
+  terminationGracePeriodSeconds: true,
+  os: true,
+  overhead: true,
+  resources: { requests: true },
+  resourceClaims: true,
+  containers: CONTAINER,
+  initContainers: CONTAINER,
+  volumes: { name: true, emptyDir: true, ephemeral: {}, persistentVolumeClaim: { claimName: true } },
+  topologySpreadConstraints: true,
+  affinity: {
+    nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: true },
+    podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: true },
+    podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: true },
+  },
+} satisfies Fields<k8s.V1PodSpec>;
+export type PodSpec = Kept<k8s.V1PodSpec, typeof POD_SPEC>;
 
-export interface Toleration {
-  key?: string;
-  operator?: string;
-  value?: string;
-  effect?: string;
-}
+const CONTAINER_STATUS = {
+  name: true,
+  restartCount: true,
+  state: { waiting: { reason: true } },
+} satisfies Fields<k8s.V1ContainerStatus>;
 
-export interface Node extends KubeObject {
-  spec: { providerID?: string; unschedulable?: boolean; taints?: Taint[] };
-  status?: {
-    conditions?: Condition[];
-    allocatable?: Record<string, string>;
-    capacity?: Record<string, string>;
-    addresses?: { type: string; address: string }[];
-    nodeInfo?: {
-      bootID?: string;
-      kernelVersion?: string;
-      osImage?: string;
-      operatingSystem?: string;
-      kubeletVersion?: string;
-    };
-  };
-}
+export const POD = {
+  metadata: METADATA,
+  spec: POD_SPEC,
+  status: {
+    phase: true,
+    podIP: true,
+    startTime: true,
+    conditions: CONDITION,
+    containerStatuses: CONTAINER_STATUS,
+    initContainerStatuses: CONTAINER_STATUS,
+  },
+} satisfies Fields<k8s.V1Pod>;
+export interface Pod extends Stored<Kept<k8s.V1Pod, typeof POD>> {}
 
-export interface Container {
-  name: string;
-  image?: string;
-  restartPolicy?: string;
-  resources?: { requests?: Record<string, string>; limits?: Record<string, string> };
-  ports?: { containerPort?: number; hostPort?: number; hostIP?: string; protocol?: string }[];
-}
+type Templated = { spec: { template: { spec: PodSpec } } };
+type AnyWorkload = k8s.V1Deployment & { spec?: Pick<k8s.V1StatefulSetSpec, 'podManagementPolicy'> };
 
-export interface PodAffinityTerm {
-  topologyKey: string;
-  labelSelector?: LabelSelector;
-  namespaces?: string[];
-  namespaceSelector?: LabelSelector;
-  matchLabelKeys?: string[];
-  mismatchLabelKeys?: string[];
-}
-
-export interface TopologySpread {
-  maxSkew: number;
-  topologyKey: string;
-  whenUnsatisfiable: string;
-  labelSelector?: LabelSelector;
-  matchLabelKeys?: string[];
-  minDomains?: number;
-  nodeAffinityPolicy?: string;
-  nodeTaintsPolicy?: string;
-}
-
-export interface PodSpec {
-  nodeName?: string;
-  nodeSelector?: Labels;
-  tolerations?: Toleration[];
-  priority?: number;
-  priorityClassName?: string;
-  preemptionPolicy?: string;
-  schedulerName?: string;
-  schedulingGates?: { name: string }[];
-  hostNetwork?: boolean;
-  terminationGracePeriodSeconds?: number;
-  os?: { name: string };
-  overhead?: Record<string, string>;
-  resources?: { requests?: Record<string, string> };
-  resourceClaims?: unknown[];
-  containers: Container[];
-  initContainers?: Container[];
-  volumes?: { name: string; emptyDir?: object; ephemeral?: object; persistentVolumeClaim?: { claimName: string } }[];
-  topologySpreadConstraints?: TopologySpread[];
-  affinity?: {
-    nodeAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: NodeSelector };
-    podAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: PodAffinityTerm[] };
-    podAntiAffinity?: { requiredDuringSchedulingIgnoredDuringExecution?: PodAffinityTerm[] };
-  };
-}
-
-export interface ContainerStatus {
-  name: string;
-  restartCount?: number;
-  state?: { waiting?: { reason?: string } };
-}
-
-export interface Pod extends KubeObject {
-  spec: PodSpec;
-  status?: {
-    phase?: string;
-    podIP?: string;
-    startTime?: string;
-    conditions?: Condition[];
-    containerStatuses?: ContainerStatus[];
-    initContainerStatuses?: ContainerStatus[];
-  };
-}
-
-export interface PodDisruptionBudget extends KubeObject {
+export const WORKLOAD = {
+  metadata: METADATA,
   spec: {
-    selector?: LabelSelector;
-    minAvailable?: number | string;
-    maxUnavailable?: number | string;
-    unhealthyPodEvictionPolicy?: string;
-  };
-  status?: {
-    observedGeneration?: number;
-    disruptionsAllowed: number;
-    currentHealthy: number;
-    desiredHealthy: number;
-    expectedPods: number;
-    conditions?: Condition[];
-  };
-}
-
+    replicas: true,
+    paused: true,
+    podManagementPolicy: true,
+    selector: true,
+    template: { metadata: { labels: true }, spec: POD_SPEC },
+  },
+  status: { observedGeneration: true, replicas: true, readyReplicas: true },
+} satisfies Fields<AnyWorkload>;
 /** A Deployment, ReplicaSet or StatefulSet. */
-export interface Workload extends KubeObject {
-  spec: {
-    replicas?: number;
-    paused?: boolean;
-    podManagementPolicy?: string;
-    selector?: LabelSelector;
-    template: { metadata?: { labels?: Labels }; spec: PodSpec };
-  };
-  status?: { observedGeneration?: number; replicas?: number; readyReplicas?: number };
-}
+export type Workload = Stored<Kept<AnyWorkload, typeof WORKLOAD>> & Templated;
 
-export interface DaemonSet extends KubeObject {
-  spec: { template: { spec: PodSpec } };
-  status?: { desiredNumberScheduled?: number; numberReady?: number };
-}
-
-export interface HorizontalPodAutoscaler extends KubeObject {
-  spec: { scaleTargetRef: { kind: string; name: string }; minReplicas?: number; maxReplicas: number };
-}
-
-export interface PersistentVolumeClaim extends KubeObject {
-  spec: { volumeName?: string; accessModes?: string[] };
-}
-
-export interface PersistentVolume extends KubeObject {
-  spec: { nodeAffinity?: { required?: NodeSelector } };
-}
-
-export interface VolumeAttachment extends KubeObject {
-  spec: { nodeName: string; source: { persistentVolumeName?: string } };
-}
-
-export interface ConfigMap extends KubeObject {
-  data?: Record<string, string>;
-}
+// There are few of these, so they are kept whole.
+export type DaemonSet = Stored<OnTheWire<k8s.V1DaemonSet>> & Templated;
+export type PodDisruptionBudget = Stored<OnTheWire<k8s.V1PodDisruptionBudget>>;
+export type HorizontalPodAutoscaler = Stored<OnTheWire<k8s.V2HorizontalPodAutoscaler>>;
+export type PersistentVolumeClaim = Stored<OnTheWire<k8s.V1PersistentVolumeClaim>>;
+export type PersistentVolume = Stored<OnTheWire<k8s.V1PersistentVolume>>;
+export type VolumeAttachment = Stored<OnTheWire<k8s.V1VolumeAttachment>>;
+export type ConfigMap = KubeObject & Pick<k8s.V1ConfigMap, 'data'>;

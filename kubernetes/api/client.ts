@@ -4,10 +4,11 @@ import { pipeline, type Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
+import type { V1Status } from '@kubernetes/client-node';
 import { MINUTE, SECOND } from '../../core/duration.js';
 import { messageOf, UnreachableError, UsageError } from '../../core/errors.js';
 import type { KubeObject } from '../../core/objects/kinds.js';
-import { ApiError, hasCode, type Status } from './errors.js';
+import { ApiError, hasCode } from './errors.js';
 import type { ClusterAccess } from './kubeconfig.js';
 import { Transport } from './transport.js';
 
@@ -175,7 +176,7 @@ function decompressed(response: IncomingMessage): Readable {
   return pipeline(response, createGunzip({ chunkSize: 1 << 20 }), () => {});
 }
 
-function toStatus(content: string): Status {
+function toStatus(content: string): V1Status {
   try {
     return JSON.parse(content) ?? {};
   } catch {

@@ -1,9 +1,4 @@
-/** The API server's `Status` object. */
-export interface Status {
-  code?: number;
-  message?: string;
-  details?: { causes?: { reason?: string; message?: string }[] };
-}
+import type { V1Status } from '@kubernetes/client-node';
 
 /** The API server answered, and not with success. */
 export class ApiError extends Error {
@@ -11,7 +6,7 @@ export class ApiError extends Error {
   /** Machine-readable reasons, such as `DisruptionBudget`. */
   readonly causes: string[];
 
-  constructor(code: number, status: Status) {
+  constructor(code: number, status: V1Status) {
     super(status.message ?? `The API server answered ${code}`);
     this.code = code;
     this.causes = status.details?.causes?.flatMap(({ reason }) => reason ?? []) ?? [];

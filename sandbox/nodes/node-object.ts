@@ -48,7 +48,8 @@ export function nodeObject(machine: Machine, address: string): object {
   };
 }
 
-export function nodeStatus(machine: Machine, readiness: Readiness): Node['status'] {
+/** A patch, so it holds only what a boot changes. */
+export function nodeStatus(machine: Machine, readiness: Readiness): object {
   return { conditions: [readyCondition(readiness)], nodeInfo: bootInfo(machine) };
 }
 

@@ -1,15 +1,6 @@
 // The programs that Slipway can fetch, each at one pinned version.
 
-export type ProgramName =
-  | 'temporal'
-  | 'etcd'
-  | 'kube-apiserver'
-  | 'kube-controller-manager'
-  | 'kube-scheduler'
-  | 'kubelet'
-  | 'kubectl'
-  | 'helm'
-  | 'moto_server';
+export type ProgramName = keyof typeof PROGRAMS;
 
 export interface Release {
   url: string;
@@ -43,48 +34,61 @@ export function fileNameOf(name: string): string {
   return OS === 'windows' ? `${name}.exe` : name;
 }
 
-export function describeProgram(name: ProgramName): Program {
-  if (name === 'temporal') return temporal();
-  if (name === 'etcd') return etcd();
-  if (name === 'helm') return helm();
-  if (name === 'moto_server') return moto();
-  return name === 'kubectl' ? kubectl() : kubernetesServer(name);
-}
+const TEMPORAL_FILES = `https://github.com/temporalio/cli/releases/download/v${TEMPORAL}`;
+const ETCD_FILES = `https://github.com/etcd-io/etcd/releases/download/v${ETCD.release}`;
+const ETCD_FOLDER = `etcd-v${ETCD.release}-${OS}-${ARCH}`;
+const HELM_FILE = `https://get.helm.sh/helm-v${HELM}-${OS}-${ARCH}.${OS === 'windows' ? 'zip' : 'tar.gz'}`;
 
-function temporal(): Program {
-  const base = `https://github.com/temporalio/cli/releases/download/v${TEMPORAL}`;
-  return {
-    name: 'temporal',
+const PROGRAMS = {
+  temporal: {
     bundle: `temporal-${TEMPORAL}`,
     condaPackages: [`temporalio-cli=${TEMPORAL}`],
     release: {
-      url: `${base}/temporal_cli_${TEMPORAL}_${OS}_${ARCH}.tar.gz`,
-      checksumUrl: `${base}/checksums.txt`,
+      url: `${TEMPORAL_FILES}/temporal_cli_${TEMPORAL}_${OS}_${ARCH}.tar.gz`,
+      checksumUrl: `${TEMPORAL_FILES}/checksums.txt`,
       member: fileNameOf('temporal'),
     },
     advice: 'Install the Temporal CLI (https://docs.temporal.io/cli)',
-  };
-}
-
-function etcd(): Program {
-  const base = `https://github.com/etcd-io/etcd/releases/download/v${ETCD.release}`;
-  const folder = `etcd-v${ETCD.release}-${OS}-${ARCH}`;
-  return {
-    name: 'etcd',
+  },
+  etcd: {
     bundle: `etcd-${ETCD.conda}-${ETCD.release}`,
     condaPackages: [`etcd=${ETCD.conda}`],
     release: {
-      url: `${base}/${folder}.${OS === 'linux' ? 'tar.gz' : 'zip'}`,
-      checksumUrl: `${base}/SHA256SUMS`,
-      member: `${folder}/${fileNameOf('etcd')}`,
+      url: `${ETCD_FILES}/${ETCD_FOLDER}.${OS === 'linux' ? 'tar.gz' : 'zip'}`,
+      checksumUrl: `${ETCD_FILES}/SHA256SUMS`,
+      member: `${ETCD_FOLDER}/${fileNameOf('etcd')}`,
     },
     advice: 'Install etcd 3.4 or later (https://etcd.io)',
-  };
+  },
+  'kube-apiserver': kubernetesServer('kube-apiserver'),
+  'kube-controller-manager': kubernetesServer('kube-controller-manager'),
+  'kube-scheduler': kubernetesServer('kube-scheduler'),
+  kubelet: kubernetesServer('kubelet'),
+  kubectl: {
+    bundle: `kubectl-${KUBERNETES}`,
+    condaPackages: [`kubernetes-client=${KUBERNETES}`],
+    release: kubernetesRelease('kubectl'),
+    advice: 'Install kubectl (https://kubernetes.io/docs/tasks/tools)',
+  },
+  helm: {
+    bundle: `helm-${HELM}`,
+    condaPackages: [`kubernetes-helm=${HELM}`],
+    release: { url: HELM_FILE, checksumUrl: `${HELM_FILE}.sha256sum`, member: `${OS}-${ARCH}/${fileNameOf('helm')}` },
+    advice: 'Install Helm (https://helm.sh)',
+  },
+  moto_server: {
+    bundle: `moto-${MOTO}`,
+    condaPackages: [`moto=${MOTO}`, 'flask=3', 'flask-cors'],
+    advice: `Run pip install "moto[server]==${MOTO}"`,
+  },
+} satisfies Record<string, Omit<Program, 'name'>>;
+
+export function describeProgram(name: ProgramName): Program {
+  return { name, ...PROGRAMS[name] };
 }
 
-function kubernetesServer(name: string): Program {
+function kubernetesServer(name: string): Omit<Program, 'name'> {
   return {
-    name,
     bundle: `kubernetes-${KUBERNETES}`,
     condaPackages: [`kubernetes-server=${KUBERNETES}`],
     release: OS === 'linux' ? kubernetesRelease(name) : undefined,
@@ -92,37 +96,7 @@ function kubernetesServer(name: string): Program {
   };
 }
 
-function kubectl(): Program {
-  return {
-    name: 'kubectl',
-    bundle: `kubectl-${KUBERNETES}`,
-    condaPackages: [`kubernetes-client=${KUBERNETES}`],
-    release: kubernetesRelease('kubectl'),
-    advice: 'Install kubectl (https://kubernetes.io/docs/tasks/tools)',
-  };
-}
-
 function kubernetesRelease(name: string): Release {
   const url = `https://dl.k8s.io/release/v${KUBERNETES}/bin/${OS}/${ARCH}/${fileNameOf(name)}`;
   return { url, checksumUrl: `${url}.sha256` };
-}
-
-function helm(): Program {
-  const url = `https://get.helm.sh/helm-v${HELM}-${OS}-${ARCH}.${OS === 'windows' ? 'zip' : 'tar.gz'}`;
-  return {
-    name: 'helm',
-    bundle: `helm-${HELM}`,
-    condaPackages: [`kubernetes-helm=${HELM}`],
-    release: { url, checksumUrl: `${url}.sha256sum`, member: `${OS}-${ARCH}/${fileNameOf('helm')}` },
-    advice: 'Install Helm (https://helm.sh)',
-  };
-}
-
-function moto(): Program {
-  return {
-    name: 'moto_server',
-    bundle: `moto-${MOTO}`,
-    condaPackages: [`moto=${MOTO}`, 'flask=3', 'flask-cors'],
-    advice: `Run pip install "moto[server]==${MOTO}"`,
-  };
 }

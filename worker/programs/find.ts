@@ -1,8 +1,9 @@
-import { accessSync, constants, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { delimiter, join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import { lock } from 'proper-lockfile';
+import which from 'which';
 import { SECOND } from '../../core/duration.js';
 import { messageOf, UsageError } from '../../core/errors.js';
 import { describeProgram, fileNameOf, type Program, type ProgramName } from './catalog.js';
@@ -30,7 +31,7 @@ export async function findProgram(name: ProgramName | Program, options: FindOpti
   const program = typeof name === 'string' ? describeProgram(name) : name;
   const cache = env.SLIPWAY_CACHE_DIR || envPaths('slipway', { suffix: '' }).cache;
   const folder = resolve(cache, 'programs', program.bundle);
-  const found = firstIn([env.SLIPWAY_BIN_DIR, ...pathOf(env)], program.name) ?? cached(program, folder);
+  const found = firstIn([env.SLIPWAY_BIN_DIR, env.PATH], program.name) ?? cached(program, folder);
   if (found) return found;
 
   const unlock = await lockFolder(folder);
@@ -62,7 +63,7 @@ async function install(program: Program, folder: string, { env, progress }: Requ
 
 function sourcesOf(program: Program, folder: string, env: NodeJS.ProcessEnv): Source[] {
   const { release, name } = program;
-  const conda = CONDA_CLIENTS.map((client) => firstIn(pathOf(env), client)).find(Boolean);
+  const conda = CONDA_CLIENTS.map((client) => firstIn([env.PATH], client)).find(Boolean);
   const sources: Source[] = [];
   if (conda) sources.push({ label: 'conda-forge', install: () => condaCreate(conda, program, folder, env) });
   if (release) {
@@ -85,7 +86,7 @@ async function condaCreate(conda: string, program: Program, folder: string, env:
 
 function cached(program: Program, folder: string): string | undefined {
   const prefix = join(folder, 'conda');
-  const complete = statSync(join(prefix, COMPLETE), { throwIfNoEntry: false });
+  const complete = existsSync(join(prefix, COMPLETE));
   const conda = complete ? ['bin', 'Library/bin', 'Scripts'].map((bin) => join(prefix, bin)) : [];
   return firstIn([...conda, join(folder, 'release')], program.name);
 }
@@ -101,19 +102,9 @@ async function lockFolder(folder: string): Promise<() => Promise<void>> {
   }
 }
 
-function pathOf(env: NodeJS.ProcessEnv): string[] {
-  return env.PATH?.split(delimiter) ?? [];
-}
-
-function firstIn(folders: (string | undefined)[], name: string): string | undefined {
-  return folders.flatMap((folder) => (folder ? resolve(folder, fileNameOf(name)) : [])).find(isExecutable);
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
+/** Each place is a folder, or a list of them like PATH. An empty one does not mean the working folder. */
+function firstIn(places: (string | undefined)[], name: string): string | undefined {
+  const folders = places.flatMap((place) => place?.split(delimiter) ?? []).filter(Boolean);
+  const found = folders.map((folder) => which.sync(resolve(folder, fileNameOf(name)), { nothrow: true }));
+  return found.find(Boolean) ?? undefined;
 }

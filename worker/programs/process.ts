@@ -1,13 +1,10 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatDuration, MINUTE, type Millis, SECOND } from '../../core/duration.js';
 
-export interface ProcessOptions {
-  /** The child's whole environment. The default is ours. */
-  env?: NodeJS.ProcessEnv;
-  cwd?: string;
-}
+/** `env` is the child's whole environment. The default is ours. */
+export type ProcessOptions = Pick<SpawnOptions, 'env' | 'cwd'>;
 
 export interface RunningProcess {
   readonly pid: number | undefined;
@@ -59,9 +56,10 @@ export function startProcess(program: string, args: string[], options: ProcessOp
     return new Error(`${basename(program)} ${what}. Its log ends:\n${tail}`);
   };
   const ready: RunningProcess['ready'] = async (isReady, timeout = 2 * MINUTE) => {
+    const check = async () => isReady();
     for (const deadline = Date.now() + timeout; Date.now() < deadline; await sleep(POLL_INTERVAL)) {
       if (ending !== undefined) throw failure(`exited (${ending}) before it was ready`);
-      if (await passes(isReady)) return;
+      if (await check().catch(() => false)) return;
     }
     await stop(0);
     throw failure(`was not ready after ${formatDuration(timeout)}`);
@@ -79,12 +77,4 @@ function spawnGuarded(program: string, args: string[], options: ProcessOptions):
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
   });
-}
-
-async function passes(check: () => boolean | Promise<boolean>): Promise<boolean> {
-  try {
-    return await check();
-  } catch {
-    return false;
-  }
 }

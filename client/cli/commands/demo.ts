@@ -26,8 +26,6 @@ const TIME_TO_CLOSE = 10 * SECOND;
 
 export async function demo(options: Options): Promise<ExitCode> {
   const scenario = await choose(options);
-  // gRPC would send even a loopback connection through the user's proxy.
-  process.env.no_grpc_proxy = '127.0.0.1';
   const interrupted = new Promise<void>((resolve) => {
     for (const signal of SIGNALS) process.on(signal, () => resolve());
   });

@@ -1,6 +1,6 @@
 // What a kubelet tells the API server about its machine.
 import { timestamp } from '../../core/duration.js';
-import type { Condition, Node } from '../../core/objects/kinds.js';
+import type { Condition } from '../../core/objects/kinds.js';
 import type { Machine } from '../machine.js';
 
 /** `Unknown` is what the node lifecycle controller writes when a kubelet falls silent. */

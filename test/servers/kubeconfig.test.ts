@@ -4,10 +4,12 @@ import { createServer } from 'node:http';
 import { type AddressInfo, connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
+import { execa } from 'execa';
 import { expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { KubeApi } from '../../kubernetes/api/client.js';
 import { loadAccess } from '../../kubernetes/api/kubeconfig.js';
+import { findProgram } from '../../worker/programs/find.js';
 import { useCluster } from '../support/cluster.js';
 
 const cluster = useCluster({ resetEach: false });
@@ -115,4 +117,16 @@ it('suggests a context for a typo, and never falls back to a default address', (
   const { env, folder } = setUp({ token: true });
   expect(() => loadAccess({ context: 'mian' }, env)).toThrow('Did you mean "main"?');
   expect(() => loadAccess({}, { HOME: folder })).toThrow('No Kubernetes context is set');
+});
+
+it('acts as the user that the API server takes kubectl for', async () => {
+  const as = { as: 'ada', 'as-uid': '7', 'as-groups': ['ops'], 'as-user-extra': { 'acme.invalid/why': ['patching'] } };
+  const { open, env, folder } = setUp({ token: true, ...as });
+  const kubectl = execa(await findProgram('kubectl'), ['auth', 'whoami', '-o', 'json'], {
+    env: { ...env, HOME: folder },
+  });
+  const { status } = JSON.parse((await kubectl).stdout);
+
+  expect(await open().create('/apis/authentication.k8s.io/v1/selfsubjectreviews', {})).toMatchObject({ status });
+  expect(status.userInfo).toMatchObject({ username: 'ada', uid: '7', extra: as['as-user-extra'] });
 });

@@ -102,3 +102,18 @@ it('lets a plugin ask at the terminal', async () => {
   });
   expect(stdout).toMatch(/"interactive":true.*v1\.34\.3/s);
 });
+
+it('loads the official client only to reach a cluster', async () => {
+  const door = await frontDoor();
+  door.configure();
+  const env = { ...door.env, SLIPWAY_STATE_DIR: door.folder, NODE_DEBUG: 'esm' };
+  const loads = async (...args: string[]) => {
+    const { stderr } = await execa(process.execPath, ['dist/client/cli/main.js', ...args], {
+      env,
+      extendEnv: false,
+      reject: false,
+    });
+    return stderr.includes('@kubernetes/client-node');
+  };
+  expect(await Promise.all([loads('--help'), loads('status'), loads('plan')])).toEqual([false, false, true]);
+});

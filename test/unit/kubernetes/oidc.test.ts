@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { expect, it } from 'vitest';
+import { parse } from 'yaml';
 import { frontDoor, PKI } from '../../support/front-door.js';
 import { open } from '../../support/network.js';
 
@@ -90,4 +91,13 @@ it('refuses the auth-providers that kubectl has dropped', async () => {
   door.configure({}, { 'auth-provider': { name: 'gcp' } });
   await expect(door.kubectl()).rejects.toThrow(/has been removed/);
   await expect(door.slipway()).rejects.toThrow('dropped the auth-provider "gcp"');
+});
+
+it('leaves a kubeconfig that was JSON as JSON', async () => {
+  const { door, path } = await scene({ 'id-token': jwt('stored', -5) });
+  door.write('config', JSON.stringify(parse(readFileSync(path, 'utf8')), null, 2));
+  await door.slipway();
+  expect(JSON.parse(readFileSync(path, 'utf8')).users[0].user['auth-provider'].config['refresh-token']).toBe(
+    'refresh-1',
+  );
 });

@@ -16,6 +16,7 @@ export interface Source {
 
 const MAX_ITEMS = 100_000;
 const MAX_LINES = 50;
+/** A set of names is a map of names with no settings. */
 const SET_AS_MAP = { tag: 'tag:yaml.org,2002:set', collection: 'map', resolve: (map: unknown) => map } as const;
 const OPTIONS = { merge: true, prettyErrors: false, uniqueKeys: false, customTags: [SET_AS_MAP] };
 
@@ -83,13 +84,8 @@ function locate(document: Document, { path, inKey }: Problem): number {
     if (isSeq(node)) return typeof key === 'number' ? { value: node.items[key] } : firstIn(node.items, key);
     if (!isMap(node)) return undefined;
     const named = (name: PropertyKey) => node.items.filter((pair) => String(target(pair.key)) === name);
-    return (
-      named(key)[0] ??
-      firstIn(
-        named('<<').map(({ value }) => value),
-        key,
-      )
-    );
+    const merged = named('<<').map(({ value }) => value);
+    return named(key)[0] ?? firstIn(merged, key);
   };
   const firstIn = (merged: unknown[], key: PropertyKey) => merged.map((it) => entryIn(target(it), key)).find(Boolean);
 

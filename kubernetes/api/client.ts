@@ -106,14 +106,17 @@ export class KubeApi {
       timeout: WATCH_TIME + REQUEST_TIMEOUT,
       signal: this.#signal,
     });
+    if (response.statusCode !== 200) throw new ApiError(response.statusCode ?? 0, toStatus(await text(response)));
+    const lines = createInterface({ input: response });
     try {
-      if (response.statusCode !== 200) throw new ApiError(response.statusCode ?? 0, toStatus(await text(response)));
-      for await (const line of createInterface({ input: response })) {
+      for await (const line of lines) {
         const event = JSON.parse(line);
         if (event.type === 'ERROR') throw new ApiError(event.object.code, event.object);
         yield event;
       }
     } finally {
+      // Left open, it would pass on a later error of the connection, with nobody listening.
+      lines.close();
       response.destroy();
     }
   }

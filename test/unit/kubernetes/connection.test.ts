@@ -85,6 +85,17 @@ it('reads the events of a watch however they are cut up, and fails when it break
   expect(seen).toEqual(['é', 'ü']);
 });
 
+it('hangs up, and leaves no error behind, when a watch is cancelled and left at once', async () => {
+  let isClosed = false;
+  const api = await serve((_, response) => response.on('close', () => (isClosed = true)).write('{"type":"ADDED"}\n'));
+  const cancel = new AbortController();
+  for await (const _ of api.until(cancel.signal).watch('/pods', '1')) {
+    cancel.abort();
+    break;
+  }
+  await expect.poll(() => isClosed).toBe(true);
+});
+
 it('lets a plugin ask at the terminal', async () => {
   const door = await frontDoor();
   const answer = `printf '{"status":{"token":"%s"}}' "$typed"`;

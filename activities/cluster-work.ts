@@ -19,3 +19,4 @@ export { restore, retire } from './steps/restore.js';
 export { cordon, taint } from './steps/taint.js';
 export { awaitRemoval, completeHook, heartbeatHook } from './steps/termination.js';
 export { verify } from './steps/verify.js';
+export { awaitMoved } from './steps/well.js';

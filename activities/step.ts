@@ -56,7 +56,7 @@ export async function waitFor(
   options: WaitOptions,
   look: () => Promise<string | undefined>,
 ): Promise<void> {
-  const { sources = [], next } = options;
+  const { sources = [] } = options;
   const since = Date.now();
   for (;;) {
     // Subscribed before the look, so that a change during it is not missed.
@@ -65,9 +65,9 @@ export async function waitFor(
       const pending = await look().catch((error) => describeSetback(error, step.signal));
       if (pending === undefined) return step.report(undefined);
       const deadline = typeof options.deadline === 'number' ? options.deadline : options.deadline();
-      if (Date.now() >= deadline) throw new TimedOutError(pending, Date.now() - since, next);
+      if (Date.now() >= deadline) throw new TimedOutError(pending, Date.now() - since, options.next);
       const until = Number.isFinite(deadline) ? timestamp(deadline) : undefined;
-      step.report({ on: pending, since: timestamp(since), until, next });
+      step.report({ on: pending, since: timestamp(since), until, next: options.next });
       await change.within(
         Math.min(options.poll ?? pauseAt(Date.now(), since, options.expectedAt), deadline - Date.now()),
       );

@@ -1,7 +1,9 @@
 import type { Policy } from './fleet/model.js';
-import { type Ledger, type Place, placeOf } from './ledger.js';
-import type { Node } from './objects/kinds.js';
+import { type Ledger, type Place, placeOf, remainsOf } from './ledger.js';
+import { peekMark } from './mark.js';
+import type { Node, Pod } from './objects/kinds.js';
 import { isControlPlane, isCordoned, isDeleting, isReady, isTemporary, zoneOf } from './objects/nodes.js';
+import { isMirror, nameOf } from './objects/pods.js';
 
 export interface BudgetView {
   nodes: Node[];
@@ -9,6 +11,8 @@ export interface BudgetView {
   policy: Pick<Policy, 'maxUnavailable' | 'oneZoneAtATime'>;
   /** Whether a run is still at work on the node in this place. */
   isAttended(place: Place): boolean;
+  /** The nodes that are Ready while their member of etcd is not. */
+  ailing?: string[];
 }
 
 export interface NoRoom {
@@ -32,20 +36,34 @@ export function budgetSize(maxUnavailable: Policy['maxUnavailable'], nodes: Node
   return Math.max(1, Math.floor((permanent * Number.parseFloat(maxUnavailable)) / 100));
 }
 
-/** What keeps this node from taking a place now, if anything. */
-export function findNoRoom(candidate: Node, view: BudgetView): NoRoom | undefined {
-  const others = view.nodes
-    .filter((node) => node.metadata.name !== candidate.metadata.name && !isTemporary(node))
-    .flatMap((node) => outageOf(node, view) ?? []);
+export function withoutTheirEtcd(pods: Pod[]): string[] {
+  const isEtcd = (pod: Pod) => isMirror(pod) && /^(k8s-)?etcd\b/.test(pod.metadata.name);
+  return pods.filter((pod) => isEtcd(pod) && !isReady(pod)).flatMap(({ spec }) => spec.nodeName ?? []);
+}
+
+/** What keeps this node from taking a place now or, if it has one, from going on. */
+export function findNoRoom(node: Node, view: BudgetView): NoRoom | undefined {
+  const place = placeOf(view.ledger, nameOf(node));
+  const candidate = peekMark(node)?.cordoned ? { ...node, spec: { ...node.spec, unschedulable: false } } : node;
+  const others = [...view.nodes, ...vanished(view)]
+    .filter((other) => nameOf(other) !== nameOf(node) && !isTemporary(other))
+    .filter((other) => !(place && isBehind(other, nameOf(node), place, view)))
+    .flatMap((other) => outageOf(other, view) ?? []);
+  const ailing = view.nodes
+    .filter((other) => nameOf(other) !== nameOf(node) && view.ailing?.includes(nameOf(other)))
+    .map((other): Outage => ({ node: other, cause: 'its etcd is not ready', attended: false, ours: false }));
   const size = budgetSize(view.policy.maxUnavailable, view.nodes);
   const limits = [
     { rule: `the budget of ${size}`, applies: ownCause(candidate) === undefined, size, rivals: others },
     {
       rule: 'one control-plane node at a time',
-      applies: isControlPlane(candidate) && isReady(candidate),
+      applies: isControlPlane(candidate) && isReady(candidate) && !view.ailing?.includes(nameOf(node)),
       size: 1,
       // A cordon does not take a member from the quorum, and many clusters keep their control plane cordoned.
-      rivals: others.filter(({ node, ours }) => isControlPlane(node) && (ours || !isReady(node))),
+      rivals: distinct([
+        ...others.filter(({ node, ours }) => isControlPlane(node) && (ours || !isReady(node))),
+        ...ailing,
+      ]),
     },
     {
       rule: 'one zone at a time',
@@ -64,9 +82,28 @@ export function findNoRoom(candidate: Node, view: BudgetView): NoRoom | undefine
   return shut.find(({ stuck }) => stuck) ?? shut[0];
 }
 
+/** The nodes whose Node was deleted after we had rebooted them. */
+function vanished({ nodes, ledger }: BudgetView): Node[] {
+  return Object.entries(ledger.places)
+    .filter(([name, { rebooting }]) => rebooting && !nodes.some((node) => nameOf(node) === name))
+    .map(([name, place]) => remainsOf(name, place));
+}
+
+/** Of two nodes that have places and find room for only one, the later gives way, or each would wait for the other. */
+function isBehind(other: Node, name: string, own: Place, { ledger, isAttended }: BudgetView): boolean {
+  const place = placeOf(ledger, nameOf(other));
+  const canWait =
+    place?.state === 'working' && isAttended(place) && !place.rebooting && !place.seized && isReady(other);
+  return canWait && `${place.since} ${nameOf(other)}` > `${own.since} ${name}`;
+}
+
+function distinct(outages: Outage[]): Outage[] {
+  return outages.filter(({ node }, index) => outages.findIndex((first) => first.node === node) === index);
+}
+
 function outageOf(node: Node, { ledger, isAttended }: BudgetView): Outage | undefined {
   const place = placeOf(ledger, node.metadata.name);
-  if (place?.machine.uid !== node.metadata.uid) {
+  if (!place || (place.machine.uid !== node.metadata.uid && !place.rebooting)) {
     const cause = ownCause(node);
     return cause === undefined ? undefined : { node, cause, attended: false, ours: false };
   }

@@ -1,6 +1,8 @@
 // What all runs on a cluster share: the places in its budget, undo records that outlive a node, and ad-hoc freezes.
+
 import { z } from 'zod';
-import { type Owner, ownerSchema } from './mark.js';
+import { markSchema, type Owner, ownerSchema } from './mark.js';
+import type { Node } from './objects/kinds.js';
 import { stored } from './stored.js';
 
 export const LEDGER_NAME = 'slipway-ledger';
@@ -27,7 +29,11 @@ const placeSchema = stored({
   machine: stored({ uid: z.string(), providerId: z.string().optional(), labels: z.record(z.string(), z.string()) }),
   /** Set while it leaves its balancers, which nodes do in turn. */
   leavingSince: z.string().optional(),
+  /** Taken without waiting, for a machine that is going anyway. */
+  seized: z.boolean().optional(),
   added: addedSchema.optional(),
+  /** A copy of the mark, from the reboot on. A cloud deletes the Node of a machine that stays down, and the mark with it. */
+  rebooting: markSchema.optional(),
 });
 
 /** A replica count that `add-replica` raised. The last holder to leave puts it back. */
@@ -78,4 +84,13 @@ export function placeOf(ledger: Ledger, node: string): Place | undefined {
 export function ownPlace(ledger: Ledger, job: { node: string; owner: Owner }): Place | undefined {
   const place = placeOf(ledger, job.node);
   return place?.owner.id === job.owner.id ? place : undefined;
+}
+
+/** All that is known of a node whose Node is gone. */
+export function remainsOf(name: string, { machine, since }: Place): Node {
+  const { uid, labels, providerId } = machine;
+  return {
+    metadata: { name, uid, labels, resourceVersion: '', creationTimestamp: since },
+    spec: { providerID: providerId },
+  };
 }

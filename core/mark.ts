@@ -28,14 +28,28 @@ export const targetSchema = stored({
 export type Owner = z.infer<typeof ownerSchema>;
 export const ownerSchema = stored({ id: z.string(), workflowId: z.string(), run: z.string() });
 
+const names = z.array(z.string());
+const workloadRef = { kind: z.string(), namespace: z.string(), name: z.string(), apiVersion: z.string().optional() };
+
 /** A workload that had pods on the node, as it stood before the drain. */
-export type DisturbedWorkload = z.infer<typeof workloadSchema>;
+export type NotedWorkload = z.infer<typeof workloadSchema>;
 const workloadSchema = stored({
-  kind: z.enum(['Deployment', 'StatefulSet']),
-  namespace: z.string(),
-  name: z.string(),
+  ...workloadRef,
   ready: z.number(),
   podsHere: z.number(),
+  /** When its newest pod was made, by the API server's clock. No older pod can be a replacement. */
+  youngest: z.string().optional(),
+});
+
+export type NotedNode = z.infer<typeof nodeSchema>;
+const nodeSchema = stored({
+  /** The keys of the taints that it already had. */
+  taints: names,
+  /** The conditions that showed no trouble. */
+  conditions: names,
+  resources: z.record(z.string(), z.string()),
+  /** The DaemonSets and static pods that were ready on it. */
+  residents: z.array(stored(workloadRef)),
 });
 
 export type RebootIntent = z.infer<typeof intentSchema>;
@@ -45,7 +59,7 @@ const intentSchema = stored({
   bootId: z.string(),
   at: z.string(),
   deadline: z.string(),
-  /** The DaemonSet pods that were ready, by DaemonSet, each with a fingerprint that a restart changes. */
+  /** The pods that were ready, by DaemonSet or else by name, each with a fingerprint that a restart changes. */
   daemons: z.record(z.string(), z.string()),
   /** The provider's token for following the operation. */
   operation: z.string().optional(),
@@ -53,12 +67,11 @@ const intentSchema = stored({
   doubt: z.string().optional(),
 });
 
-const names = z.array(z.string());
 const formerValues = z.record(z.string(), z.string().nullable());
 const podRefs = z.array(stored({ namespace: z.string(), name: z.string(), uid: z.string() }));
 
 export type Mark = z.infer<typeof markSchema>;
-const markSchema = stored({
+export const markSchema = stored({
   version: z.literal(1),
   owner: ownerSchema,
   since: z.string(),
@@ -70,9 +83,21 @@ const markSchema = stored({
   tainted: z.boolean().optional(),
   cordoned: z.boolean().optional(),
   targets: z.array(targetSchema).optional(),
-  workloads: z.array(workloadSchema),
+  workloads: z.array(workloadSchema.extend({ kind: z.enum(['Deployment', 'StatefulSet']) })),
+  /** The rest of what was well: the node, workloads of other kinds, and open PDBs with the pods that each expected. */
+  well: stored({
+    node: nodeSchema,
+    workloads: z.array(workloadSchema),
+    budgets: z.record(z.string(), z.number()),
+  }).optional(),
   deregisteredAt: z.string().optional(),
-  drain: stored({ pods: names, addresses: names, deleted: names, staying: podRefs.optional() }).optional(),
+  drain: stored({
+    pods: names,
+    addresses: names,
+    deleted: names,
+    staying: podRefs.optional(),
+    volumes: names.optional(),
+  }).optional(),
   reboot: intentSchema.optional(),
 });
 

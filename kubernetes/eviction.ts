@@ -1,7 +1,6 @@
 import { PermanentError } from '../core/errors.js';
 import type { Pod, PodDisruptionBudget } from '../core/objects/kinds.js';
 import { nameOf } from '../core/objects/pods.js';
-import { matchesSelector } from '../core/objects/selectors.js';
 import type { KubeApi } from './api/client.js';
 import { ApiError } from './api/errors.js';
 import { pathOf } from './paths.js';
@@ -11,11 +10,6 @@ export interface Refusal {
   /** `budget`: a PDB says not now. `budgets`: several select the pod, so never. `other`: a webhook or the server. */
   by: 'budget' | 'budgets' | 'other';
   why: string;
-}
-
-export function pdbsCovering(pod: Pod, pdbs: PodDisruptionBudget[]): PodDisruptionBudget[] {
-  const { namespace, labels } = pod.metadata;
-  return pdbs.filter((pdb) => pdb.metadata.namespace === namespace && matchesSelector(pdb.spec.selector, labels));
 }
 
 /** Asks the Eviction API once. Returns nothing when the pod is on its way out, or already gone. */

@@ -1,7 +1,7 @@
 // Every write to a node goes through here. It is conditional on the node's identity, its version and the mark's owner.
 import { isDeepStrictEqual } from 'node:util';
 import { PermanentError } from '../core/errors.js';
-import { type Mark, readMark } from '../core/mark.js';
+import { type Mark, peekMark, readMark } from '../core/mark.js';
 import type { Labels, Node } from '../core/objects/kinds.js';
 import { MARK_ANNOTATION } from '../core/objects/nodes.js';
 import { NodeGoneError, type NodeJob } from '../core/run/node.js';
@@ -10,7 +10,7 @@ import { hasCode } from './api/errors.js';
 import { retryOnConflict } from './conflicts.js';
 import { nodePath } from './paths.js';
 
-type Subject = Pick<NodeJob, 'node' | 'uid'>;
+type Subject = Pick<NodeJob, 'node' | 'uid'> & Partial<Pick<NodeJob, 'owner'>>;
 
 /** A node and its mark, for editing in place. Its labels, annotations, taints, cordon and mark are written back. */
 export interface Draft {
@@ -22,8 +22,15 @@ export interface Owned extends Draft {
   mark: Mark;
 }
 
+/** A later Node of the same name is not ours, unless it is the same machine and has been given our mark. */
+export function isSubject(node: Node, { uid, owner }: Subject): boolean {
+  return (
+    (uid ?? node.metadata.uid) === node.metadata.uid || (owner !== undefined && peekMark(node)?.owner.id === owner.id)
+  );
+}
+
 export function identify(node: Node | undefined, subject: Subject): Node {
-  if (!node || (subject.uid !== undefined && node.metadata.uid !== subject.uid)) throw new NodeGoneError(subject.node);
+  if (!node || !isSubject(node, subject)) throw new NodeGoneError(subject.node);
   return node;
 }
 

@@ -149,7 +149,10 @@ function controllerSpec(id: string, options: PodOptions): object {
   return { selector: { matchLabels: { app: template.metadata.labels.app } }, template };
 }
 
-function podTemplate(id: string, { labels, annotations, finalizers, prefer, requests, claims, spec }: PodOptions) {
+export function podTemplate(
+  id: string,
+  { labels, annotations, finalizers, prefer, requests, claims, spec }: PodOptions,
+): { metadata: { labels: Labels } & Pick<PodOptions, 'annotations' | 'finalizers'>; spec: object } {
   const preference = prefer && [{ weight: 100, preference: onHost(prefer) }];
   return {
     metadata: { labels: { app: split(id).name, ...labels }, annotations, finalizers },

@@ -1,12 +1,16 @@
 import { Context } from '@temporalio/activity';
 import { type Millis, SECOND, type Timestamp } from '../../core/duration.js';
 import type { Policy } from '../../core/fleet/model.js';
-import { findRegressions, type HealthBaseline, measureHealth } from '../../core/health.js';
 import type { Wait } from '../../core/run/request.js';
 import { listSome } from '../../core/text.js';
+import { Census } from '../../core/well/census.js';
+import { maintenancesIn } from '../../core/well/excuses.js';
+import { findLosses } from '../../core/well/losses.js';
+import { type HealthBaseline, noteBaseline, standardOfBaseline } from '../../core/well/notes.js';
 import { checkGate } from '../checks/index.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
+import { sightOf } from './sight.js';
 
 export interface HealthWatch {
   baseline: HealthBaseline;
@@ -18,14 +22,9 @@ export interface HealthWatch {
 
 const RECHECK_FAILING_AFTER = 5 * SECOND;
 
-export async function healthBaseline({ view }: ClusterLink): Promise<HealthBaseline> {
-  const [nodes, deployments, statefulSets, daemonSets] = await Promise.all([
-    view.nodes.items(),
-    view.deployments.items(),
-    view.statefulSets.items(),
-    view.daemonSets.items(),
-  ]);
-  return measureHealth({ nodes, deployments, statefulSets, daemonSets });
+export async function healthBaseline(link: ClusterLink): Promise<HealthBaseline> {
+  const sight = await sightOf(link);
+  return noteBaseline(new Census(sight), maintenancesIn(sight));
 }
 
 /** After a lost worker it only says for how long nobody has watched, and the workflow sets a new end. */
@@ -76,8 +75,13 @@ export async function watchHealth(link: ClusterLink, step: Step, watch: HealthWa
 }
 
 async function checkBuiltIn(link: ClusterLink, baseline: HealthBaseline): Promise<string[]> {
-  return healthBaseline(link).then(
-    (now) => findRegressions(baseline, now),
+  return sightOf(link).then(
+    (sight) => {
+      const [census, maintenances] = [new Census(sight), maintenancesIn(sight)];
+      return findLosses(standardOfBaseline(baseline, census, maintenances), census, maintenances).map(
+        ({ what }) => what,
+      );
+    },
     (error: Error) => [`the cluster's health cannot be read (${error.message})`],
   );
 }

@@ -51,7 +51,9 @@ export async function findLeftovers(link: ClusterLink): Promise<Leftover[]> {
       run: owner?.run ?? 'unknown',
       since,
     };
-    return node ? { ...common, state: place?.state ?? 'working', ...doubtsAbout(node) } : { ...common, state: 'gone' };
+    return node
+      ? { ...common, state: place?.state ?? 'working', ...doubtsAbout(node) }
+      : { ...common, state: 'gone', ...(place?.rebooting && { caution: 'its Node was deleted after its reboot' }) };
   });
 }
 
@@ -81,7 +83,7 @@ export async function recoverNode(
 /** Frees the places of parked nodes that have since been deleted, and undoes what was done for them elsewhere. */
 export async function sweep(link: ClusterLink, step: Step): Promise<void> {
   const parked = Object.entries((await link.ledger.read()).places).filter(
-    ([, { state, owner }]) => state !== 'working' || owner.run === RECOVER,
+    ([, { state, owner, rebooting }]) => (state !== 'working' && !rebooting) || owner.run === RECOVER,
   );
   if (parked.length === 0) return;
   const present = new Set((await link.api.list<Node>(pathOf('nodes'))).map(({ metadata }) => metadata.uid));

@@ -1,4 +1,5 @@
 // The memory guard's activities. One decides and changes nothing; the others each make one change, and are safe to repeat.
+
 import { Context } from '@temporalio/activity';
 import { PermanentError } from '../../core/errors.js';
 import { Candidates, couldRelieve, isUnderMaintenance } from '../../core/memory/candidates.js';
@@ -15,9 +16,9 @@ import { shortageOf } from '../../core/memory/threshold.js';
 import { taintChange } from '../../core/memory/words.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { isDeleting } from '../../core/objects/nodes.js';
-import { nameOf } from '../../core/objects/pods.js';
+import { nameOf, pdbsCovering } from '../../core/objects/pods.js';
 import { NodeGoneError } from '../../core/run/node.js';
-import { pdbsCovering, requestEviction } from '../../kubernetes/eviction.js';
+import { requestEviction } from '../../kubernetes/eviction.js';
 import { editNode } from '../../kubernetes/marks.js';
 import { nodePath, pathOf } from '../../kubernetes/paths.js';
 import { listPodsOn } from '../../kubernetes/view.js';

@@ -9,13 +9,13 @@ import { type Reason, reasonFor } from '../../core/reason.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { editNode, unlessGone } from '../../kubernetes/marks.js';
 import { pathOf } from '../../kubernetes/paths.js';
-import { findDisturbed } from '../../kubernetes/workloads.js';
 import { balancersOf } from '../cluster/facts.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { atMostOnce, insist, type Step, TimedOutError, waitFor } from '../step.js';
 import { amendAdded, findAdded, markTemporary, readAdded, supplyFor } from './added-node.js';
 import { planTheRest } from './check.js';
 import { requirePlace } from './place.js';
+import { observe } from './well.js';
 
 /** Adds one temporary node, never two, and waits until it can take the pods and the traffic. Returns its name. */
 export async function addNode(link: ClusterLink, step: Step, job: NodeJob): Promise<string> {
@@ -76,10 +76,10 @@ async function awaitRoom(link: ClusterLink, step: Step, job: NodeJob, added: str
 
 /** Pending pods will start on the new node, and the restore must not expect them to stay ready without it. */
 async function recordWorkloads(link: ClusterLink, job: NodeJob): Promise<Node> {
-  const workloads = await findDisturbed(link.api, job.node);
+  const noted = await observe(link, job);
   const { node } = await editNode(link.api, job, async (draft) => {
     requirePlace(await link.ledger.read(), job);
-    draft.mark ??= { ...newMark(job.owner, timestamp()), workloads };
+    draft.mark ??= { ...newMark(job.owner, timestamp()), ...noted };
   });
   return node;
 }

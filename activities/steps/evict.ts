@@ -12,7 +12,7 @@ import { type Step, waitFor } from '../step.js';
 import { Evictor } from './evictor.js';
 import { inAHurry, withCare } from './manner.js';
 import { findUnwaitedTargets, waitForPodTargets } from './pod-targets.js';
-import { waitForVolumes } from './volumes.js';
+import { volumesOf, waitForVolumes } from './volumes.js';
 
 export interface Evicted {
   evicted: string[];
@@ -24,7 +24,11 @@ export interface Evicted {
 export function evict(link: ClusterLink, step: Step, job: NodeJob): Promise<Evicted> {
   return followNode(link.api, job.node, async (nodes, pods) => {
     const atStart = await pods.items();
-    const ours = await editOwned(link.api, job, (draft) => recordPods(draft, atStart, job));
+    const volumes = await volumesOf(
+      link,
+      atStart.filter((pod) => !isFinished(pod)),
+    );
+    const ours = await editOwned(link.api, job, (draft) => recordPods(draft, atStart, volumes, job));
     const { pods: all = [], deleted = [] } = ours.mark.drain ?? {};
     const wasHereFirst = (pod: Pod) => all.includes(nameOf(pod));
     const manner = job.terminatesAt ? inAHurry(job) : withCare(link, job, wasHereFirst);
@@ -45,7 +49,7 @@ export function evict(link: ClusterLink, step: Step, job: NodeJob): Promise<Evic
       return `pods to leave: ${listSome(tier.map((pod) => evictor.describe(pod)))}`;
     }).finally(() => evictor.settled());
 
-    await waitForVolumes(link, step, job, ours.node, await pods.items());
+    await waitForVolumes(link, step, job, ours, await pods.items());
     // Side by side, they share one search of the balancers. A mere warning is not worth failing for.
     const [unwaited] = await Promise.all([
       manner.hasScruples ? findUnwaitedTargets(link, step, ours.node, atStart).catch(() => []) : [],
@@ -75,8 +79,8 @@ export function requireCordoned(node: Node): Node {
 }
 
 /** Kept on the node, as a retry would no longer see the pods that have left. */
-function recordPods({ node, mark }: Owned, pods: Pod[], job: NodeJob): void {
+function recordPods({ node, mark }: Owned, pods: Pod[], volumes: string[], job: NodeJob): void {
   const leaving = podsInTheWay(node, pods, job.staying, Date.now());
   const addresses = leaving.flatMap(({ spec, status }) => (spec.hostNetwork ? [] : (status?.podIP ?? [])));
-  mark.drain ??= { pods: leaving.map(nameOf), addresses, deleted: [], staying: job.staying };
+  mark.drain ??= { pods: leaving.map(nameOf), addresses, deleted: [], staying: job.staying, volumes };
 }

@@ -1,10 +1,11 @@
 import { timestamp } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
-import type { NodeJob } from '../../core/run/node.js';
+import { NodeGoneError, type NodeJob } from '../../core/run/node.js';
 import { readOwned } from '../../kubernetes/marks.js';
 import { runHook } from '../checks/index.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
+import { throughRestart, vanished } from './return.js';
 
 export function beforeReboot(link: ClusterLink, step: Step, job: NodeJob, name: string): Promise<void> {
   return hook(link, step, job, 'beforeReboot', name);
@@ -26,7 +27,9 @@ async function hook(
   const definition = fleet.hooks[name];
   if (!definition)
     throw new PermanentError(`Hook ${name} is no longer in the worker's fleet file. Put it back, then retry.`);
-  await readOwned(link.api, job);
+  await throughRestart(step, job, () => readOwned(link.api, job)).catch((error) => {
+    throw error instanceof NodeGoneError && phase === 'afterReboot' ? vanished(job) : error;
+  });
   step.report({ on: `hook ${name}`, since: timestamp(), until: timestamp(Date.now() + definition.timeout) });
   await runHook(
     name,

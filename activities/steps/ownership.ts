@@ -1,6 +1,7 @@
 // A node's mark and place outlive the workflow that made them. These steps leave them for later, or pick them up.
+
 import { PermanentError, UsageError } from '../../core/errors.js';
-import { ownPlace, type Place, placeOf } from '../../core/ledger.js';
+import { ownPlace, type Place, placeOf, remainsOf } from '../../core/ledger.js';
 import { hasRebooted, isRebootPending, type Owner, readMark } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { isReady } from '../../core/objects/nodes.js';
@@ -13,6 +14,7 @@ import type { Step } from '../step.js';
 import { lowerReplicas } from './add-replica.js';
 import { newPlace } from './place.js';
 import { refusePendingReboot } from './restore.js';
+import { adoptIfBack, throughRestart } from './return.js';
 
 /** Where a retry picks the node up. `finished`: somebody has rebooted and released it meanwhile. */
 export interface Resumption {
@@ -24,30 +26,43 @@ export interface Resumption {
 }
 
 /** Leaves the node out of service, with its place, until an operator comes. Returns its new boot, if it has one. */
-export async function park(
+export function park(
   link: ClusterLink,
-  _step: Step,
+  step: Step,
   job: NodeJob,
   state: Exclude<Place['state'], 'working'>,
 ): Promise<Boot | undefined> {
-  const parked = await editNode(link.api, job, ({ mark }) => {
-    if (mark?.owner.id === job.owner.id && state !== 'failed') mark.phase = state;
-  }).catch(unlessGone(job.node));
-  const keepsAddedNode = await link.ledger.update((ledger) => {
-    const place = ownPlace(ledger, job);
-    if (place) place.state = state;
-    return place?.added !== undefined;
+  return throughRestart(step, job, async () => {
+    const parked = await editNode(link.api, job, ({ node, mark }) => {
+      if (mark?.owner.id !== job.owner.id || state === 'failed') return;
+      mark.phase = state;
+      if (mark.cordoned) node.spec.unschedulable = true;
+    }).catch(unlessGone(job.node));
+    const keepsAddedNode = await link.ledger.update((ledger) => {
+      const place = ownPlace(ledger, job);
+      if (place) place.state = state;
+      // From here on, a Node that is deleted is one that an operator has given up.
+      if (place && parked) place.rebooting = undefined;
+      return place?.added !== undefined;
+    });
+    // The temporary node's own drain will still need the extra replicas.
+    if (!keepsAddedNode) await lowerReplicas(link, job);
+    return parked?.mark?.reboot && hasRebooted(parked.node, parked.mark.reboot) ? bootOf(parked.node) : undefined;
   });
-  // The temporary node's own drain will still need the extra replicas.
-  if (!keepsAddedNode) await lowerReplicas(link, job);
-  return parked?.mark?.reboot && hasRebooted(parked.node, parked.mark.reboot) ? bootOf(parked.node) : undefined;
 }
 
 export async function resume(link: ClusterLink, _step: Step, job: NodeJob, before?: Boot): Promise<Resumption> {
+  const place = placeOf(await link.ledger.read(), job.node);
+  if (place?.rebooting && place.owner.run === job.owner.run) {
+    const { uid } = place.machine;
+    await takeOver(link, { ...job, uid });
+    const isBack = await readNode(link.api, { ...job, uid }).catch(unlessGone(job.node));
+    if (!isBack) return { from: 'verify', uid, boot: before ?? bootOf(remainsOf(job.node, place)) };
+  }
   const node = await readNode(link.api, job);
   const found = { uid: node.metadata.uid, boot: bootOf(node) };
   const mark = readMark(node);
-  const holder = (mark ?? placeOf(await link.ledger.read(), job.node))?.owner;
+  const holder = (mark ?? place)?.owner;
   if (!holder) return { ...found, from: before && before.bootId !== found.boot.bootId ? 'finished' : 'check' };
   if (holder.run !== job.owner.run) return { ...found, from: 'check' };
   if (!mark?.reboot) {
@@ -80,7 +95,11 @@ export async function claimParked(link: ClusterLink, _step: Step, job: NodeJob):
 export async function seize(link: ClusterLink, _step: Step, job: NodeJob): Promise<string> {
   const node = await readNode(link.api, job);
   await link.ledger.update((ledger) => {
-    ledger.places[job.node] ??= newPlace(node, job);
+    ledger.places[job.node] = {
+      ...(placeOf(ledger, job.node) ?? newPlace(node, job)),
+      seized: true,
+      rebooting: undefined,
+    };
   });
   await takeOver(link, job);
   await editNode(link.api, job, ({ mark }) => {
@@ -97,6 +116,7 @@ export async function takeOver(link: ClusterLink, job: NodeJob): Promise<void> {
     const place = placeOf(ledger, job.node);
     if (place) Object.assign(place, { owner: job.owner, state: 'working', leavingSince: undefined });
   });
+  await adoptIfBack(link, job);
   await editNode(link.api, job, ({ mark }) => {
     if (mark) Object.assign(mark, { owner: job.owner, phase: mark.phase === 'restoring' ? 'restoring' : 'working' });
   }).catch(unlessGone(job.node));

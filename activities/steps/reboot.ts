@@ -7,8 +7,11 @@ import { bootIdOf } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
 import { describeReason } from '../../core/reason.js';
 import type { NodeJob } from '../../core/run/node.js';
+import { NodeGoneError } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
-import { editNode, editOwned, type Owned, readOwned } from '../../kubernetes/marks.js';
+import { fingerprintsOf } from '../../core/well/census.js';
+import { taintsOf } from '../../core/well/node.js';
+import { editNode, editOwned, type Owned, readOwned, unlessGone } from '../../kubernetes/marks.js';
 import { listPodsOn } from '../../kubernetes/view.js';
 import type { Machines } from '../../providers/provider.js';
 import { noProvider } from '../../providers/registry.js';
@@ -16,27 +19,35 @@ import type { ClusterLink } from '../cluster-link.js';
 import { atMostOnce, insist, type Step } from '../step.js';
 import { keepDrained } from './deregister.js';
 import { requireCordoned } from './evict.js';
-import { readyDaemons } from './verify.js';
+import { confirmSpare } from './place.js';
+import { copyMark, readCopy, throughRestart } from './return.js';
 
 /** Looks once more, records the intent on the node, and calls once. An attempt that finds the intent sends nothing. */
 export async function reboot(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
-  const found = await readOwned(link.api, job);
+  const found = await readOwned(link.api, job).catch((error) => wasSentToTheVanished(link, job, error));
+  if (found === true) return;
   // Set only on an operator's retry, where the intent is an earlier owner's.
   const earlier = found.mark.reboot;
   if (earlier?.by === job.owner.id) return;
   const machines = (await link.providerFor(found.node))?.machines;
   if (!machines) throw new PermanentError(describeReason(noProvider(job.node)));
 
-  await keepDrained(link, step, job, found);
+  do await keepDrained(link, step, job, found);
+  while (await confirmSpare(link, step, job));
   const pods = await listPodsOn(link.api, job.node);
   requireEmpty(found, pods, job);
 
   const at = timestamp();
   let { node } = found;
   const record = async () => {
-    const { mark } = await editOwned(link.api, job, (ours) => {
+    const { mark } = await editOwned(link.api, job, async (ours) => {
       node = requireCordoned(ours.node);
-      if (ours.mark.reboot?.by !== job.owner.id) ours.mark.reboot = intentFor(node, pods, job, machines, at);
+      if (ours.mark.reboot?.by === job.owner.id) return;
+      // A taint that somebody has added during the drain is theirs, and no fault of the boot.
+      const noted = ours.mark.reboot ? undefined : ours.mark.well?.node;
+      if (noted) noted.taints = [...new Set([...noted.taints, ...taintsOf(node)])];
+      ours.mark.reboot = intentFor(node, pods, job, machines, at);
+      await copyMark(link, job, ours.mark);
     });
     return mark.reboot?.at === at;
   };
@@ -44,7 +55,7 @@ export async function reboot(link: ClusterLink, step: Step, job: NodeJob): Promi
     insist(step, () =>
       editOwned(link.api, job, ({ mark }) => {
         if (mark.reboot?.at === at) mark.reboot = change(mark.reboot);
-      }),
+      }).catch(unlessGone(job.node)),
     );
 
   await atMostOnce(step, record, async (steadfast) => {
@@ -54,7 +65,9 @@ export async function reboot(link: ClusterLink, step: Step, job: NodeJob): Promi
     } catch (error) {
       const refused = error instanceof RefusedError;
       await amend((intent) => (refused ? earlier : { ...intent, doubt: messageOf(error) }));
-      if (refused) throw error;
+      if (!refused) return;
+      if (!earlier) await copyMark(link, job, undefined);
+      throw error;
     }
     if (operation !== undefined) await amend((intent) => ({ ...intent, operation }));
   });
@@ -64,11 +77,19 @@ export async function reboot(link: ClusterLink, step: Step, job: NodeJob): Promi
  * After an interruption in the reboot step: settles whether the request may have gone out. If it has not, it now never
  * will, since the same write that finds no intent closes the mark to late attempts.
  */
-export async function wasRebootSent(link: ClusterLink, _step: Step, job: NodeJob): Promise<boolean> {
-  const { mark } = await editNode(link.api, job, ({ mark }) => {
-    if (mark?.owner.id === job.owner.id && !mark.reboot) mark.phase = 'restoring';
+export function wasRebootSent(link: ClusterLink, step: Step, job: NodeJob): Promise<boolean> {
+  return throughRestart(step, job, async () => {
+    const found = await editNode(link.api, job, ({ mark }) => {
+      if (mark?.owner.id === job.owner.id && !mark.reboot) mark.phase = 'restoring';
+    }).catch((error) => wasSentToTheVanished(link, job, error));
+    return found === true || (found.mark?.owner.id === job.owner.id && found.mark.reboot !== undefined);
   });
-  return mark?.owner.id === job.owner.id && mark.reboot !== undefined;
+}
+
+/** For `catch`. Where the Node is gone, the ledger tells whether our reboot came first. */
+async function wasSentToTheVanished(link: ClusterLink, job: NodeJob, error: unknown): Promise<true> {
+  if (error instanceof NodeGoneError && (await readCopy(link, job))) return true;
+  throw error;
 }
 
 function requireEmpty({ node, mark }: Owned, pods: Pod[], job: NodeJob): void {
@@ -85,5 +106,5 @@ function intentFor(node: Node, pods: Pod[], job: NodeJob, machines: Machines, at
   if (!bootId)
     throw new PermanentError(`${job.node} reports no boot ID, so a reboot could not be proven. Upgrade its kubelet.`);
   const deadline = timestamp(Date.parse(at) + job.policy.reboot.timeout + (machines.rebootAllowance ?? 0));
-  return { by: job.owner.id, bootId, at, deadline, daemons: readyDaemons(pods) };
+  return { by: job.owner.id, bootId, at, deadline, daemons: fingerprintsOf(pods) };
 }

@@ -1,14 +1,12 @@
 import { timestamp } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
-import { ownPlace, type Place } from '../../core/ledger.js';
+import { ownPlace, type Place, remainsOf } from '../../core/ledger.js';
 import { isRebootPending, type Mark, newMark } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { isMarked, isReady } from '../../core/objects/nodes.js';
 import type { NodeJob } from '../../core/run/node.js';
-import { listSome } from '../../core/text.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
 import { editNode, type Owned, readNode, resetFlags, takenOver, unlessGone } from '../../kubernetes/marks.js';
-import { findUnrecovered } from '../../kubernetes/workloads.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
 import { lowerReplicas } from './add-replica.js';
@@ -16,7 +14,9 @@ import { type Evicted, evictedSoFar } from './evict.js';
 import { freePlace } from './place.js';
 import { allowForRejoining, register } from './register.js';
 import { keepAddedNode, prepareRetirement, removeAddedNode } from './retire-node.js';
+import { throughRestart, vanished } from './return.js';
 import { removeTaint } from './taint.js';
+import { awaitWell } from './well.js';
 
 /**
  * - `untouched`: no step has written to the node, and neither does the restore.
@@ -38,7 +38,7 @@ export interface Restored {
 
 /** Puts back what the mark and the ledger say that we changed, and only that. The place is freed last. */
 export function restore(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind): Promise<Restored> {
-  return orClearUp(link, step, job, async (place) => {
+  return orClearUp(link, step, job, kind, async (place) => {
     if (kind === 'maintained') await awaitReady(link, step, job);
     const ours =
       kind === 'untouched' ? undefined : await reopen(link, job, place, kind).catch(unlessNeverMarked(link, job));
@@ -47,18 +47,17 @@ export function restore(link: ClusterLink, step: Step, job: NodeJob, kind: Resto
     const { temporary, warnings = [] } = place?.added
       ? await prepareRetirement(link, step, job, place.added, kind === 'recover')
       : {};
-    if (!temporary) await finish(link, step, job, kind, ours);
+    if (!temporary) warnings.push(...(await finish(link, step, job, kind, ours)));
     return { warnings, drained, temporary };
   });
 }
 
 /** The rest of a restore, once its temporary node is drained. */
 export function retire(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind): Promise<Restored> {
-  return orClearUp(link, step, job, async (place) => {
+  return orClearUp(link, step, job, kind, async (place) => {
     const ours = await reopen(link, job, place, kind);
     const warnings = place?.added ? await removeAddedNode(link, step, job, place.added) : [];
-    await finish(link, step, job, kind, ours);
-    return { warnings };
+    return { warnings: [...warnings, ...(await finish(link, step, job, kind, ours))] };
   });
 }
 
@@ -67,14 +66,20 @@ async function orClearUp(
   link: ClusterLink,
   step: Step,
   job: NodeJob,
+  kind: RestoreKind,
   work: (place: Place | undefined) => Promise<Omit<Restored, 'gone'>>,
 ): Promise<Restored> {
-  const place = ownPlace(await link.ledger.read(), job);
-  const restored = await work(place).catch(unlessGone(job.node));
+  let place: Place | undefined;
+  const attempt = async () => {
+    place = ownPlace(await link.ledger.read(), job);
+    return work(place).catch(unlessGone(job.node));
+  };
+  const restored = await (kind === 'maintained' ? throughRestart(step, job, attempt) : attempt());
   if (restored) return { gone: false, ...restored };
+  if (place && kind === 'maintained') throw vanished(job);
   const warnings = place?.added ? await keepAddedNode(link, job, place.added) : [];
   await lowerReplicas(link, job);
-  if (place) await cleanUpMachine(link, step, remainsOf(job, place));
+  if (place) await cleanUpMachine(link, step, remainsOf(job.node, place));
   await freePlace(link, job);
   return { gone: true, warnings };
 }
@@ -142,27 +147,13 @@ async function rejoin(
   if (waits && (kind === 'maintained' || kind === 'released')) await allowForRejoining(link, step, job, ours.node);
 }
 
-async function finish(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind, ours?: Owned): Promise<void> {
+async function finish(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind, ours?: Owned): Promise<string[]> {
   if (kind !== 'untouched') await lowerReplicas(link, job);
-  // On a node that somebody else keeps cordoned, pods that are pinned to it cannot come back.
-  if (ours && kind === 'maintained' && !ours.node.spec.unschedulable)
-    await waitForWorkloads(link, step, job, ours.mark);
+  const warnings = ours && kind === 'maintained' ? await awaitWell(link, step, job, ours.mark) : [];
   if (ours) await cleanUpMachine(link, step, ours.node);
   await freePlace(link, job);
   if (ours) await removeMark(link, job);
-}
-
-function waitForWorkloads(link: ClusterLink, step: Step, job: NodeJob, mark: Mark): Promise<void> {
-  const { deployments, statefulSets, nodes } = link.view;
-  const options = {
-    deadline: Date.now() + job.policy.restore.timeout,
-    sources: [deployments, statefulSets, nodes],
-    next: `See why their pods are not ready; then use slipway retry, or slipway release ${job.node}.`,
-  };
-  return waitFor(step, options, async () => {
-    const pending = await findUnrecovered(link.view, job.node, mark.workloads);
-    return pending.length > 0 ? `workloads to be as healthy as they were: ${listSome(pending)}` : undefined;
-  });
+  return warnings;
 }
 
 async function removeMark(link: ClusterLink, job: NodeJob): Promise<void> {
@@ -175,12 +166,4 @@ async function removeMark(link: ClusterLink, job: NodeJob): Promise<void> {
 
 async function cleanUpMachine(link: ClusterLink, step: Step, node: Node): Promise<void> {
   await (await link.providerFor(node))?.machines.cleanUp?.(node, link.call(step));
-}
-
-function remainsOf(job: NodeJob, { machine, since }: Place): Node {
-  const { uid, labels, providerId } = machine;
-  return {
-    metadata: { name: job.node, uid, labels, resourceVersion: '', creationTimestamp: since },
-    spec: { providerID: providerId },
-  };
 }

@@ -9,12 +9,12 @@ import type { NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import { editNode, readNode, unlessGone } from '../../kubernetes/marks.js';
 import { nodePath } from '../../kubernetes/paths.js';
-import { findDisturbed } from '../../kubernetes/workloads.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
 import { amendAdded, findAdded, isSameMachine, markTemporary, readAdded, supplyFor } from './added-node.js';
 import { planTheRest } from './check.js';
 import { addTaint } from './taint.js';
+import { observe } from './well.js';
 
 /** Gives the job that drains the temporary node. Where there is nothing to drain, it settles the matter itself. */
 export async function prepareRetirement(
@@ -112,10 +112,10 @@ async function claim(link: ClusterLink, job: NodeJob, { metadata }: Node): Promi
   const { owner, policy } = job;
   const { name: node, uid } = metadata;
   const temporary: NodeJob = { node, uid, owner, policy, named: true, overrides: ['freeze'] };
-  const workloads = await findDisturbed(link.api, node);
+  const noted = await observe(link, temporary);
   await markTemporary(link, node, job.node);
   await editNode(link.api, temporary, (draft) => {
-    draft.mark = { ...(draft.mark ?? { ...newMark(owner, timestamp()), workloads }), owner, phase: 'working' };
+    draft.mark = { ...(draft.mark ?? { ...newMark(owner, timestamp()), ...noted }), owner, phase: 'working' };
     addTaint({ node: draft.node, mark: draft.mark });
   });
   if (!policy.drain.remedies.includes('accept-downtime')) return temporary;

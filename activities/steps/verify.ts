@@ -1,76 +1,102 @@
-import { SECOND, timestamp } from '../../core/duration.js';
+import { MINUTE, SECOND, timestamp } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import { kernelMatches } from '../../core/kernel.js';
-import { hasRebooted, type RebootIntent } from '../../core/mark.js';
-import type { Node, Pod } from '../../core/objects/kinds.js';
-import { isReady, readinessChangedAt } from '../../core/objects/nodes.js';
-import { controllerOf, isDaemon, nameOf } from '../../core/objects/pods.js';
-import type { NodeJob } from '../../core/run/node.js';
+import { hasRebooted, type Mark, type RebootIntent } from '../../core/mark.js';
+import type { Node } from '../../core/objects/kinds.js';
+import { isReady } from '../../core/objects/nodes.js';
+import { NodeGoneError, type NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import { type Boot, bootOf } from '../../core/versions.js';
-import { editOwned, identify, readOwned } from '../../kubernetes/marks.js';
+import type { Census } from '../../core/well/census.js';
+import { findLosses, type Standard } from '../../core/well/losses.js';
+import { standardOfMark } from '../../core/well/notes.js';
+import { editOwned, isSubject, readOwned, unlessGone } from '../../kubernetes/marks.js';
 import { followNode } from '../../kubernetes/view.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
+import { adoptIfBack, copyMark, nextIfVanished, readCopy, throughRestart } from './return.js';
+import { censusAround } from './well.js';
 
 /** A kubelet that has been back this long has reported on its pods, even if nothing in their status shows it. */
 const STATUS_SETTLES = 15 * SECOND;
+const TRY_UNCORDONED_AFTER = MINUTE;
 const ASK_PLATFORM_EVERY = 2 * SECOND;
 
-/** Proof is a changed boot ID, then Ready, then the node's DaemonSet pods. Ready alone may be left over from before. */
-export async function verify(link: ClusterLink, step: Step, job: NodeJob): Promise<Boot> {
-  const intent = (await readOwned(link.api, job)).mark.reboot;
-  if (!intent) throw new PermanentError(`${job.node}: its mark records no reboot. Run slipway recover.`);
-  const settles = Math.min(STATUS_SETTLES, job.policy.reboot.timeout / 2);
-  // A worker that was away past the deadline still gives the node a fair look.
-  const deadline = Math.max(Date.parse(intent.deadline), Date.now() + 2 * settles);
-  const next = `Look at the machine's console. Then slipway retry sends the reboot again, and slipway release ${job.node} returns the node as it is.`;
-  const askPlatform = platformWatcher(link, step, job, intent);
+/** Proof is a changed boot ID, then Ready, then a node as well as it was. Ready alone may be left over from before. */
+export function verify(link: ClusterLink, step: Step, job: NodeJob): Promise<Boot & { uid?: string }> {
+  return throughRestart(step, job, async () => {
+    const present = await readOwned(link.api, job).catch(unlessGone(job.node));
+    const mark = present ? present.mark : await readCopy(link, job);
+    if (!mark) throw new NodeGoneError(job.node);
+    if (!mark.reboot) throw new PermanentError(`${job.node}: its mark records no reboot. Run slipway recover.`);
+    if (present) await copyMark(link, job, mark);
+    const node = await awaitReturn(link, step, job, mark, mark.reboot);
+    return { ...bootOf(node), ...(node.metadata.uid !== job.uid && { uid: node.metadata.uid }) };
+  });
+}
 
-  const node = await followNode(link.api, job.node, async (nodes, pods) => {
-    const current = async () => identify((await nodes.items())[0], job);
-    let backSince: number | undefined;
-    await waitFor(step, { deadline, sources: [nodes, pods], next }, async () => {
-      const node = await current();
+function awaitReturn(link: ClusterLink, step: Step, job: NodeJob, mark: Mark, intent: RebootIntent): Promise<Node> {
+  const { timeout } = job.policy.reboot;
+  const settles = Math.min(STATUS_SETTLES, timeout / 2);
+  const askPlatform = platformWatcher(link, step, job, intent);
+  const standard = standardOfMark(job.node, mark);
+  let node: Node | undefined;
+  let backSince: number | undefined;
+  let isOnTrial = false;
+
+  return followNode(link.api, job.node, async (nodes, pods) => {
+    const options = {
+      // A worker that was away past the deadline still gives the node a fair look.
+      deadline: Math.max(Date.parse(intent.deadline), Date.now() + 2 * settles),
+      sources: [nodes, pods, link.view.daemonSets],
+      get next() {
+        if (!node) return nextIfVanished(job.node);
+        const retry = backSince ? 'looks again' : 'sends the reboot again';
+        return `Look at the machine's console. Then slipway retry ${retry}, and slipway release ${job.node} returns the node as it is.`;
+      },
+    };
+    await waitFor(step, options, async () => {
+      node = (await nodes.items()).find((candidate) => isSubject(candidate, job));
+      if (!node) {
+        await adoptIfBack(link, job);
+        return 'the machine to register again, as its Node was deleted after the reboot';
+      }
       if (!hasRebooted(node, intent)) {
         await askPlatform(node);
         return `a new boot ID; the reboot is unconfirmed${intent.doubt ? ` (${intent.doubt})` : ''}`;
       }
       if (!isReady(node)) return 'the node to be Ready after its reboot';
+      requireKernel(bootOf(node), job);
       backSince ??= Date.now();
-      const missing = await missingDaemons(link, intent, await pods.items(), Date.now() - backSince > settles);
-      return missing.length > 0 ? `DaemonSet pods to be ready: ${listSome(missing)}` : undefined;
+      const back = Date.now() - backSince;
+      const census = await censusAround(link, { node, pods: await pods.items() }, standard, {
+        isUnsettled: back <= settles,
+      });
+      const losses = findLosses({ nodes: standard.nodes }, census, []).map(({ what }) => what);
+      if (losses.length === 0) return undefined;
+      if (!isOnTrial && back > Math.min(TRY_UNCORDONED_AFTER, timeout / 3) && waitsForANode(standard, census)) {
+        await setOurCordon(link, job, false);
+        isOnTrial = true;
+      }
+      return `the node to be as well as it was: ${listSome(losses)}`;
     });
-    return current();
+    if (isOnTrial) await setOurCordon(link, job, true);
+    return node as Node;
   });
-  return requireKernel(bootOf(node), job);
 }
 
-/** By DaemonSet, something about its ready pod that a restart changes. */
-export function readyDaemons(pods: Pod[]): Record<string, string> {
-  const entries = pods
-    .filter((pod) => isDaemon(pod) && isReady(pod))
-    .map((pod) => {
-      const since = readinessChangedAt(pod);
-      const restarts = pod.status?.containerStatuses?.reduce((sum, { restartCount = 0 }) => sum + restartCount, 0);
-      return [`${pod.metadata.namespace}/${controllerOf(pod)?.name}`, `${pod.metadata.name} ${since} ${restarts}`];
-    });
-  return Object.fromEntries(entries);
+/** What the node lacks may depend on a workload that has no ready pod, and cannot have one before the uncordon. */
+function waitsForANode({ workloads = [] }: Standard, census: Census): boolean {
+  return workloads.some((noted) => {
+    const { ready, pods } = census.tallyOf(noted);
+    return noted.ready > 0 && ready.size === 0 && pods.some(({ spec }) => !spec.nodeName);
+  });
 }
 
-async function missingDaemons(
-  link: ClusterLink,
-  intent: RebootIntent,
-  pods: Pod[],
-  settled: boolean,
-): Promise<string[]> {
-  const now = readyDaemons(pods);
-  const missing = Object.entries(intent.daemons)
-    .filter(([name, before]) => now[name] === undefined || (now[name] === before && !settled))
-    .map(([name]) => name);
-  if (missing.length === 0) return [];
-  const existing = (await link.view.daemonSets.items()).map(nameOf);
-  return missing.filter((name) => existing.includes(name));
+async function setOurCordon(link: ClusterLink, job: NodeJob, isOn: boolean): Promise<void> {
+  await editOwned(link.api, job, ({ node, mark }) => {
+    if (mark.cordoned) node.spec.unschedulable = isOn;
+  });
 }
 
 /** Ends the wait early when the platform itself says that the reboot has failed. */
@@ -90,9 +116,9 @@ function platformWatcher(link: ClusterLink, step: Step, job: NodeJob, { operatio
   };
 }
 
-function requireKernel(boot: Boot, { node, policy }: NodeJob): Boot {
+function requireKernel(boot: Boot, { node, policy }: NodeJob): void {
   const expected = policy.reboot.expectKernel;
-  if (expected === undefined || kernelMatches(boot.kernel, expected)) return boot;
+  if (expected === undefined || kernelMatches(boot.kernel, expected)) return;
   throw new PermanentError(
     `${node} booted kernel ${boot.kernel}, and policy.reboot.expectKernel is ${expected}. ` +
       `Mend the node and use slipway retry, or accept it with slipway release ${node}.`,

@@ -89,6 +89,7 @@ const POD_SPEC = {
   schedulerName: true,
   schedulingGates: true,
   hostNetwork: true,
+  restartPolicy: true,
   terminationGracePeriodSeconds: true,
   os: true,
   overhead: true,
@@ -109,7 +110,7 @@ export type PodSpec = Kept<k8s.V1PodSpec, typeof POD_SPEC>;
 const CONTAINER_STATUS = {
   name: true,
   restartCount: true,
-  state: { waiting: { reason: true } },
+  state: { waiting: { reason: true }, running: { startedAt: true } },
 } satisfies Fields<k8s.V1ContainerStatus>;
 
 export const POD = {
@@ -134,11 +135,12 @@ export const WORKLOAD = {
   spec: {
     replicas: true,
     paused: true,
+    minReadySeconds: true,
     podManagementPolicy: true,
     selector: true,
     template: { metadata: { labels: true }, spec: POD_SPEC },
   },
-  status: { observedGeneration: true, replicas: true, readyReplicas: true },
+  status: { observedGeneration: true, replicas: true, readyReplicas: true, availableReplicas: true },
 } satisfies Fields<AnyWorkload>;
 /** A Deployment, ReplicaSet or StatefulSet. */
 export type Workload = Stored<Kept<AnyWorkload, typeof WORKLOAD>> & Templated;

@@ -8,6 +8,8 @@ export const EXCLUDE_LABEL = 'node.kubernetes.io/exclude-from-external-load-bala
 export const SCALE_DOWN_ANNOTATION = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
 export const DO_NOT_DISRUPT_ANNOTATION = 'karpenter.sh/do-not-disrupt';
 
+const CONTROL_PLANE_ROLE = /^(control-?plane|master|etcd)$/;
+
 /** Whether a node or a pod reports Ready. */
 export function isReady(object: { status?: { conditions?: { type: string; status: string }[] } }): boolean {
   return object.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
@@ -34,9 +36,16 @@ export function isTemporary(node: Node): boolean {
   return node.metadata.annotations?.[TEMPORARY_ANNOTATION] !== undefined;
 }
 
+/** As kubeadm, RKE, k3s, kOps, k0s and MicroK8s label them. A node that runs only etcd counts too. */
+export function isControlPlaneLabel(key: string, value: string): boolean {
+  if (/^(kubernetes\.io|node\.kubernetes\.io|node\.k0sproject\.io)\/role$/.test(key))
+    return CONTROL_PLANE_ROLE.test(value);
+  const role = /^node(?:-role)?\.kubernetes\.io\/(?:microk8s-)?(.+)/.exec(key)?.[1];
+  return CONTROL_PLANE_ROLE.test(role ?? '') && value !== 'false';
+}
+
 export function isControlPlane(node: Node): boolean {
-  const labels = node.metadata.labels ?? {};
-  return 'node-role.kubernetes.io/control-plane' in labels || 'node-role.kubernetes.io/master' in labels;
+  return Object.entries(node.metadata.labels ?? {}).some(([key, value]) => isControlPlaneLabel(key, value));
 }
 
 export function isWindows(node: Node): boolean {

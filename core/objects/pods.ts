@@ -1,4 +1,5 @@
-import type { KubeObject, OwnerReference, Pod } from './kinds.js';
+import type { KubeObject, OwnerReference, Pod, PodDisruptionBudget } from './kinds.js';
+import { matchesSelector } from './selectors.js';
 
 /** The priority of `system-cluster-critical`, the lower of the two built-in classes. */
 const CRITICAL_PRIORITY = 2_000_000_000;
@@ -46,4 +47,9 @@ export function isSlipway(pod: Pod): boolean {
 /** Whether a drain has to remove this pod. The others belong to the node, or have nothing left to lose. */
 export function mustLeave(pod: Pod): boolean {
   return !isFinished(pod) && !isMirror(pod) && !isDaemon(pod);
+}
+
+export function pdbsCovering(pod: Pod, pdbs: PodDisruptionBudget[]): PodDisruptionBudget[] {
+  const { namespace, labels } = pod.metadata;
+  return pdbs.filter((pdb) => pdb.metadata.namespace === namespace && matchesSelector(pdb.spec.selector, labels));
 }

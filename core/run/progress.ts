@@ -1,9 +1,9 @@
 // Where a run stands on one cluster. The cluster workflow carries this, and nothing else, from history to history.
 import type { Timestamp } from '../duration.js';
 import type { Policy } from '../fleet/model.js';
-import type { HealthBaseline } from '../health.js';
 import type { Wave } from '../order.js';
 import { describeVersion, isUntested, type NodeVersion } from '../versions.js';
+import type { HealthBaseline } from '../well/notes.js';
 import { haltsRun, type NodeSummary, type Outcome } from './node.js';
 
 export type Counts = Partial<Record<Outcome, number>>;

@@ -1,8 +1,8 @@
 // What the rollout and cluster workflows take, publish and return.
 import { type Timestamp, timestamp } from '../duration.js';
 import type { Stage } from '../fleet/model.js';
-import type { HealthBaseline } from '../health.js';
 import type { NodeVersion } from '../versions.js';
+import type { HealthBaseline } from '../well/notes.js';
 import type { Mandate, NodeSummary } from './node.js';
 import type { ClusterProgress, Counts, InFlight } from './progress.js';
 import type { Approval, Order, RunRequest, Wait } from './request.js';

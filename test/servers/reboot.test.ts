@@ -184,18 +184,6 @@ it('holds a drained node out of service, with no reboot, until it is released', 
   expect((await scene.cli('status')).stdout).not.toContain('slipway release');
 });
 
-it('reports a node that is deleted under it as gone, frees its place and goes on', async () => {
-  const scene = await sceneOf(['a', 'b']);
-  const machine = cluster.machines.get('a');
-  machine.behaviour.neverReturns = true;
-  const run = await scene.start();
-  await eventually(() => !machine.up);
-  await cluster.machines.remove('a');
-
-  expect(statesOf(await scene.result(run))).toEqual({ a: 'gone', b: 'done' });
-  expect((await ledgerOf(cluster)).places).toEqual({});
-});
-
 it('frees the place of a quarantined node that an operator deletes', async () => {
   const scene = await sceneOf(['a'], { reboot: { timeout: '500ms' } });
   cluster.machines.get('a').behaviour.neverReturns = true;

@@ -44,7 +44,7 @@ const RECORDERS: { [Name in ActivityStep]?: (record: NodeRecord, result: ResultO
     warnings: [...record.warnings, ...(result.warnings ?? [])],
   }),
   reboot: () => ({ reboot: 'requested' }),
-  verify: (_, after) => ({ reboot: 'confirmed', after }),
+  verify: (_, { uid: __, ...after }) => ({ reboot: 'confirmed', after }),
   restore: (record, result) => ({
     // A release puts back a node that another record's drain emptied.
     ...(result.drained && record.steps.some(({ name }) => name === 'evict') && drained(record, result.drained)),

@@ -1,5 +1,7 @@
+import { patched } from '@temporalio/workflow';
 import { drain } from '../../core/drain.js';
 import type { NodeInput, NodeRecord } from '../../core/run/node.js';
+import { activity } from '../activities.js';
 import { check, resume } from './check.js';
 import { mayHaveSentReboot, park, restore, undo } from './endings.js';
 import { type Action, perform } from './perform.js';
@@ -36,7 +38,7 @@ async function takeOut(node: NodeRun): Promise<void> {
 
 async function bringBack(node: NodeRun): Promise<Ending> {
   try {
-    await node.step('verify');
+    node.job.uid = (await node.step('verify')).uid ?? node.job.uid;
     for (const hook of node.hooks.afterReboot) await node.step('after-reboot', hook);
   } catch (error) {
     return park(node, 'quarantined', error);
@@ -46,7 +48,10 @@ async function bringBack(node: NodeRun): Promise<Ending> {
 
 async function hold(node: NodeRun): Promise<Ending> {
   try {
-    await node.unlessStopped(() => takeOut(node));
+    await node.unlessStopped(async () => {
+      await takeOut(node);
+      if (patched('hold-awaits-moved-pods')) await activity('awaitMoved', { summary: 'the moved pods' })(node.job);
+    });
   } catch (error) {
     return undo(node, error);
   }

@@ -2,9 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { nextTier, podsInTheWay } from '../../../core/drain.js';
 import { formatDuration, HOUR, parseDuration } from '../../../core/duration.js';
-import { findRegressions, measureHealth } from '../../../core/health.js';
-import { newMark, readMark } from '../../../core/mark.js';
-import type { Workload } from '../../../core/objects/kinds.js';
+import { readMark } from '../../../core/mark.js';
 import { refOf } from '../../../core/objects/pods.js';
 import { markdownText, plainText } from '../../../core/text.js';
 import { isUntested } from '../../../core/versions.js';
@@ -38,25 +36,6 @@ describe('a drain', () => {
     expect(podsInTheWay(node('a', { ready }), [pod('p', metadata)], [], Date.parse('2027-06-01'))).toHaveLength(
       inTheWay,
     );
-  });
-});
-
-describe('the built-in gates', () => {
-  const web = (ready: number) =>
-    ({ metadata: pod('web').metadata, spec: { replicas: 4 }, status: { readyReplicas: ready } }) as Workload;
-  const workloads = [{ kind: 'Deployment', namespace: 'default', name: 'web', ready: 3, podsHere: 1 }];
-  const mark = JSON.stringify({ ...newMark({ id: '', workflowId: '', run: '' }, ''), workloads });
-  const ours = node('a', { ready: false, annotations: { 'slipway/maintenance': mark } });
-  const health = (ready: number, nodes = [node('a')]) =>
-    measureHealth({ nodes, deployments: [web(ready)], statefulSets: [], daemonSets: [] });
-
-  it.each([
-    ['what was already broken', health(3), []],
-    ['what our own node explains', health(2, [ours]), []],
-    ['more than our own node explains', health(1, [ours]), ['Deployment default/web lacks 2 ready pods']],
-    ['a node that has gone down', health(3, [node('a', { ready: false })]), ['node a is NotReady']],
-  ])('judge %s', (_, now, regressions) => {
-    expect(findRegressions(health(3), now)).toEqual(regressions);
   });
 });
 

@@ -256,7 +256,10 @@ describe('does not wait', () => {
 
     const run = await scene.startMaintaining(['a']);
     await scene.until(run, (status) => /the API server/.test(waitOf(status, 'a')));
-    const away = cluster.faults.answer({ when: () => scene.logged.some((line) => line.activity === 'after-reboot') }, 503);
+    const away = cluster.faults.answer(
+      { when: () => scene.logged.some((line) => line.activity === 'after-reboot') },
+      503,
+    );
     warmingUp.remove();
     await eventually(() => away.hits.length > 20);
     away.remove();

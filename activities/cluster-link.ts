@@ -6,8 +6,9 @@ import { KubeApi } from '../kubernetes/api/client.js';
 import { loadAccess } from '../kubernetes/api/kubeconfig.js';
 import { LedgerStore } from '../kubernetes/ledger-store.js';
 import { ClusterView } from '../kubernetes/view.js';
-import type { Call, Provider, TerminationQueue } from '../providers/provider.js';
-import { loadProvider, providerSettingsFor, terminationsOf } from '../providers/registry.js';
+import type { ListedBalancer } from '../providers/descriptor.js';
+import type { Call, LoadBalancers, Provider, TerminationQueue } from '../providers/provider.js';
+import { cloudOf, loadBalancers, loadProvider, providerSettingsFor, terminationsOf } from '../providers/registry.js';
 import type { Step } from './step.js';
 
 export interface LinkOptions {
@@ -36,6 +37,7 @@ export class ClusterLink {
   readonly #atStart: Cluster;
   readonly #custom: Provider | undefined;
   readonly #providers = new Map<string, Promise<Provider>>();
+  #listed?: Promise<[string, ListedBalancer][]>;
   #terminations?: Promise<TerminationQueue>;
 
   constructor(fleet: () => Fleet, cluster: Cluster, options: LinkOptions = {}) {
@@ -56,11 +58,13 @@ export class ClusterLink {
 
   /** Whether the file has changed in what stays as it was at the start. */
   get needsRestart(): boolean {
-    const fixed = ({ context, kubeconfig, ledgerNamespace, provider }: Cluster) => ({
+    const fixed = ({ context, kubeconfig, ledgerNamespace, provider, balancers, cloudBalancers }: Cluster) => ({
       context,
       kubeconfig,
       ledgerNamespace,
       provider,
+      balancers,
+      cloudBalancers,
     });
     return !isDeepStrictEqual(fixed(this.settings), fixed(this.#atStart));
   }
@@ -77,6 +81,22 @@ export class ClusterLink {
     const provider = this.#providers.get(settings.type) ?? loadProvider(settings, context);
     this.#providers.set(settings.type, provider);
     return provider;
+  }
+
+  /** The provider's own balancers or, where it has none, those of the cloud that the node runs in. */
+  async platformFor(node: Node): Promise<{ name: string; balancers: LoadBalancers } | undefined> {
+    const cloud = this.#atStart.cloudBalancers === false ? undefined : cloudOf(node);
+    for (const settings of [providerSettingsFor(this.#atStart, node), cloud]) {
+      const balancers = (await this.loadProvider(settings))?.balancers;
+      if (balancers) return { name: this.#custom || !settings ? 'its provider' : settings.type, balancers };
+    }
+    return undefined;
+  }
+
+  /** The fleet file's balancers as they were at the start, each by the name that its targets carry. */
+  listedBalancers(): Promise<[string, ListedBalancer][]> {
+    this.#listed ??= loadBalancers(this.#atStart, { cluster: this.name, api: this.api, env: this.env });
+    return this.#listed;
   }
 
   terminations(): Promise<TerminationQueue> | undefined {

@@ -22,6 +22,10 @@ export const targetSchema = stored({
   healthy: z.boolean(),
   /** Somebody else had already deregistered it. We wait for its drain, and do not put it back. */
   departing: z.boolean().optional(),
+  /** Which of the node's balancers holds it. Slipway fills this in; with none, it is the provider's. */
+  source: z.string().optional(),
+  /** Whatever else its source must remember of how it stood. */
+  asFound: z.record(z.string(), z.unknown()).optional(),
 });
 
 /** One execution of a node workflow. Only the owner may write, which fences out every earlier one. */
@@ -90,6 +94,8 @@ export const markSchema = stored({
     workloads: z.array(workloadSchema),
     budgets: z.record(z.string(), z.number()),
   }).optional(),
+  /** The pods that were asked to leave before the balancers, so that another node serves their Service. */
+  movedFirst: names.optional(),
   deregisteredAt: z.string().optional(),
   drain: stored({
     pods: names,

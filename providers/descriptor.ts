@@ -30,8 +30,11 @@ export interface Descriptor<Settings extends ProviderSettings = ProviderSettings
 
 /** What an entry of a cluster's `balancers` can name. */
 export interface BalancerDescriptor<Settings extends ProviderSettings = ProviderSettings> extends Kind<Settings> {
-  load(settings: Settings, context: LoadContext): Promise<{ balancers: LoadBalancers } & Pick<Provider, 'diagnose'>>;
+  /** One for each instance, by a name that stays the same from worker to worker. */
+  load(settings: Settings, context: LoadContext): Promise<Record<string, ListedBalancer>>;
 }
+
+export type ListedBalancer = LoadBalancers & Pick<Provider, 'diagnose'>;
 
 export interface Terminations {
   /** Clusters that name the same queue share one reader. */

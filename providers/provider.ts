@@ -9,7 +9,7 @@ import type { Notes } from '../kubernetes/ledger-store.js';
 
 export interface Provider {
   machines: Machines;
-  /** With none, Slipway sets the exclude label, waits the configured time, and reports the wait as unverified. */
+  /** Drained beside the fleet file's `balancers`. Where no API can tell, Slipway sets the exclude label and waits. */
   balancers?: LoadBalancers;
   /** With none, `add-node` is not available. */
   supply?: NodeSupply;
@@ -67,6 +67,8 @@ export interface LoadBalancers {
   register(node: Node, targets: Target[], call: Call): Promise<void>;
   /** Where `absent` does not prove that connections have ended: the further wait, unless the policy sets one. */
   unverifiedDrain?: Millis;
+  /** Matches the host names of its balancers, as a Service's status shows them. Those need no timed wait. */
+  hostNames?: RegExp;
   /** The balancers that still send to these pod addresses directly, or are draining them. */
   podTargets?(node: Node, addresses: string[], call: Call): Promise<{ balancer: string; drainTime: Millis }[]>;
   /** Health-probe settings of the balancers in front of these nodes, by probe name, for the inventory. */

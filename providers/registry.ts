@@ -10,14 +10,15 @@ import type { Rule } from '../core/rights.js';
 import { aws } from './aws/descriptor.js';
 import { azure } from './azure/descriptor.js';
 import { command } from './command/descriptor.js';
-import type { BalancerDescriptor, Descriptor, LoadContext, Terminations } from './descriptor.js';
+import type { BalancerDescriptor, Descriptor, ListedBalancer, LoadContext, Terminations } from './descriptor.js';
+import { haproxy } from './haproxy/descriptor.js';
 import { ownModule } from './module/descriptor.js';
 import { pod } from './pod/descriptor.js';
 import type { Provider } from './provider.js';
 
 export const REGISTRY: { providers: Descriptor[]; balancers: BalancerDescriptor[] } = {
   providers: [aws, azure, command, pod, ownModule],
-  balancers: [],
+  balancers: [haproxy],
 };
 
 export function loadProvider(settings: ProviderSettings, context: LoadContext): Promise<Provider> {
@@ -30,6 +31,14 @@ export function declared<Key extends keyof Descriptor>(key: Key): NonNullable<De
 }
 
 /** For a provider that is named with no fleet file. */
+export async function loadBalancers(cluster: Cluster, context: LoadContext): Promise<[string, ListedBalancer][]> {
+  const loaded = cluster.balancers.map(async (settings) => {
+    const instances = Object.entries(await kindOf(REGISTRY.balancers, settings).load(settings, context));
+    return instances.map(([name, instance]): [string, ListedBalancer] => [`${settings.type} ${name}`, instance]);
+  });
+  return (await Promise.all(loaded)).flat();
+}
+
 export function defaultSettings(type: string): ProviderSettings {
   const usable = declared('settings').flatMap((it) => it.safeParse({ type: it.shape.type.value }).data ?? []);
   const found = usable.find((settings) => settings.type === type);

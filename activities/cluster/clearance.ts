@@ -8,7 +8,7 @@ import type { Override } from '../../core/run/request.js';
 import type { HealthBaseline } from '../../core/well/notes.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
-import { balancersOf, factsOf } from './facts.js';
+import { factsOf, trafficOf } from './facts.js';
 import { watchHealth } from './health.js';
 
 export interface Candidate {
@@ -72,7 +72,7 @@ async function estimate(link: ClusterLink, step: Step, { node: name, policy }: C
   const node = state.nodes.find((candidate) => nameOf(candidate) === name);
   if (!node) return 0;
   const facts = await factsOf(link, node, { policy, named: true });
-  return new Planner(state).plan(name, { ...facts, balancers: await balancersOf(link, step, node) }).estimate;
+  return new Planner(state).plan(name, { ...facts, ...(await trafficOf(link, step, node)) }).estimate;
 }
 
 function fingerprint({ closures }: Calendar): string {

@@ -4,8 +4,11 @@ import type { Policy } from '../../core/fleet/model.js';
 import { DEFAULT_AVAILABLE_BELOW } from '../../core/memory/threshold.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { isWindows } from '../../core/objects/nodes.js';
+import { nameOf } from '../../core/objects/pods.js';
 import type { NodeFacts } from '../../core/plan/model.js';
+import { isExcluded, isLocal, leadsTo, type Service, strandedBy } from '../../core/services.js';
 import { noProvider } from '../../providers/registry.js';
+import { listServices, NodeBalancers } from '../balancers.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { measureWindowsNodes } from '../memory/measure.js';
 import type { Step } from '../step.js';
@@ -34,10 +37,26 @@ async function memoryFactsOf(link: ClusterLink): Promise<NodeFacts['memory']> {
   return { availableBelow, measurements: await measureWindowsNodes(link) };
 }
 
-export async function balancersOf(link: ClusterLink, step: Step, node: Node): Promise<NodeFacts['balancers']> {
+export type Traffic = Pick<NodeFacts, 'balancers' | 'unseen' | 'stranded'>;
+
+/** What sends requests to the node. `services` spares a plan of many nodes a list for each. */
+export async function trafficOf(link: ClusterLink, step: Step, node: Node, services?: Service[]): Promise<Traffic> {
+  const [balancers, all] = await Promise.all([NodeBalancers.of(link, step, node), services ?? listServices(link)]);
   const provider = await link.providerFor(node);
   // A node that the provider cannot act on may have no identity to look for.
-  if (provider?.machines.obstacle?.(node)) return undefined;
-  const targets = await provider?.balancers?.find(node, link.call(step));
-  return targets?.map(({ balancer, drainTime, lastHealthy }) => ({ name: balancer, drainTime, lastHealthy }));
+  if (provider?.balancers && provider.machines.obstacle?.(node)) return {};
+  const targets = await balancers.find();
+  const excluded = all.some(isLocal) ? (await link.view.nodes.items()).filter(isExcluded).map(nameOf) : undefined;
+  const stranded = excluded ? strandedBy(nameOf(node), all, await link.view.pods.items(), excluded) : [];
+  const known = targets.map((target) => ({
+    name: target.balancer,
+    drainTime: target.drainTime,
+    // For such a Service, moving a pod makes another target healthy.
+    lastHealthy: target.lastHealthy && !stranded.some((service) => leadsTo(service, target)),
+  }));
+  return {
+    balancers: balancers.areKnown ? known : undefined,
+    unseen: balancers.unseen(all, targets).map(nameOf),
+    stranded,
+  };
 }

@@ -10,17 +10,18 @@ import type { Node, Pod } from '../../core/objects/kinds.js';
 import { nameOf } from '../../core/objects/pods.js';
 import { matchesSelector, parseSelector } from '../../core/objects/selectors.js';
 import { orderNodes, type Wave } from '../../core/order.js';
-import type { NodeFacts, NodePlan } from '../../core/plan/model.js';
+import type { NodePlan } from '../../core/plan/model.js';
 import { describeReason } from '../../core/reason.js';
 import type { RunRequest } from '../../core/run/request.js';
 import { policyFor, stagesFor } from '../../core/run/stages.js';
 import { didYouMean, listSome } from '../../core/text.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
+import { listServices } from '../balancers.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
 import { findUnwaitedTargets } from '../steps/pod-targets.js';
 import { chooseNodes } from './choose.js';
-import { balancersOf, factsOf } from './facts.js';
+import { factsOf, type Traffic, trafficOf } from './facts.js';
 import { planEach } from './plan-each.js';
 
 export type PlanRequest = Pick<RunRequest, 'kind' | 'selection' | 'hold' | 'overrides'>;
@@ -56,7 +57,7 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
 
   const factsFor = async (node: Node) => ({
     ...(await factsOf(link, node, { policy, named: request.selection.nodes?.includes(nameOf(node)) ?? false })),
-    balancers: traffic.get(nameOf(node))?.balancers,
+    ...traffic.get(nameOf(node))?.facts,
   });
   const plans = await planEach(state, due, factsFor, step.signal);
   for (const plan of plans.values()) {
@@ -86,19 +87,24 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
 
 /** A plan is still worth having without cloud credentials, so the first failure becomes a caveat. */
 async function findTraffic(link: ClusterLink, step: Step, nodes: Node[], pods: Pod[], unchecked: string[]) {
-  const found = new Map<string, Pick<NodeFacts, 'balancers'> & Pick<NodePlan, 'warnings'>>();
+  const found = new Map<string, { facts: Traffic } & Pick<NodePlan, 'warnings'>>();
   const podsByNode = groupBy(pods, ({ spec }) => spec.nodeName);
   let failure: string | undefined;
+  const services = await listServices(link).catch((error) => {
+    if (!hasCode(error, 403)) throw error;
+    unchecked.push('services, which RBAC does not let this user list');
+    return [];
+  });
   await pLimit(LOOKUPS_AT_ONCE).map(nodes, async (node) => {
     // A provider that is set up wrongly is the operator's to mend first, so that error is let through.
     await link.providerFor(node);
     if (failure) return;
     try {
-      const balancers = await balancersOf(link, step, node);
+      const facts = await trafficOf(link, step, node, services);
       const own = podsByNode.get(nameOf(node)) ?? [];
       found.set(nameOf(node), {
-        balancers,
-        warnings: balancers ? await findUnwaitedTargets(link, step, node, own) : [],
+        facts,
+        warnings: facts.balancers ? await findUnwaitedTargets(link, step, node, own) : [],
       });
     } catch (error) {
       failure ??= messageOf(error);

@@ -3,7 +3,6 @@ import { messageOf } from '../../core/errors.js';
 import { factsOfNodes, imagesOf, type Reading } from '../../core/inventory/model.js';
 import type { Node, Workload } from '../../core/objects/kinds.js';
 import { pathOf } from '../../kubernetes/paths.js';
-import type { Provider } from '../../providers/provider.js';
 import { declared } from '../../providers/registry.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
@@ -47,10 +46,10 @@ async function readAddOns({ api }: ClusterLink, { signal }: Step): Promise<Recor
 }
 
 async function readProbes(link: ClusterLink, step: Step, nodes: Node[]): Promise<Record<string, string>> {
-  const providers: (Provider | undefined)[] = await Promise.all(nodes.map((node) => link.providerFor(node)));
-  const probes = [...new Set(providers)].map((provider) => {
-    const own = nodes.filter((_, index) => providers[index] === provider);
-    return provider?.balancers?.probes?.(own, link.call(step));
+  const all = await Promise.all(nodes.map(async (node) => (await link.platformFor(node))?.balancers));
+  const probes = [...new Set(all)].map((balancers) => {
+    const own = nodes.filter((_, index) => all[index] === balancers);
+    return balancers?.probes?.(own, link.call(step));
   });
   return Object.assign({}, ...(await Promise.all(probes)));
 }

@@ -9,7 +9,7 @@ import { type Reason, reasonFor } from '../../core/reason.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { editNode, unlessGone } from '../../kubernetes/marks.js';
 import { pathOf } from '../../kubernetes/paths.js';
-import { balancersOf } from '../cluster/facts.js';
+import { trafficOf } from '../cluster/facts.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { atMostOnce, insist, type Step, TimedOutError, waitFor } from '../step.js';
 import { amendAdded, findAdded, markTemporary, readAdded, supplyFor } from './added-node.js';
@@ -38,7 +38,7 @@ export async function addNode(link: ClusterLink, step: Step, job: NodeJob): Prom
     if (!isTemporary(added)) await markTemporary(link, name, job.node).catch(unlessGone(name));
     const isStarting = added.spec.taints?.some(({ key }) => !like.spec.taints?.some((taint) => taint.key === key));
     if (!isReady(added) || isStarting) return `temporary node ${name} to be ready for pods`;
-    const alone = (await balancersOf(link, step, like))?.find(({ lastHealthy }) => lastHealthy);
+    const alone = (await trafficOf(link, step, like)).balancers?.find(({ lastHealthy }) => lastHealthy);
     return alone && `temporary node ${name} to be healthy in ${alone.name}`;
   });
   await awaitRoom(link, step, job, name);

@@ -9,7 +9,7 @@ import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { type Boot, bootOf } from '../../core/versions.js';
 import { readNode, setEntry } from '../../kubernetes/marks.js';
 import { listPodsOn } from '../../kubernetes/view.js';
-import { balancersOf, factsOf } from '../cluster/facts.js';
+import { factsOf, trafficOf } from '../cluster/facts.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
 
@@ -23,7 +23,7 @@ export interface Checked {
 export async function check(link: ClusterLink, step: Step, job: NodeJob): Promise<Checked> {
   const { node, planner, ledger } = await lookAfresh(link, job);
   const facts = { ...(await factsOf(link, node, job)), placed: Object.keys(ledger.places) };
-  const plan = planner.plan(job.node, { ...facts, balancers: await balancersOf(link, step, node) });
+  const plan = planner.plan(job.node, { ...facts, ...(await trafficOf(link, step, node)) });
 
   if (plan.verdict === 'ready' && ownPlace(ledger, job)) {
     const calendar = calendarOf(link.settings, ledger.freezes, job.overrides);

@@ -1,61 +1,104 @@
 import { MINUTE, timestamp } from '../../core/duration.js';
 import { type Ledger, ownPlace, type Place } from '../../core/ledger.js';
-import type { Target } from '../../core/mark.js';
+import type { Mark, Target } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { EXCLUDE_LABEL } from '../../core/objects/nodes.js';
-import { reasonFor } from '../../core/reason.js';
-import { type BalancerWait, type NodeJob, StandDownError } from '../../core/run/node.js';
+import { nameOf } from '../../core/objects/pods.js';
+import type { BalancerWait, NodeJob } from '../../core/run/node.js';
+import { isLocal, timedWait } from '../../core/services.js';
 import { listSome } from '../../core/text.js';
 import { editOwned, type Owned, readOwned, setFlag } from '../../kubernetes/marks.js';
-import type { LoadBalancers, TargetState } from '../../providers/provider.js';
+import { describeTarget, type FoundTarget, isRegistered, listServices, NodeBalancers } from '../balancers.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor, waitOut } from '../step.js';
 import { standDownIfFrozen } from './freeze.js';
+import { findStranded, lastTarget, mayStrand, serveElsewhere } from './serve-elsewhere.js';
 
 const LONGEST_TURN = 2 * MINUTE;
 
-/** Sets the exclude label, so that no controller puts the node back, and then tells the cloud. Returns the balancers. */
+/** Sets the exclude label, so that no controller puts the node back, and then tells its balancers. Returns their names. */
 export async function deregister(link: ClusterLink, step: Step, job: NodeJob): Promise<string[]> {
   const found = await readOwned(link.api, job);
-  const balancers = (await link.providerFor(found.node))?.balancers;
   // With the machine going anyway, a search that is slow or fails must not keep a controller from draining it.
   if (job.terminatesAt !== undefined) await editOwned(link.api, job, (ours) => setFlag(ours, 'labels', EXCLUDE_LABEL));
-  if (balancers) await takeTurn(link, step, job);
-  // An earlier attempt's list stands: by now the cloud may no longer show those targets.
-  const targets = found.mark.targets ?? (balancers ? await findTargets(link, step, job, found.node, balancers) : []);
+  const [balancers, services] = await Promise.all([NodeBalancers.of(link, step, found.node), listServices(link)]);
+  const guardsServices = !found.mark.targets && mayStrand(job, found.node, services);
+  if (guardsServices) await serveElsewhere(link, step, job, found, { balancers, services });
 
-  const { node } = await editOwned(link.api, job, (ours) => {
+  const hasTurn = balancers.areKnown || services.some(isLocal);
+  if (hasTurn) await takeTurn(link, step, job);
+  const [stranded] = guardsServices ? (await findStranded(link, job.node, services)).stranded : [];
+  if (stranded) throw lastTarget(job, nameOf(stranded));
+  // An earlier attempt's list stands: by now a balancer may no longer show those targets, or not as they were.
+  const targets = found.mark.targets ?? unlessLast(job, await balancers.find());
+
+  await editOwned(link.api, job, (ours) => {
     ours.mark.targets ??= targets;
     ours.mark.deregisteredAt ??= timestamp();
     setFlag(ours, 'labels', EXCLUDE_LABEL);
   });
-  if (balancers && targets.length > 0) await balancers.deregister(node, targets, link.call(step));
-  if (targets.length === 0 || job.remedies?.skipBalancerWait) await endTurn(link, job, balancers);
+  await balancers.deregister(targets);
+  if (hasTurn && (targets.length === 0 || job.remedies?.skipBalancerWait)) await endTurn(link, job);
   return [...new Set(targets.map(describeTarget))];
 }
 
-/** Waits until no balancer sends to the node. Only the API's own word counts as drained. */
+/** Waits until no balancer sends to the node: for each API's own word, and for the timed wait beside them. */
 export async function waitForDrain(link: ClusterLink, step: Step, job: NodeJob): Promise<BalancerWait> {
-  if (job.remedies?.skipBalancerWait) return 'skipped';
+  const start = Date.now();
   const ours = await readOwned(link.api, job);
-  const balancers = (await link.providerFor(ours.node))?.balancers;
-  const { wait } = job.policy.loadBalancers;
+  const { targets = [] } = ours.mark;
+  const balancers = await NodeBalancers.of(link, step, ours.node);
   const thawed = () => standDownIfFrozen(link, job);
-  const waitBlind = async (end: number): Promise<BalancerWait> => {
-    await waitOut(step, Math.min(end, lastCall(job)), 'connections to end, which no API can confirm', thawed);
-    return 'unverified';
-  };
+  await awaitTargets(link, step, job, ours, thawed);
 
-  if (!balancers) return waitBlind(Date.parse(ours.mark.deregisteredAt ?? timestamp()) + wait);
-  if (!ours.mark.targets?.length) return 'none';
-  await keepDrained(link, step, job, ours, thawed);
-  return balancers.unverifiedDrain === undefined
-    ? 'verified'
-    : waitBlind(Date.now() + (wait || balancers.unverifiedDrain));
+  const isSkipped = job.remedies?.skipBalancerWait;
+  const unseen = balancers.unseen(await listServices(link), targets);
+  const timed = timedWait(job.policy, unseen);
+  const afterwards = isSkipped ? [] : targets.flatMap((target) => balancers.sourceOf(target)?.unverifiedDrain ?? []);
+  const end = Math.max(
+    start + timed,
+    ...afterwards.map((wait) => Date.now() + (job.policy.loadBalancers.wait || wait)),
+  );
+  const through = unseen.length > 0 ? ` through ${listSome(unseen.map(nameOf))}` : '';
+  await waitOut(step, Math.min(end, lastCall(job)), `connections${through} to end, which no API can confirm`, thawed);
+
+  if (isSkipped) return 'skipped';
+  if (!balancers.areKnown || unseen.length > 0 || afterwards.length > 0) return 'unverified';
+  if (targets.length > 0) return 'verified';
+  return timed > 0 ? 'unverified' : 'none';
 }
 
-/** Returns once every recorded target has drained, deregistering again any that a controller has put back. */
-export async function keepDrained(
+/** The look before the reboot. A balancer may have forgotten the drain, or have gained a target on the node. */
+export async function keepDrained(link: ClusterLink, step: Step, job: NodeJob, ours: Owned): Promise<void> {
+  if (job.remedies?.skipBalancerWait) return;
+  const balancers = await NodeBalancers.of(link, step, ours.node);
+  const isSame = (a: Target, b: Target) =>
+    a.id === b.id && a.port === b.port && balancers.sourceOf(a) === balancers.sourceOf(b);
+  const newTo = ({ mark }: Owned, targets: Target[]) => targets.filter((a) => !mark.targets?.some((b) => isSame(a, b)));
+  const found = await balancers.find();
+  const added = unlessLast(
+    job,
+    found.filter((target) => newTo(ours, [target]).length > 0),
+  );
+  const record = (draft: Owned) => {
+    draft.mark.targets = [...(draft.mark.targets ?? []), ...newTo(draft, added)];
+  };
+  await awaitTargets(link, step, job, added.length > 0 ? await editOwned(link.api, job, record) : ours);
+}
+
+/** While the machine is down, a listed balancer that reloads would send to it again. The next look mends a failure. */
+export async function stayOut(link: ClusterLink, step: Step, job: NodeJob, node: Node, mark: Mark): Promise<void> {
+  const balancers = await NodeBalancers.of(link, step, node);
+  const listed = mark.targets?.filter((target) => balancers.sourceOf(target) !== balancers.platform) ?? [];
+  const states = await balancers.states(listed).catch(() => undefined);
+  const back = listed.filter((target) => isRegistered(states?.get(target)));
+  if (back.length === 0) return;
+  await readOwned(link.api, job);
+  await balancers.deregister(back).catch(() => {});
+}
+
+/** Returns once every recorded target has drained, deregistering again any that has come back. */
+async function awaitTargets(
   link: ClusterLink,
   step: Step,
   job: NodeJob,
@@ -63,45 +106,33 @@ export async function keepDrained(
   check?: () => Promise<void>,
 ): Promise<void> {
   const { targets = [] } = mark;
-  const balancers = (await link.providerFor(node))?.balancers;
-  if (!balancers || targets.length === 0 || job.remedies?.skipBalancerWait) return;
+  if (targets.length === 0 || job.remedies?.skipBalancerWait) return;
+  const balancers = await NodeBalancers.of(link, step, node);
   const longest = Math.max(...targets.map(({ drainTime }) => drainTime));
   const deadline = Math.min(Date.now() + longest + job.policy.loadBalancers.timeout, lastCall(job));
   const expectedAt = mark.deregisteredAt ? Date.parse(mark.deregisteredAt) + longest : undefined;
-  const next = 'Check the balancer, and whether a controller registers the node again.';
+  const next = 'Check the balancer for long connections, and whether a controller registers the node again.';
   let hasTurn = !mark.drain;
 
   await waitFor(step, { deadline, expectedAt, next }, async () => {
     await check?.();
-    const states = await balancers.states(node, targets, link.call(step));
-    const registered = targets.filter((_, index) => isRegistered(states[index]));
-    if (registered.length > 0) await balancers.deregister(node, registered, link.call(step));
-    else if (hasTurn) await endTurn(link, job, balancers);
+    const states = await balancers.states(targets);
+    const registered = targets.filter((target) => isRegistered(states.get(target)));
+    if (registered.length > 0) {
+      // After a `recover` the targets are back for good, and no longer this run's to take out.
+      await readOwned(link.api, job);
+      await balancers.deregister(registered);
+    } else if (hasTurn) await endTurn(link, job);
     hasTurn &&= registered.length > 0;
-    const pending = targets.filter((_, index) => states[index] !== 'absent' && states[index] !== 'deleted');
+    const pending = targets.filter((target) => states.get(target) !== 'absent' && states.get(target) !== 'deleted');
     return pending.length > 0 ? `balancer ${listSome(pending.map(describeTarget))} to drain` : undefined;
   });
 }
 
-export function describeTarget({ balancer, port }: Target): string {
-  return port === undefined ? balancer : `${balancer}:${port}`;
-}
-
-export function isRegistered(state: TargetState | undefined): boolean {
-  return state === 'healthy' || state === 'unhealthy' || state === 'unchecked';
-}
-
-async function findTargets(link: ClusterLink, step: Step, job: NodeJob, node: Node, balancers: LoadBalancers) {
-  const found = await balancers.find(node, link.call(step));
+function unlessLast(job: NodeJob, found: FoundTarget[]): Target[] {
   const last = found.find(({ lastHealthy }) => lastHealthy);
-  if (last && !job.remedies?.skipBalancerWait && job.terminatesAt === undefined) {
-    const message = `${last.balancer}: ${job.node} has become its last healthy target.`;
-    const remedy = 'Try again when another target is healthy.';
-    throw new StandDownError(
-      reasonFor({ code: 'last-target', permanent: false }, { subject: last.balancer, message, remedy }),
-    );
-  }
-  return found.map(({ lastHealthy: _, ...target }): Target => target);
+  if (last && !job.remedies?.skipBalancerWait && job.terminatesAt === undefined) throw lastTarget(job, last.balancer);
+  return found.map(({ lastHealthy: _, ...target }) => target);
 }
 
 /** Two nodes that look at once would each see the other as healthy, and leave the balancer empty between them. */
@@ -120,8 +151,7 @@ async function takeTurn(link: ClusterLink, step: Step, job: NodeJob): Promise<vo
   await waitFor(step, options, async () => tryIn(await link.watchedLedger()) ?? link.ledger.update(tryIn));
 }
 
-async function endTurn(link: ClusterLink, job: NodeJob, balancers: LoadBalancers | undefined): Promise<void> {
-  if (!balancers) return;
+async function endTurn(link: ClusterLink, job: NodeJob): Promise<void> {
   await link.ledger.update((ledger) => {
     delete ownPlace(ledger, job)?.leavingSince;
   });

@@ -82,5 +82,6 @@ export function requireCordoned(node: Node): Node {
 function recordPods({ node, mark }: Owned, pods: Pod[], volumes: string[], job: NodeJob): void {
   const leaving = podsInTheWay(node, pods, job.staying, Date.now());
   const addresses = leaving.flatMap(({ spec, status }) => (spec.hostNetwork ? [] : (status?.podIP ?? [])));
-  mark.drain ??= { pods: leaving.map(nameOf), addresses, deleted: [], staying: job.staying, volumes };
+  const names = [...new Set([...(mark.movedFirst ?? []), ...leaving.map(nameOf)])];
+  mark.drain ??= { pods: names, addresses, deleted: [], staying: job.staying, volumes };
 }

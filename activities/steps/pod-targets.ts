@@ -16,7 +16,7 @@ export async function waitForPodTargets(
   job: NodeJob,
   { node, mark }: Owned,
 ): Promise<void> {
-  const balancers = (await link.providerFor(node))?.balancers;
+  const balancers = (await link.platformFor(node))?.balancers;
   const addresses = mark.drain?.addresses ?? [];
   if (!balancers?.podTargets || addresses.length === 0 || job.remedies?.skipBalancerWait) return;
   const start = Date.now();
@@ -34,7 +34,7 @@ export async function waitForPodTargets(
 export async function findUnwaitedTargets(link: ClusterLink, step: Step, node: Node, pods: Pod[]): Promise<Reason[]> {
   const unwaited = pods.filter((pod) => !isFinished(pod) && (!mustLeave(pod) || pod.spec.hostNetwork));
   const addresses = [...new Set(unwaited.flatMap(({ status }) => status?.podIP ?? []))];
-  const balancers = addresses.length > 0 ? (await link.providerFor(node))?.balancers : undefined;
+  const balancers = addresses.length > 0 ? (await link.platformFor(node))?.balancers : undefined;
   const holding = (await balancers?.podTargets?.(node, addresses, link.call(step))) ?? [];
   return holding.map(({ balancer }) =>
     about(balancer, {

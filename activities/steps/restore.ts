@@ -12,7 +12,7 @@ import { type Step, waitFor } from '../step.js';
 import { lowerReplicas } from './add-replica.js';
 import { type Evicted, evictedSoFar } from './evict.js';
 import { freePlace } from './place.js';
-import { allowForRejoining, register } from './register.js';
+import { register } from './register.js';
 import { keepAddedNode, prepareRetirement, removeAddedNode } from './retire-node.js';
 import { throughRestart, vanished } from './return.js';
 import { removeTaint } from './taint.js';
@@ -21,7 +21,7 @@ import { awaitWell } from './well.js';
 /**
  * - `untouched`: no step has written to the node, and neither does the restore.
  * - `undo`: the work stopped early. Waits for the balancers, but not for workloads, which may be why it stopped.
- * - `released`: the same for a node that has long been out, so balancers that no API shows get their time too.
+ * - `released`: the same, for a node that has long been out.
  * - `maintained`: waits for all of these.
  * - `recover`: waits for nothing that it can do without.
  */
@@ -143,8 +143,7 @@ async function rejoin(
 ): Promise<void> {
   const isPatient = kind !== 'recover' || place?.added !== undefined;
   const waits = kind === 'maintained' || (isPatient && isReady(ours.node));
-  await register(link, step, ours, waits ? Date.now() + job.policy.restore.timeout : undefined);
-  if (waits && (kind === 'maintained' || kind === 'released')) await allowForRejoining(link, step, job, ours.node);
+  await register(link, step, job, ours, waits);
 }
 
 async function finish(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind, ours?: Owned): Promise<string[]> {

@@ -8,7 +8,7 @@ import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
 import { pathOf } from '../../kubernetes/paths.js';
 import { attempt, type Finding, failure, ok, warning } from './finding.js';
-import { checkBalancerWait, checkNodes, checkProviders } from './providers.js';
+import { checkBalancers, checkBalancerWait, checkNodes, checkProviders } from './providers.js';
 import { checkRights } from './rights.js';
 import { checkRivals } from './rivals.js';
 
@@ -32,7 +32,8 @@ async function examine(link: ClusterLink): Promise<Finding[]> {
     const { gitVersion } = await link.api.get<{ gitVersion: string }>('/version');
     return ok('API server', `It answers, and runs Kubernetes ${gitVersion}.`);
   });
-  if (reach.some(({ cause }) => cause)) return [...reach, ...(await checkProviders(link, undefined))];
+  if (reach.some(({ cause }) => cause))
+    return [...reach, ...(await checkProviders(link, undefined)), ...(await checkBalancers(link, []))];
 
   const nodes = link.api.list<Node>(pathOf('nodes'));
   const known = nodes.catch(() => undefined);
@@ -41,6 +42,7 @@ async function examine(link: ClusterLink): Promise<Finding[]> {
     attempt('Ledger', AGAIN, () => checkLedger(link)),
     attempt('Nodes', AGAIN, async () => checkNodes(link, await nodes)),
     known.then((found) => checkProviders(link, found)),
+    known.then((found) => checkBalancers(link, found ?? [])),
     attempt('Load balancers', AGAIN, async () => checkBalancerWait(link, (await known) ?? [])),
     attempt('Rivals', AGAIN, (signal) => checkRivals(link.api.until(signal))),
   ]);

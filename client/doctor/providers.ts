@@ -1,13 +1,15 @@
+import { listServices } from '../../activities/balancers.js';
+import { type Traffic, trafficOf } from '../../activities/cluster/facts.js';
 import type { ClusterLink } from '../../activities/cluster-link.js';
+import { plainStep } from '../../activities/step.js';
 import { groupBy } from '../../core/collections.js';
-import type { KubeObject, Node } from '../../core/objects/kinds.js';
+import { formatDuration } from '../../core/duration.js';
+import type { Node } from '../../core/objects/kinds.js';
 import { nameOf } from '../../core/objects/pods.js';
+import { isExcluded, timedWait, unseenServices } from '../../core/services.js';
 import { count, listSome } from '../../core/text.js';
-import { pathOf } from '../../kubernetes/paths.js';
 import { defaultSettings, noProvider, providerRightsOf, providerSettingsFor } from '../../providers/registry.js';
 import { attempt, type Finding, ok } from './finding.js';
-
-type Service = KubeObject & { spec: { type?: string } };
 
 /** With no `nodes`, as when the cluster is out of reach, settings and cloud credentials are still checked. */
 export async function checkProviders(link: ClusterLink, nodes: Node[] | undefined): Promise<Finding[]> {
@@ -45,18 +47,43 @@ export async function checkNodes(link: ClusterLink, nodes: Node[]): Promise<Find
   };
 }
 
-/** Where no API can tell when a node has drained, only the configured wait protects its connections. */
-export async function checkBalancerWait(link: ClusterLink, nodes: Node[]): Promise<Finding[]> {
-  if (link.settings.policy.loadBalancers.wait > 0) return [];
-  const providers = await Promise.all(nodes.map((node) => usableProvider(link, node)));
-  if (!providers.some((provider) => provider && !provider.balancers)) return [];
-  const services = (await link.api.list<Service>(pathOf('services'))).filter(
-    ({ spec }) => spec.type === 'LoadBalancer',
+/** The balancers that the provider's own check does not cover: the cloud's under another provider, and the listed ones. */
+export async function checkBalancers(link: ClusterLink, nodes: Node[]): Promise<Finding[]> {
+  const [first] = nodes;
+  const listed = (await link.listedBalancers()).map(([name, balancer]) =>
+    attempt(
+      `Balancer ${name}`,
+      `Mend clusters.${link.name}.balancers.`,
+      async (signal) => (await balancer.diagnose?.(nodes, link.call({ signal }))) ?? [],
+    ),
   );
-  if (services.length === 0) return [];
+  const ownsThem = first && (await usableProvider(link, first))?.balancers;
+  const fix = `Give the worker the cloud's credentials, or set clusters.${link.name}.cloudBalancers to false.`;
+  const cloud = attempt("The cloud's balancers", fix, async (signal) => {
+    const platform = first && !ownsThem && (await link.platformFor(first).catch(() => undefined));
+    if (!platform) return [];
+    await platform.balancers.find(first, link.call({ signal }));
+    return ok("The cloud's balancers", `Those of ${platform.name} can be read.`);
+  });
+  return (await Promise.all([...listed, cloud])).flat();
+}
+
+/** Where no API can tell when a node has drained, only the timed wait protects its connections. */
+export async function checkBalancerWait(link: ClusterLink, nodes: Node[]): Promise<Finding[]> {
+  const { policy } = link.settings;
+  const node = nodes.find((it) => !isExcluded(it));
+  if (policy.loadBalancers.wait > 0 || !node) return [];
+  const services = await listServices(link);
+  if (unseenServices(services, []).length === 0) return [];
+  // A balancer that does not answer has its own finding.
+  const { unseen = [] } = await trafficOf(link, plainStep(), node, services).catch((): Traffic => ({}));
+  if (unseen.length === 0) return [];
+  const wait = timedWait(policy, unseen);
   const message =
-    `Load balancers serve ${listSome(services.map(nameOf))}, and no API can tell when a node has left them. ` +
-    'With no wait, pods are evicted while requests still arrive.';
+    `Load balancers serve ${listSome(unseen)}, and no API can tell when a node has left them. ` +
+    (wait > 0
+      ? `The wait of ${formatDuration(wait)} is a guess.`
+      : 'With no wait, pods are evicted while requests still arrive.');
   const fix = `Set clusters.${link.name}.policy.loadBalancers.wait to the time that they need to drain, such as 60s.`;
   return [{ check: 'Load balancers', status: 'warning', message, fix }];
 }

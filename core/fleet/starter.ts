@@ -69,7 +69,7 @@ policy:
   maxUnavailable: 1 # nodes per cluster: a count or a percentage
   drain:
     remedies: [] # allowed ways past a blocked drain: add-replica, add-node, accept-downtime
-  # With the pod or command provider no API can tell when a node has left its load balancers, so give them time:
+  # Where no API can tell when a node has left a Service's load balancer, it gets 30s. Give it the time that it needs:
   # loadBalancers: { wait: 60s }
 
 # A rollout takes the stages in order. They are a guess from the contexts' names: check them.

@@ -2,6 +2,7 @@
 
 import { ACTIONS } from '../actions.js';
 import type { Remedy } from '../fleet/model.js';
+import { isMarked } from '../objects/nodes.js';
 import type { Reason } from '../reason.js';
 import { diagnose } from './diagnosis.js';
 import type { Drain } from './drain.js';
@@ -25,6 +26,18 @@ export function blockersOf({ left, rehearsal }: Solution, drain: Drain): Reason[
 
 function describe(snag: Snag, rehearsal: Rehearsal, drain: Drain): Reason[] {
   const { cluster } = drain.scene;
+  if (snag.kind === 'balancer' && snag.pods) {
+    const cause = `with externalTrafficPolicy: Local only this node serves it, and ${podNames(snag.pods)} cannot move without a gap.`;
+    const permanent = drain.snagsAtBest(rehearsal).has(snag.key) && !cluster.nodes.some(isMarked);
+    return [
+      about(snag.name, {
+        code: 'last-healthy-target',
+        cause,
+        remedy: 'Run one of its pods on another node.',
+        permanent,
+      }),
+    ];
+  }
   if (snag.kind === 'balancer') {
     const cause = "this node is the balancer's last healthy target, so it would have nowhere to send traffic.";
     const remedy = 'Bring another of its targets to health.';

@@ -1,6 +1,7 @@
 // How long a node should take. Each part is a typical figure, capped by the time-out that would end it.
 import { MINUTE, type Millis, SECOND } from '../duration.js';
 import { isWindows } from '../objects/nodes.js';
+import { timedWait } from '../services.js';
 import type { NodeFacts, Remedies } from './model.js';
 import { graceOf } from './pod-checks.js';
 import type { Rehearsal } from './rehearsal.js';
@@ -15,20 +16,16 @@ export function estimateOf(rehearsal: Rehearsal, remedies: Remedies, facts: Node
   const { action, drain, reboot, restore } = facts.policy;
   const eviction = Math.min(evictionTime(rehearsal), drain.timeout);
   const boot = Math.min(isWindows(rehearsal.scene.node) ? WINDOWS_BOOT : LINUX_BOOT, reboot.timeout);
-  const leaving = (remedies.skipBalancerWait ? 0 : balancerTime(facts)) + eviction;
-  const rejoining = facts.balancers ? 0 : facts.policy.loadBalancers.wait;
+  const timed = timedWait(facts.policy, facts.unseen);
+  const draining = remedies.skipBalancerWait ? [] : (facts.balancers ?? []).map(({ drainTime }) => drainTime);
+  const leaving = (facts.stranded?.length ? POD_START + timed : 0) + Math.max(timed, ...draining) + eviction;
   return (
     leaving +
     (remedies.addReplicas.length > 0 ? Math.min(POD_START, drain.timeout) : 0) +
     // The temporary node has to join, and later to leave in the same way.
     (remedies.addNode ? Math.min(NODE_JOIN, reboot.timeout) + leaving : 0) +
-    (action === 'reboot' ? boot + Math.min(RESTORE, restore.timeout) + rejoining : 0)
+    (action === 'reboot' ? boot + Math.min(RESTORE, restore.timeout) + timed : 0)
   );
-}
-
-function balancerTime({ balancers, policy }: NodeFacts): Millis {
-  if (!balancers?.length) return policy.loadBalancers.wait;
-  return Math.max(...balancers.map(({ drainTime }) => drainTime));
 }
 
 /** A round ends when its slowest pod has stopped; the next one also needs the replacements to have started. */

@@ -13,6 +13,7 @@ import type {
 } from '../objects/kinds.js';
 import type { ObjectRef } from '../objects/pods.js';
 import type { Obstacle, Reason } from '../reason.js';
+import type { Service } from '../services.js';
 
 /** Everything that the planner knows about a cluster. */
 export interface ClusterState {
@@ -37,6 +38,10 @@ export interface NodeFacts {
   now: number;
   /** The balancers that hold the node, or nothing where no API can tell. */
   balancers?: { name: string; drainTime: Millis; lastHealthy: boolean }[];
+  /** The LoadBalancer Services whose balancer no API shows. */
+  unseen?: string[];
+  /** The Services with `externalTrafficPolicy: Local` that this node alone serves. */
+  stranded?: Service[];
   /** For a Windows node: what the Windows kubelets report, and the threshold to judge it by. */
   memory?: { availableBelow: string; measurements: Measurements };
   /** The nodes that have a place in the budget. They are about to go, even if they carry no mark yet. */

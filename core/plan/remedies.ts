@@ -1,14 +1,14 @@
 // Chooses among the allowed remedies by trying them: one is used only if the rehearsal gets further with it.
 import { ACTIONS } from '../actions.js';
 import type { Remedy } from '../fleet/model.js';
-import type { Pod, Workload } from '../objects/kinds.js';
+import type { Pod, PodDisruptionBudget, Workload } from '../objects/kinds.js';
 import { allowsNone, budgetOf, membersOf, replicasOf } from './budget.js';
 import type { Cluster } from './cluster.js';
 import { diagnose } from './diagnosis.js';
 import type { Attempt, Drain } from './drain.js';
 import type { NodeFacts } from './model.js';
 import { type Rehearsal, UNPREPARED } from './rehearsal.js';
-import type { BudgetSnag, Snag } from './snags.js';
+import type { Snag } from './snags.js';
 
 /** `add-replica` adds at most this many pods, or doubles the Deployment if that is more. */
 const MOST_EXTRA_REPLICAS = 10;
@@ -59,9 +59,11 @@ function yields(snag: Snag, rehearsal: Rehearsal, drain: Drain): boolean {
 function withReplicas(drain: Drain, start: Attempt): Attempt {
   let best = start;
   for (const snag of start.snags) {
-    if (snag.kind !== 'budget' || !best.snags.some(({ key }) => key === snag.key)) continue;
-    for (const deployment of scalable(snag, best.rehearsal)) {
-      const better = raise(drain, best, snag, deployment);
+    if (snag.kind !== 'budget' && snag.kind !== 'balancer') continue;
+    if (!best.snags.some(({ key }) => key === snag.key)) continue;
+    const pdbs = snag.kind === 'budget' ? snag.pdbs : [];
+    for (const deployment of scalable(pdbs, snag.pods ?? [], best.rehearsal)) {
+      const better = raise(drain, best, pdbs, deployment);
       if (!better) continue;
       best = better;
       break;
@@ -71,8 +73,12 @@ function withReplicas(drain: Drain, start: Attempt): Attempt {
 }
 
 /** More pods of a failing workload would only fail too. */
-function scalable({ pdbs: [pdb, another], pods }: BudgetSnag, { after, scene: { cluster } }: Rehearsal): Set<Workload> {
-  if (!pdb || another || membersOf(pdb, cluster).some((pod) => after.healthOf(pod) === 'failing')) return new Set();
+function scalable(
+  [pdb, another]: PodDisruptionBudget[],
+  pods: Pod[],
+  { after, scene: { cluster } }: Rehearsal,
+): Set<Workload> {
+  if (another || (pdb && membersOf(pdb, cluster).some((pod) => after.healthOf(pod) === 'failing'))) return new Set();
   return new Set(pods.filter((pod) => canRunTwice(pod, cluster)).flatMap((pod) => cluster.deploymentOf(pod) ?? []));
 }
 
@@ -82,7 +88,7 @@ function canRunTwice(pod: Pod, cluster: Cluster): boolean {
 }
 
 /** The fewest extra replicas that open the budget, if any number does. */
-function raise(drain: Drain, from: Attempt, snag: BudgetSnag, deployment: Workload): Attempt | undefined {
+function raise(drain: Drain, from: Attempt, pdbs: PodDisruptionBudget[], deployment: Workload): Attempt | undefined {
   const { cluster } = drain.scene;
   const { addNode, raised: before } = from.rehearsal.preparation;
   const now = replicasOf(deployment);
@@ -90,7 +96,7 @@ function raise(drain: Drain, from: Attempt, snag: BudgetSnag, deployment: Worklo
   const most = Math.min(ceiling, now + Math.max(now, MOST_EXTRA_REPLICAS));
   for (let replicas = (before.get(deployment) ?? now) + 1; replicas <= most; replicas++) {
     const raised = new Map(before).set(deployment, replicas);
-    if (snag.pdbs.some((pdb) => allowsNone(budgetOf(pdb, cluster, raised)))) continue;
+    if (pdbs.some((pdb) => allowsNone(budgetOf(pdb, cluster, raised)))) continue;
     const attempt = drain.attempt({ addNode, raised });
     if (!attempt.rehearsal.extrasFit) return undefined;
     if (attempt.snags.length < from.snags.length) return attempt;

@@ -2,7 +2,9 @@
 
 import { groupBy } from '../collections.js';
 import type { Pod, PodDisruptionBudget } from '../objects/kinds.js';
+import { isMarked } from '../objects/nodes.js';
 import { nameOf } from '../objects/pods.js';
+import { isExcluded, type Service, serves } from '../services.js';
 import { namespaceOf } from './cluster.js';
 import type { NodeFacts } from './model.js';
 import type { Rehearsal } from './rehearsal.js';
@@ -10,7 +12,8 @@ import { isTemporalServer } from './vital.js';
 
 /** `key` tells the same snag in two rehearsals, although the pods that it holds may differ. */
 export type Snag = BudgetSnag | ({ key: string } & ({ kind: 'temporal' | 'returning'; pods: Pod[] } | BalancerSnag));
-type BalancerSnag = { kind: 'balancer'; name: string };
+/** With `pods`, it is a Local Service that only they serve. */
+type BalancerSnag = { kind: 'balancer'; name: string; pods?: Pod[] };
 
 export interface BudgetSnag {
   kind: 'budget';
@@ -19,7 +22,7 @@ export interface BudgetSnag {
   pods: Pod[];
 }
 
-export function snagsOf(rehearsal: Rehearsal, { balancers = [] }: NodeFacts): Snag[] {
+export function snagsOf(rehearsal: Rehearsal, { balancers = [], stranded = [] }: NodeFacts): Snag[] {
   const { cluster } = rehearsal.scene;
   const perWorkload = (kind: 'temporal' | 'returning', pods: Pod[]): Snag[] =>
     [...groupBy(pods, (pod) => `${kind} ${cluster.subjectOf(pod)}`)].map(([key, own]) => ({ kind, key, pods: own }));
@@ -31,7 +34,23 @@ export function snagsOf(rehearsal: Rehearsal, { balancers = [] }: NodeFacts): Sn
     ...[...new Set(lastOfBalancers.map(({ name }) => name))].map(
       (name): Snag => ({ kind: 'balancer', key: `balancer ${name}`, name }),
     ),
+    ...stranded.flatMap((service) => serviceSnag(rehearsal, service)),
   ];
+}
+
+/** One pod has to serve elsewhere while another still serves here: an extra one, or one that its PDB lets go. */
+function serviceSnag({ scene, after, rounds, awaited, preparation }: Rehearsal, service: Service): Snag[] {
+  const { cluster, node } = scene;
+  const pods = cluster.podsOn(nameOf(node)).filter((pod) => serves(pod, service));
+  const isRaised = (pod: Pod) => [...preparation.raised.keys()].some((it) => it === cluster.deploymentOf(pod));
+  const mayGoFirst = (pod: Pod) =>
+    pods.length > 1 && rounds.some((it) => it.includes(pod)) && !cluster.budgetsOf(pod).some((pdb) => awaited.has(pdb));
+  const isServedElsewhere = after.moves.some(
+    ({ origin, node: host }) =>
+      pods.includes(origin) && (!isExcluded(host) || isMarked(host)) && (isRaised(origin) || mayGoFirst(origin)),
+  );
+  const name = nameOf(service);
+  return isServedElsewhere ? [] : [{ kind: 'balancer', key: `service ${name}`, name, pods }];
 }
 
 export function budgetSnags(rehearsal: Rehearsal): BudgetSnag[] {

@@ -62,7 +62,8 @@ export async function startHaproxy(backends: Backends): Promise<Haproxy> {
         .join('\n')}\n`,
     );
   const ask = (command: string) => text(connect(socket).end(`${command}\n`));
-  const worker = async () => /^Pid: (\d+)/m.exec(await ask('show info'))?.[1];
+  // Asked through the master, which takes orders only a moment after its worker does.
+  const worker = async () => /^Pid: (\d+)/m.exec(await text(connect(masterSocket).end('@1 show info\n')))?.[1];
 
   await configure(backends);
   const master = startProcess(program, ['-W', '-db', '-S', masterSocket, '-f', file]);
@@ -87,7 +88,7 @@ export async function startHaproxy(backends: Backends): Promise<Haproxy> {
     },
     log: master.log,
     stop: async () => {
-      await master.stop();
+      await master.stop(0);
       await folder.remove();
     },
   };

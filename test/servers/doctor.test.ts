@@ -118,6 +118,8 @@ it('reports every fault of a fleet at once, and exits by the gravest', async () 
   await patchNode(cluster, 'a', { metadata: { annotations: { 'slipway/maintenance': '{}' } } });
   const spec = { type: 'LoadBalancer', ports: [{ port: 80 }] };
   await cluster.api.create('/api/v1/namespaces/default/services', { metadata: { name: 'shop' }, spec });
+  const status = { loadBalancer: { ingress: [{ ip: '192.0.2.1' }] } };
+  await cluster.api.patch('/api/v1/namespaces/default/services/shop/status', { status });
   const scene = createScene({
     temporal,
     clusters: { metal: cluster, bare: cluster, typo: cluster, azure: cluster },

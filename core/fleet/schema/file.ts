@@ -50,6 +50,9 @@ const cluster = ({ providers, balancers }: Kinds) =>
     balancers: list(oneOf(balancers))
       .prefault([])
       .describe('Load balancers to drain, beside those that the cloud shows.'),
+    cloudBalancers: flag
+      .optional()
+      .describe("false leaves the cloud's balancers unasked where its API does not reboot the nodes."),
     ledgerNamespace: namespace.default('kube-system').describe("The namespace of Slipway's ConfigMap."),
     policy: policy.optional().describe("Overrides the stage's policy and the fleet's."),
     windows: list(window).prefault([]).describe('When nodes may be maintained. With none, at any time.'),

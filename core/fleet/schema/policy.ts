@@ -26,7 +26,11 @@ const drain = z.object({
 });
 
 const loadBalancers = z.object({
-  wait: duration.prefault('0s').describe('The wait where no API can tell when a node has drained.'),
+  wait: duration
+    .prefault('0s')
+    .describe(
+      'The least wait for a node to drain, and to rejoin. Unset, 30s where a Service has a balancer that no API shows.',
+    ),
   timeout: period.prefault('5m').describe('How long past its own drain delay a balancer may take.'),
 });
 
@@ -73,7 +77,8 @@ const complete = z.object({
   health: health.prefault({}).describe('What is checked between nodes and during a soak.'),
 });
 
-export type Policy = z.output<typeof complete>;
+/** `isZeroMeant` tells a wait of zero that the file asks for from the default one. */
+export type Policy = z.output<typeof complete> & { loadBalancers: { isZeroMeant?: true } };
 
 /** What one level of the file says about policy. */
 export type PolicyLayer = { [Key in keyof Policy]?: Partial<Policy[Key]> };
@@ -98,5 +103,6 @@ export function mergePolicies(layers: (PolicyLayer | undefined)[]): Policy {
   for (const [key, value] of layers.flatMap((layer) => Object.entries(structuredClone(layer) ?? {}))) {
     merged[key] = typeof value === 'object' ? { ...Object(merged[key]), ...value } : value;
   }
+  if (layers.some((layer) => layer?.loadBalancers?.wait === 0)) Object(merged.loadBalancers).isZeroMeant = true;
   return merged as Policy;
 }

@@ -27,6 +27,8 @@ export function awsBalancers(account: Account): Required<Omit<LoadBalancers, 'un
   }
 
   return {
+    hostNames: /\.elb\.([\w-]+\.)?amazonaws\.com(\.cn)?$/,
+
     async find(node, { signal }) {
       // A machine of another kind is in no instance group. With no provider ID at all, we cannot tell.
       if (node.spec.providerID && !instanceIdIn(node.spec.providerID)) return [];

@@ -10,6 +10,7 @@ import { type Boot, bootOf } from '../../core/versions.js';
 import type { Census } from '../../core/well/census.js';
 import { findLosses, type Standard } from '../../core/well/losses.js';
 import { standardOfMark } from '../../core/well/notes.js';
+import { steadinessSince } from '../../core/well/steadiness.js';
 import { editOwned, isSubject, readOwned, unlessGone } from '../../kubernetes/marks.js';
 import { followNode } from '../../kubernetes/view.js';
 import type { ClusterLink } from '../cluster-link.js';
@@ -43,6 +44,7 @@ function awaitReturn(link: ClusterLink, step: Step, job: NodeJob, mark: Mark, in
   let node: Node | undefined;
   let backSince: number | undefined;
   let isOnTrial = false;
+  const isSteady = steadinessSince(mark.since, timeout);
 
   return followNode(link.api, job.node, async (nodes, pods) => {
     const options = {
@@ -70,6 +72,7 @@ function awaitReturn(link: ClusterLink, step: Step, job: NodeJob, mark: Mark, in
       backSince ??= Date.now();
       const back = Date.now() - backSince;
       const census = await censusAround(link, { node, pods: await pods.items() }, standard, {
+        isSteady,
         isUnsettled: back <= settles,
       });
       const losses = findLosses({ nodes: standard.nodes }, census, []).map(({ what }) => what);

@@ -1,4 +1,5 @@
 // Asks the rule of wellness about one node: first what is well, and later what is not yet as well again.
+
 import { SECOND } from '../../core/duration.js';
 import { type Mark, readMark } from '../../core/mark.js';
 import type { Node, Pod } from '../../core/objects/kinds.js';
@@ -10,6 +11,7 @@ import { Census, keyOf, type Sight } from '../../core/well/census.js';
 import { type Maintenance, maintenanceOf, maintenancesIn } from '../../core/well/excuses.js';
 import { findLosses, type Standard } from '../../core/well/losses.js';
 import { noteWell, standardOfMark } from '../../core/well/notes.js';
+import { steadinessSince } from '../../core/well/steadiness.js';
 import { identify, readNode, readOwned } from '../../kubernetes/marks.js';
 import { followNode, listPodsOn } from '../../kubernetes/view.js';
 import { readWish } from '../../kubernetes/wishes.js';
@@ -46,7 +48,7 @@ export async function censusAround(
 /** After the uncordon, all that was noted has to be as well again. Returns warnings. */
 export async function awaitWell(link: ClusterLink, step: Step, job: NodeJob, mark: Mark): Promise<string[]> {
   const next = `See why. Then use slipway retry, or accept it with slipway release ${job.node}.`;
-  const census = await awaitStandard(link, step, job, standardOfMark(job.node, mark), next);
+  const census = await awaitStandard(link, step, job, mark, standardOfMark(job.node, mark), next);
   return [...census.workloads.values()]
     .filter(
       ({ daemonSet, pods, ready }) =>
@@ -57,14 +59,23 @@ export async function awaitWell(link: ClusterLink, step: Step, job: NodeJob, mar
 
 /** A node that stays out answers for the pods that could move. The others wait for its release. */
 export async function awaitMoved(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
-  const { workloads } = standardOfMark(job.node, (await readOwned(link.api, job)).mark);
-  await awaitStandard(link, step, job, { workloads }, 'See why their new pods are not ready, then try again.');
+  const { mark } = await readOwned(link.api, job);
+  const { workloads } = standardOfMark(job.node, mark);
+  await awaitStandard(link, step, job, mark, { workloads }, 'See why their new pods are not ready, then try again.');
 }
 
-function awaitStandard(link: ClusterLink, step: Step, job: NodeJob, standard: Standard, next: string): Promise<Census> {
+function awaitStandard(
+  link: ClusterLink,
+  step: Step,
+  job: NodeJob,
+  mark: Mark,
+  standard: Standard,
+  next: string,
+): Promise<Census> {
   const { view } = link;
   const deadline = Date.now() + job.policy.restore.timeout;
   const wishes = new Map<string, number>();
+  const isSteady = steadinessSince(mark.since, job.policy.restore.timeout);
   let askedAt = Date.now();
   return followNode(link.api, job.node, async (nodes, pods) => {
     let census!: Census;
@@ -80,7 +91,7 @@ function awaitStandard(link: ClusterLink, step: Step, job: NodeJob, standard: St
     ];
     await waitFor(step, { deadline, sources, next }, async () => {
       const node = identify((await nodes.items())[0], job);
-      census = await censusAround(link, { node, pods: await pods.items() }, standard, { wishes });
+      census = await censusAround(link, { node, pods: await pods.items() }, standard, { wishes, isSteady });
       // While the node is cordoned, by us or by somebody else, no PDB can be expected to open.
       const losses = findLosses(
         isCordoned(node) ? { ...standard, budgets: {} } : standard,

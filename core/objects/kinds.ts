@@ -111,6 +111,7 @@ const CONTAINER_STATUS = {
   name: true,
   restartCount: true,
   state: { waiting: { reason: true }, running: { startedAt: true } },
+  lastState: { terminated: { exitCode: true, startedAt: true, finishedAt: true } },
 } satisfies Fields<k8s.V1ContainerStatus>;
 
 export const POD = {

@@ -21,6 +21,7 @@ export interface Sight {
   wishes?: ReadonlyMap<string, number>;
   /** A kubelet has just come back, and may not have reported on its pods yet. */
   isUnsettled?: boolean;
+  isSteady?(pod: Pod, now: number): boolean;
 }
 
 export interface WorkloadRef {
@@ -138,7 +139,7 @@ export class Census {
 
   /** For a while after a boot, a pod's status is still the one from before it. */
   #isReady(pod: Pod): boolean {
-    if (!isReady(pod)) return false;
+    if (!isReady(pod) || this.sight.isSteady?.(pod, this.sight.now) === false) return false;
     const before = this.#beforeBoot.get(pod.spec.nodeName ?? '');
     if (!before?.some((fingerprint) => `${fingerprintOf(pod)} `.startsWith(`${fingerprint} `))) return true;
     return startsOf(pod).length === 0 && !this.sight.isUnsettled;

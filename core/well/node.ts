@@ -12,7 +12,7 @@ import { type Census, isResident, keyOf, type Tally } from './census.js';
 const LEEWAY: Record<string, number> = { cpu: 0.05, memory: 0.1, 'ephemeral-storage': 0.1 };
 /** Most conditions name a problem. These name its absence, and those are only news. */
 const WELL_IF_TRUE = /(?<!Not|Un)(Ready|Healthy|Voter)$/;
-const NEWS = /(Required|Scheduled|Available|Pending)$/;
+const NEWS = /(Required|Scheduled|Available|Pending|Changed)$/;
 /** Kubernetes derives these from the cordon and from Ready, a moment later. */
 const DERIVED_TAINT = /^node\.kubernetes\.io\/(unschedulable|not-ready|unreachable)$/;
 

@@ -1,5 +1,7 @@
 // Done means well: a node keeps its place until all that it carried is as well as it was.
+
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { timestamp } from '../../core/duration.js';
 import type { KubeObject, Pod } from '../../core/objects/kinds.js';
 import { isReady } from '../../core/objects/nodes.js';
 import { createStaticPod, startOperator } from '../../sandbox/operators.js';
@@ -265,5 +267,85 @@ describe('does not wait', () => {
     away.remove();
 
     expect([statesOf(await scene.result(run)), rebootCounts(cluster)]).toEqual([{ a: 'done' }, { a: 1 }]);
+  });
+});
+
+describe('with what real clusters run', () => {
+  it("waits for a database on a local disk and for a network agent's condition, and not for what an operator withdraws", async () => {
+    await addNodes(cluster, 'a', 'b');
+    await createVolume(cluster, 'disk', { localTo: 'a' });
+    const network = (status: string) => patchStatus('a', { conditions: [{ type: 'NetworkUnavailable', status }] });
+    const [operator] = await Promise.all([
+      startOperator(cluster, 'postgres', { ...SLOW, claims: ['disk'] }),
+      createDeployment(cluster, 'crash-collector', { spec: { nodeSelector: { 'kubernetes.io/hostname': 'a' } } }),
+      network('False'),
+    ]);
+    onTestFinished(operator.stop);
+    const scene = await sceneWith();
+
+    const run = await scene.startMaintaining(['a']);
+    await whileDown('a', async () => {
+      await network('True');
+      await cluster.api.delete('/apis/apps/v1/namespaces/default/deployments/crash-collector');
+    });
+    await scene.until(run, (status) => waitOf(status, 'a').includes('NetworkUnavailable=True'));
+    await network('False');
+
+    expect(statesOf(await scene.result(run))).toEqual({ a: 'done' });
+    expect(await readyPods(cluster, 'postgres')).toBe(1);
+  });
+
+  it("is not done while a mesh's injector lets no replacement be made", async () => {
+    await addNodes(cluster, 'a', 'b');
+    const { spec } = (await createDeployment(cluster, 'meshed', { prefer: 'a' })).spec.template;
+    const rule = { apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods'] };
+    const service = { namespace: 'default', name: 'injector' };
+    const webhook = { name: 'inject.mesh.example', clientConfig: { service }, rules: [rule], sideEffects: 'None' };
+    const scene = await sceneWith({ restore: { timeout: '1s' } });
+    const cordon = cluster.faults.hold({ method: 'PATCH', body: '"unschedulable":true' });
+    const run = await scene.startMaintaining(['a']);
+    await cordon.reached;
+    const webhooks = '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations';
+    await cluster.api.create(webhooks, {
+      metadata: { name: 'mesh' },
+      webhooks: [{ ...webhook, admissionReviewVersions: ['v1'] }],
+    });
+    onTestFinished(() => cluster.api.delete(`${webhooks}/mesh`));
+    const probe = () => cluster.api.create(`${PODS}?dryRun=All`, { metadata: { name: 'probe' }, spec });
+    await eventually(() =>
+      probe().then(
+        () => false,
+        () => true,
+      ),
+    );
+    cordon.release();
+
+    expect(nodeIn(await scene.result(run), 'a')).toMatchObject({
+      state: 'failed',
+      message: expect.stringContaining('Deployment default/meshed lacks 1 ready pod'),
+    });
+  });
+
+  it('lets an agent that is ready between its crashes stay up for a while first', async () => {
+    await addNodes(cluster, 'a');
+    await createDaemonSet(cluster, 'agent');
+    const path = `${PODS}/${(await podsOn(cluster, 'a'))[0]?.metadata.name}`;
+    const scene = await sceneWith({ restore: { timeout: '8s' } });
+    const uncordon = cluster.faults.hold({ method: 'PATCH', body: '"unschedulable":false' });
+
+    const run = await scene.startMaintaining(['a']);
+    await uncordon.reached;
+    const lastState = { terminated: { exitCode: 1, startedAt: timestamp(), finishedAt: timestamp() } };
+    const containerStatuses = (await cluster.api.get<Pod>(path)).status?.containerStatuses?.map((it) => ({
+      ...it,
+      lastState,
+    }));
+    await cluster.api.patch(`${path}/status`, { status: { containerStatuses } });
+    const crashedAt = Date.now();
+    uncordon.release();
+
+    const { state, record } = nodeIn(await scene.result(run), 'a') ?? {};
+    expect(state).toBe('done');
+    expect(Date.parse(record?.finishedAt ?? '') - crashedAt).toBeGreaterThanOrEqual(2000);
   });
 });

@@ -1,4 +1,4 @@
-import type { V1ResourceAttributes } from '@kubernetes/client-node';
+import type { V1ResourceAttributes } from '@kubernetes/client-node/dist/gen/models/all.js';
 import type { KubeApi } from './api/client.js';
 import { pathOf } from './paths.js';
 

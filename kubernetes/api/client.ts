@@ -4,7 +4,7 @@ import { pipeline, type Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
-import type { V1Status } from '@kubernetes/client-node';
+import type { V1Status } from '@kubernetes/client-node/dist/gen/models/all.js';
 import { MINUTE, SECOND } from '../../core/duration.js';
 import { messageOf, UnreachableError, UsageError } from '../../core/errors.js';
 import type { KubeObject } from '../../core/objects/kinds.js';

@@ -1,4 +1,4 @@
-import type { V1Status } from '@kubernetes/client-node';
+import type { V1Status } from '@kubernetes/client-node/dist/gen/models/all.js';
 
 /** The API server answered, and not with success. */
 export class ApiError extends Error {

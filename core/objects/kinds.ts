@@ -1,6 +1,7 @@
 // The fields of Kubernetes objects that Slipway reads. Their names and types come from the official client, so one
 // that Kubernetes does not have will not compile. A list of fields also says what `slim.ts` keeps of an object.
-import type * as k8s from '@kubernetes/client-node';
+// Only the models are imported: the package's index needs types for `ws`, which a user of the library would lack.
+import type * as k8s from '@kubernetes/client-node/dist/gen/models/all.js';
 
 /** Some of a type's fields. `true` keeps one whole. */
 type Fields<T> = T extends (infer Item)[] ? Fields<Item> : { [Key in keyof T]?: true | Fields<NonNullable<T[Key]>> };

@@ -53,8 +53,8 @@ export function isLocal({ spec }: Service): boolean {
 }
 
 export function serves(pod: Pod, { metadata, spec }: Service): boolean {
-  const isSelected = spec.selector && matchesSelector({ matchLabels: spec.selector }, pod.metadata.labels);
-  return pod.metadata.namespace === metadata.namespace && !!isSelected && isReady(pod) && !isDeleting(pod);
+  if (pod.metadata.namespace !== metadata.namespace || !spec.selector) return false;
+  return matchesSelector({ matchLabels: spec.selector }, pod.metadata.labels) && isReady(pod) && !isDeleting(pod);
 }
 
 export function isExcluded(node: Node): boolean {
@@ -65,8 +65,9 @@ export function isExcluded(node: Node): boolean {
 export function strandedBy(name: string, services: Service[], pods: Pod[], excluded: string[]): Service[] {
   return services.filter((service) => {
     if (service.spec.type !== 'LoadBalancer' || !isLocal(service)) return false;
-    const hosts = pods.filter((pod) => serves(pod, service)).map(({ spec }) => spec.nodeName ?? '');
-    const inBalancer = hosts.filter((host) => !excluded.includes(host));
-    return inBalancer.length > 0 && inBalancer.every((host) => host === name);
+    const isInBalancer = (pod: Pod) => serves(pod, service) && !excluded.includes(pod.spec.nodeName ?? '');
+    const isServedFrom = (here: boolean) =>
+      pods.some((pod) => (pod.spec.nodeName === name) === here && isInBalancer(pod));
+    return !isServedFrom(false) && isServedFrom(true);
   });
 }

@@ -15,6 +15,7 @@ import { editOwned, isSubject, readOwned, unlessGone } from '../../kubernetes/ma
 import { followNode } from '../../kubernetes/view.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
+import { stayOut } from './deregister.js';
 import { adoptIfBack, copyMark, nextIfVanished, readCopy, throughRestart } from './return.js';
 import { censusAround } from './well.js';
 
@@ -63,6 +64,7 @@ function awaitReturn(link: ClusterLink, step: Step, job: NodeJob, mark: Mark, in
         await adoptIfBack(link, job);
         return 'the machine to register again, as its Node was deleted after the reboot';
       }
+      if (!hasRebooted(node, intent) || !isReady(node)) await stayOut(link, step, job, node, mark);
       if (!hasRebooted(node, intent)) {
         await askPlatform(node);
         return `a new boot ID; the reboot is unconfirmed${intent.doubt ? ` (${intent.doubt})` : ''}`;

@@ -1,4 +1,5 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { startAzure } from '../../sandbox/azure/index.js';
 import { startTraffic } from '../../sandbox/traffic.js';
 import { createDeployment, createPdb } from '../../sandbox/workloads.js';
 import { createAwsScene, WEB } from '../support/aws-scene.js';
@@ -85,6 +86,18 @@ describe('HAProxy', () => {
     expect([await haproxy.status('web/a'), await haproxy.status('later/a')]).toEqual(['UP', 'UP']);
   });
 
+  it('is put back by recover after a worker died in the middle of the drain', async () => {
+    const haproxy = await useHaproxy({ web: await shop() });
+    const scene = sceneWith([haproxy.tcpSocket], { loadBalancers: { wait: '1m' } });
+    const worker = await scene.workerProcess();
+    await scene.startMaintaining(['a']);
+    await haproxy.reaches('web/a', 'MAINT');
+    worker.kill('SIGKILL');
+
+    expect((await scene.cli('recover', 'a', '--yes')).code).toBe(0);
+    await haproxy.reaches('web/a', 'UP');
+  });
+
   it('is judged by plan and doctor, never counts as drained when silent, and is undone by recover', async () => {
     const web = await shop();
     const [one, two] = await Promise.all([useHaproxy({ web }), useHaproxy({ web })]);
@@ -129,6 +142,23 @@ describe('on a cloud', () => {
     await patchNode(cluster, 'a', { metadata: { annotations: { 'slipway/maintenance': JSON.stringify(mark) } } });
     expect((await scene.cli('recover', 'a', '--yes')).code).toBe(0);
     await eventually(() => scene.group.stateOf('a') === 'healthy');
+  });
+
+  it("waits for Azure's balancer under the pod provider, unless the cluster says not to ask", async () => {
+    const azure = await startAzure();
+    onTestFinished(() => azure.close());
+    await azure.addPool(cluster, { nodes: 3, app: WEB, timing: { drainTime: 100, checkInterval: 100 } });
+    const [first, second] = cluster.machines.list().map(({ name }) => name);
+    const hold = async (node: string, more = {}) => {
+      const policy = { action: 'hold', maxUnavailable: 2, loadBalancers: { wait: '100ms' } };
+      const file = { policy, clusters: { aks: { provider: { type: 'pod' }, ...more } } };
+      const scene = createScene({ temporal, clusters: { aks: cluster }, file, env: azure.env });
+      await scene.worker();
+      return nodeIn(await scene.maintain(node), node).record;
+    };
+    expect(await hold(first, { cloudBalancers: false })).toMatchObject({ outcome: 'held', balancers: [] });
+    expect(azure.calls).toEqual([]);
+    expect(await hold(second)).toMatchObject({ outcome: 'held', balancers: [expect.any(String)] });
   });
 
   it('holds a configured wait when no balancer has the node', async () => {

@@ -1,9 +1,11 @@
 // Judges Slipway's promises by the evidence alone.
+
 import { isDeepStrictEqual } from 'node:util';
+import { doneMeansWell, trueReports } from './claims.js';
 import type { Appearance, Evidence } from './evidence.js';
 import { Timeline } from './timeline.js';
 
-interface Breach {
+export interface Breach {
   node: string;
   what: string;
   at?: number;
@@ -21,6 +23,8 @@ const RULES = {
   'put back': putBack,
   'one budget': oneBudget,
   'undo recorded first': undoRecordedFirst,
+  'done means well': doneMeansWell,
+  'true reports': trueReports,
 } satisfies Record<string, Rule>;
 
 export interface Violation extends Breach {

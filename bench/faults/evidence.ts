@@ -1,4 +1,4 @@
-// What the servers and simulators recorded. Nothing here comes from Slipway's own account of its work.
+// What the servers and simulators recorded, and beside it what Slipway has claimed.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConfigMap, Node } from '../../core/objects/kinds.js';
 import type { StateChange } from '../../sandbox/balancer.js';
@@ -15,7 +15,18 @@ export interface Appearance {
   hasPlace: boolean;
 }
 
+/** How Slipway says that one node's maintenance has ended. */
+export interface Claim {
+  node: string;
+  outcome: string;
+  message: string;
+  reboot: string;
+  from: number;
+  at: number;
+}
+
 export interface Evidence {
+  claims: Claim[];
   audit: AuditEntry[];
   /** Slipway's name in the audit log. */
   user: string;
@@ -30,6 +41,8 @@ export interface Evidence {
   budget: number;
   blockedNode: string;
   daemonSet: string;
+  staticPod: string;
+  database: string;
 }
 
 export async function appearances({ cluster, group }: Site): Promise<Record<string, Appearance>> {

@@ -1,4 +1,5 @@
 // What a fault run works on: nodes on simulated EC2 behind one target group, with an app that takes real requests.
+
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
@@ -7,9 +8,10 @@ import { SEARCH_ATTRIBUTES } from '../../core/run/names.js';
 import { type Aws, type Pool, startAws } from '../../sandbox/aws/index.js';
 import type { SandboxCluster } from '../../sandbox/cluster.js';
 import type { MachineSpec } from '../../sandbox/machine.js';
+import { createStaticPod, startOperator } from '../../sandbox/operators.js';
 import { scratchFolder } from '../../sandbox/scratch.js';
 import { waitFor } from '../../sandbox/wait.js';
-import { createDaemonSet, createDeployment, createPdb, createPod } from '../../sandbox/workloads.js';
+import { createDaemonSet, createDeployment, createPdb, createPod, POD_BEHAVIOUR } from '../../sandbox/workloads.js';
 import { startTemporalServer, type TemporalServer } from '../../worker/temporal-server.js';
 import type { Surroundings } from '../support/programs.js';
 import type { Defer } from '../support/scope.js';
@@ -19,6 +21,9 @@ export const CLUSTER = 'prod';
 /** It runs a pod that no controller would bring back, so it must never be touched. */
 export const BLOCKED_NODE = 'blocked';
 export const DAEMON_SET = 'agent';
+export const STATIC_POD = 'proxy';
+/** Its pods belong to a custom resource, and have no PDB. */
+export const DATABASE = 'database';
 
 export interface Layout {
   nodes: number;
@@ -39,6 +44,8 @@ export interface Site {
 }
 
 const BALANCER = { checkInterval: 600, failedChecks: 10, registrationDelay: 0, drainTime: 1500 };
+/** Slower than a node's way back into its balancer, so that only a wait for these pods can cover them. */
+const SLOW = { annotations: { [POD_BEHAVIOUR.startDelay]: '2500ms' } };
 const POLICY = {
   budgetTimeout: '1m',
   drain: { timeout: '2m' },
@@ -58,7 +65,7 @@ export async function buildSite(defer: Defer, cluster: SandboxCluster, layout: L
       databaseFile: join(folder.path, 'temporal.db'),
       searchAttributes: Object.values(SEARCH_ATTRIBUTES),
     }),
-    populate(cluster, aws, nodes),
+    populate(defer, cluster, aws, nodes),
   ]);
   defer(temporal.stop);
   const connection = await Connection.connect({ address: temporal.address });
@@ -76,17 +83,20 @@ export function rebootsSoFar({ cluster }: Site, nodes: string[]): number {
   return nodes.reduce((sum, name) => sum + cluster.machines.get(name).reboots.length, 0);
 }
 
-async function populate(cluster: SandboxCluster, aws: Aws, nodes: string[]): Promise<Pool> {
+async function populate(defer: Defer, cluster: SandboxCluster, aws: Aws, nodes: string[]): Promise<Pool> {
   const { group } = await aws.scene(cluster.machines, {
     nodes: [...nodes, BLOCKED_NODE].map(specOf),
     service: 'shop/web',
   });
   await cluster.api.patch(`/api/v1/nodes/${nodes.at(-1)}`, { spec: { unschedulable: true } });
   await createPod(cluster, 'shop/unmanaged', { spec: { nodeName: BLOCKED_NODE } });
-  await Promise.all([
+  const [operator] = await Promise.all([
+    startOperator(cluster, DATABASE, { ...SLOW, replicas: Math.ceil(nodes.length / 4) }),
+    ...nodes.map((node) => createStaticPod(cluster, STATIC_POD, node, SLOW)),
     createDaemonSet(cluster, `shop/${DAEMON_SET}`),
     createDeployment(cluster, 'shop/web', { replicas: nodes.length }),
   ]);
+  defer(operator.stop);
   await createPdb(cluster, 'shop/web', { maxUnavailable: '25%' });
   await waitFor(
     'every target to be healthy',

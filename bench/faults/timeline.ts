@@ -19,6 +19,8 @@ export interface NodeWrite {
   takesOut: boolean;
   cordons: boolean;
   putsBack: boolean;
+  /** What it sets, or with false takes off. */
+  sets: Partial<Record<'cordoned' | 'tainted' | 'excluded', boolean>>;
   /** `null` removes it. */
   mark?: { since: string; owner: { run: string }; reboot?: object } | null;
 }
@@ -50,6 +52,7 @@ export class Timeline {
   readonly stays: Stay[];
   readonly #evidence: Evidence;
   readonly #stored: AuditEntry[];
+  #readyAt?: Map<string, number[]>;
 
   constructor(evidence: Evidence) {
     this.#evidence = evidence;
@@ -85,6 +88,27 @@ export class Timeline {
         time <= until &&
         (body as NodePatch).status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True'),
     );
+  }
+
+  /** Whether a kubelet reported a pod of this name ready in this span, or may have done so unlogged. */
+  becameReady(pod: string, from: number, until: number): boolean {
+    this.#readyAt ??= groupReadyReports(this.#stored);
+    const isLogged = this.#readyAt.get(pod)?.some((time) => from <= time && time <= until);
+    return isLogged || this.gapBetween(from, until) !== undefined;
+  }
+
+  /** What Slipway had set on the node, and not taken off, by this time. */
+  leftOn(node: string, at: number): string[] {
+    const writes = this.nodeWrites.filter((write) => write.node === node && write.at <= at);
+    return (['cordoned', 'tainted', 'excluded'] as const).filter((aspect) => {
+      const last = writes.findLast(({ sets }) => sets[aspect] !== undefined);
+      return last?.sets[aspect] && this.gapBetween(last.at, at) === undefined;
+    });
+  }
+
+  wasVisitedOnlyOnce(node: string, from: number, until: number): boolean {
+    const visits = this.visits.filter((visit) => visit.node === node && visit.from <= until && from <= visit.until);
+    return visits.length === 1 && (visits[0]?.from ?? 0) >= from;
   }
 
   #visitsTo(node: string): Visit[] {
@@ -129,6 +153,16 @@ export class Timeline {
   }
 }
 
+function groupReadyReports(entries: AuditEntry[]): Map<string, number[]> {
+  const times = new Map<string, number[]>();
+  for (const { resource, subresource, name = '', time, body } of entries) {
+    const conditions = resource === 'pods' && subresource === 'status' ? (body as NodePatch).status?.conditions : [];
+    if (conditions?.some(({ type, status }) => type === 'Ready' && status === 'True'))
+      times.set(name, [...(times.get(name) ?? []), time]);
+  }
+  return times;
+}
+
 function toNodeWrite({ name = '', time, body }: AuditEntry): NodeWrite {
   const { metadata, spec } = body as NodePatch;
   const label = metadata?.labels?.[EXCLUDE_LABEL];
@@ -140,6 +174,11 @@ function toNodeWrite({ name = '', time, body }: AuditEntry): NodeWrite {
     at: time,
     takesOut: cordons || isTainted === true || typeof label === 'string',
     cordons,
+    sets: {
+      cordoned: spec?.unschedulable,
+      tainted: isTainted,
+      excluded: label === undefined ? undefined : label !== null,
+    },
     putsBack: spec?.unschedulable === false || label === null || (isTainted === false && !cordons && !isExcluded(mark)),
     mark: mark && JSON.parse(mark),
   };

@@ -8,16 +8,16 @@ import { startTraffic, type Traffic } from '../../sandbox/traffic.js';
 import { scoped } from '../support/scope.js';
 import { findViolations, type Violation } from './checker.js';
 import { Crew } from './crew.js';
-import { appearances } from './evidence.js';
+import { appearances, type Claim } from './evidence.js';
 import { type FaultCounts, makeMischief } from './mischief.js';
 import { type Logbook, Operators, patiently } from './operators.js';
-import { BLOCKED_NODE, buildSite, DAEMON_SET, type Layout, type Site } from './site.js';
+import { BLOCKED_NODE, buildSite, DAEMON_SET, DATABASE, type Layout, type Site, STATIC_POD } from './site.js';
 
 export interface Findings extends Logbook {
   violations: Violation[];
   traffic: Pick<Traffic, 'counts' | 'failures'>;
   reboots: number;
-  /** Slipway's own records, for the outcomes alone. The node that cannot be drained is left out. */
+  /** Slipway's own records, for what they claim. The node that cannot be drained is left out. */
   maintenances: NodeRecord[];
   crashes: string[];
   took: Millis;
@@ -75,12 +75,13 @@ export function observe<T>(
 
     const { logbook } = stage.operators;
     const reboots = Object.fromEntries(cluster.machines.list().map(({ name, reboots }) => [name, reboots]));
+    const maintenances = await patiently(() => readMaintenances(site));
     const violations = findViolations({
+      ...{ claims: maintenances.flatMap(claimOf), staticPod: STATIC_POD, database: DATABASE },
       ...{ before, after: await appearances(site), audit: await cluster.audit(), user: cluster.user, reboots },
       ...{ balancer: site.group.balancer.changes, apiServerKills: stage.apiServerKills, retries: logbook.retries },
       ...{ budget: site.budget, blockedNode: BLOCKED_NODE, daemonSet: DAEMON_SET },
     });
-    const maintenances = await patiently(() => readMaintenances(site));
     const { crashes } = crew;
     return {
       ...result,
@@ -93,6 +94,10 @@ export function observe<T>(
       took,
     };
   });
+}
+
+function claimOf({ node, outcome, message = '', reboot, startedAt, finishedAt = '' }: NodeRecord): Claim[] {
+  return outcome ? [{ node, outcome, message, reboot, from: Date.parse(startedAt), at: Date.parse(finishedAt) }] : [];
 }
 
 async function readMaintenances({ slipway: { client } }: Site): Promise<NodeRecord[]> {

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { observe, runWithFaults } from '../../bench/faults/trial.js';
-import { createDeployment } from '../../sandbox/workloads.js';
+import { createDeployment, POD_BEHAVIOUR } from '../../sandbox/workloads.js';
 import { useCluster } from '../support/cluster.js';
 
 const BROKEN_WORKER = new URL('../support/broken-worker.ts', import.meta.url);
@@ -25,14 +25,16 @@ it('keeps its promises while workers, servers and replies are lost', { timeout: 
 });
 
 it('has a checker that catches each broken step, and blames no sound one', async () => {
-  const setup = { nodes: 6, budget: 2, workers: 1, worker: BROKEN_WORKER };
+  const setup = { nodes: 7, budget: 2, workers: 1, worker: BROKEN_WORKER };
   const { violations } = await observe(cluster, setup, async ({ operators, group }) => {
     // Long enough for the nodes to overlap, and for a hasty cordon to fall within it, on a slow machine too.
     group.balancer.timing.drainTime = 4000;
     cluster.machines.get('node-2').behaviour.bootTime = 4000;
     cluster.machines.get('node-3').behaviour.rebootDelay = 60_000;
+    const slow = { annotations: { [POD_BEHAVIOUR.startDelay]: '60s' } };
+    await cluster.api.patch('/api/v1/namespaces/default/pods/proxy-node-5', { metadata: slow });
     await createDeployment(cluster, 'shop/local', { prefer: 'node-3' });
-    await operators.maintain(['node-1', 'node-2', 'node-3', 'node-4', 'node-5'], false);
+    await operators.maintain(['node-1', 'node-2', 'node-3', 'node-4', 'node-5', 'node-6'], false);
     return {};
   });
 
@@ -44,7 +46,11 @@ it('has a checker that catches each broken step, and blames no sound one', async
       'node-3: empty before the reboot',
       'node-3: undo recorded first',
       'node-3: reboot proven',
+      'node-3: done means well',
       'node-4: put back',
+      'node-5: done means well',
+      'node-6: put back',
+      'node-6: true reports',
     ]),
   );
   expect(violations.length).toBeGreaterThan(others.length);

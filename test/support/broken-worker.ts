@@ -6,7 +6,7 @@ import { plainStep } from '../../activities/step.js';
 import { clusterQueue, fleetQueue } from '../../core/run/names.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { clusterNamed } from '../../core/run/stages.js';
-import { readNode } from '../../kubernetes/marks.js';
+import { editOwned, readNode } from '../../kubernetes/marks.js';
 import { nodePath } from '../../kubernetes/paths.js';
 import { readFleetFile } from '../../worker/fleet-file.js';
 import { WORKER_TUNING, WORKFLOW_BUNDLE } from '../../worker/workers.js';
@@ -32,10 +32,13 @@ const broken: Partial<ClusterActivities> = {
     if (job.node !== 'node-3') await sound.reboot(job);
     if (job.node === 'node-2' || job.node === 'node-3') await rebootAtOnce(job);
   },
-  verify: async (job) => (job.node === 'node-3' ? (await sound.check(job)).boot : sound.verify(job)),
+  async verify(job) {
+    if (job.node === 'node-5') await editOwned(link.api, job, ({ mark }) => mark.well?.node.residents.splice(0));
+    return job.node === 'node-3' ? (await sound.check(job)).boot : sound.verify(job);
+  },
   async restore(job, kind) {
     if (job.node === 'node-4') await link.api.patch(nodePath(job.node), { spec: { taints: null } });
-    return sound.restore(job, kind);
+    return job.node === 'node-6' ? { gone: false, warnings: [] } : sound.restore(job, kind);
   },
 };
 

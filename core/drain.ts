@@ -19,7 +19,7 @@ export function isAmong(pod: Pod, refs: ObjectRef[] = []): boolean {
 export function podsInTheWay(node: Node, pods: Pod[], staying: ObjectRef[] | undefined, now: number): Pod[] {
   // A dead kubelet never confirms a deletion, and waiting for it would make a hung node impossible to reboot.
   const isPastConfirming = (pod: Pod) => !isReady(node) && isOverdue(pod, now) && !isHeldByFinalizer(pod);
-  return pods.filter((pod) => mustLeave(pod) && !isRebootPod(pod) && !isAmong(pod, staying) && !isPastConfirming(pod));
+  return pods.filter((pod) => mustLeave(pod) && !isAmong(pod, staying) && !isPastConfirming(pod));
 }
 
 /** Ordinary pods, then the critical ones that they rely on, then our own, and last those that go past their PDB. */
@@ -43,11 +43,6 @@ export function describeTerminating(pod: Pod, now: number): string {
   if (isInGracePeriod(pod, now)) return `${nameOf(pod)} (stopping, within its grace period)`;
   const cause = finalizers.length > 0 ? `held by finalizer ${finalizers.join(', ')}` : 'past its grace period';
   return `${nameOf(pod)} (Terminating, ${cause})`;
-}
-
-/** The pod provider's own, left from an attempt that an operator is retrying. */
-function isRebootPod(pod: Pod): boolean {
-  return isSlipway(pod) && pod.metadata.labels?.['app.kubernetes.io/component'] === 'reboot';
 }
 
 function isOverdue(pod: Pod, now: number): boolean {

@@ -1,9 +1,9 @@
 // Which nodes a run is for. Each criterion is one row, which serves the CLI, the library and a schedule's `select`.
-import type { z } from 'zod';
+import { z } from 'zod';
 import { type Millis, parseDuration } from './duration.js';
 import { messageOf } from './errors.js';
 import { quote } from './fleet/problems.js';
-import { matching, refuse, scalar, section, someOf, text } from './fleet/schema/values.js';
+import { flag, matching, refuse, scalar, section, someOf, text } from './fleet/schema/values.js';
 import { compareKernels } from './kernel.js';
 import type { Node } from './objects/kinds.js';
 import { isTemporary } from './objects/nodes.js';
@@ -17,6 +17,8 @@ export type Verdict = boolean | { why: string };
 export interface Facts {
   /** Exact, unless `unknown` says why this is only a lower bound. */
   uptime(node: Node): Promise<{ atLeast: Millis; unknown?: string }>;
+  /** What the node says when it is asked by `policy.reboot.required`. */
+  sentinel(node: Node): Promise<Verdict>;
 }
 
 interface Criterion<Value, Needed extends keyof Facts> {
@@ -26,6 +28,11 @@ interface Criterion<Value, Needed extends keyof Facts> {
   chooses: string;
   schema: z.ZodType<Value>;
   needs?: Needed[];
+  /** Set on a reason for the work, as opposed to its scope. It is asked again at the node's turn. */
+  reason?: {
+    /** For a reason that a good reboot must end: what to say of a node for which it still holds. */
+    persists?(value: Value, node: Node): string;
+  };
   verdict(value: Value, facts: Pick<Facts, Needed>): (node: Node) => Verdict | Promise<Verdict>;
 }
 
@@ -62,12 +69,18 @@ export const CRITERIA = {
     flag: '--kernel-older-than <version>',
     chooses: 'nodes whose kernel is older than this version',
     schema: matching(/^\d+([.+-][\w.+~-]*)?$/, 'a kernel version, such as 6.8.0-45'),
+    reason: {
+      persists: (version, { status }) =>
+        `its kernel ${plainText(status?.nodeInfo?.kernelVersion ?? '')} is older than ${version}`,
+    },
     verdict: (version) => (node) => runsKernelBefore(node, version),
   }),
   needsReboot: criterion({
     flag: '--needs-reboot <key[=value]>',
     chooses: 'nodes with this label, annotation or condition, given as KEY or KEY=VALUE',
     schema: matching(/^[\w./-]+(=.+)?$/, 'KEY or KEY=VALUE'),
+    // Whoever sets the signal takes it away in their own time, so it proves nothing just after a reboot.
+    reason: {},
     verdict: (signal) => (node) => asksForReboot(node, signal),
   }),
   uptimeOver: criterion({
@@ -77,10 +90,22 @@ export const CRITERIA = {
       (given) => parseDuration(given) || refuse(`${quote(given)} is not a duration above zero, like 30d.`),
     ),
     needs: ['uptime'],
+    reason: {},
     verdict: (limit, facts) => async (node) => {
       const { atLeast, unknown } = await facts.uptime(node);
       return atLeast > limit || (unknown !== undefined && { why: `Its uptime is unknown: ${unknown}` });
     },
+  }),
+  rebootRequired: criterion({
+    flag: '--reboot-required',
+    chooses: 'nodes that say that they need a reboot; a short-lived pod asks each by policy.reboot.required',
+    // `false` would choose every node, which is the opposite of what it seems to say.
+    schema: z
+      .union([z.boolean(), flag])
+      .refine((given) => given, 'it can only be true. Leave it out to choose nodes whatever they say.'),
+    needs: ['sentinel'],
+    reason: { persists: () => 'it says that it needs a reboot' },
+    verdict: (_, facts) => (node) => facts.sentinel(node),
   }),
 };
 
@@ -89,7 +114,7 @@ type Key = keyof typeof CRITERIA;
 /** A node must meet every criterion that is set. An empty list of names is set, and chooses none. */
 export type Selection = { [K in Key]?: z.output<(typeof CRITERIA)[K]['schema']> };
 
-/** A selection as people write it: every value is text. */
+/** A selection as people write it: every value is text, or `true` for a bare flag. */
 export type WrittenSelection = { [K in Key]?: Required<Selection>[K] extends number ? string : Selection[K] };
 
 export const CRITERION_ROWS = Object.entries(CRITERIA) as [Key, Criterion<unknown, keyof Facts>][];
@@ -101,6 +126,28 @@ export const selection = section(
 /** Whether judging by this selection reads that fact, and so needs its rights. */
 export function needsFact(chosen: Selection, fact: keyof Facts): boolean {
   return CRITERION_ROWS.some(([key, { needs }]) => chosen[key] !== undefined && needs?.includes(fact));
+}
+
+/** The criteria that are reasons for the work, if there are any. */
+export function reasonsIn(chosen: Selection): Selection | undefined {
+  const reasons = CRITERION_ROWS.filter(([key, { reason }]) => reason && chosen[key] !== undefined);
+  return reasons.length > 0 ? Object.fromEntries(reasons.map(([key]) => [key, chosen[key]])) : undefined;
+}
+
+/** After a reboot. Each reason must have ended: a sentinel that is gone does not make up for a kernel that is still old. */
+export async function findPersisting(
+  chosen: Selection,
+  facts: Facts,
+  node: Node,
+): Promise<{ persisting: string[]; doubts: string[] }> {
+  const found = { persisting: [] as string[], doubts: [] as string[] };
+  for (const [key, { reason }] of CRITERION_ROWS) {
+    if (chosen[key] === undefined || !reason?.persists) continue;
+    const verdict = await judgeBy({ [key]: chosen[key] }, facts)(node);
+    if (verdict === true) found.persisting.push(reason.persists(chosen[key], node));
+    else if (verdict) found.doubts.push(verdict.why);
+  }
+  return found;
 }
 
 /** One criterion that rules a node out settles it, whatever the others cannot tell. A failed reading settles nothing. */

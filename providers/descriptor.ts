@@ -1,5 +1,7 @@
 // All that the rest of Slipway knows about a provider. Every command reads the descriptors, so they import no SDK.
+
 import type { Kind, ProviderSettings } from '../core/fleet/kinds.js';
+import type { NodePods } from '../core/fleet/schema/node-pods.js';
 import type { Rule } from '../core/rights.js';
 import type { KubeApi } from '../kubernetes/api/client.js';
 import type { LoadBalancers, Provider, TerminationQueue } from './provider.js';
@@ -16,6 +18,8 @@ export interface Descriptor<Settings extends ProviderSettings = ProviderSettings
   load(settings: Settings, context: LoadContext): Promise<Provider>;
   /** The Kubernetes rights that it needs beyond Slipway's own. */
   rights?(settings: Settings): Rule[];
+  /** The image and namespace of its own pods on nodes, which probes and hooks then share. */
+  nodePods?(settings: Settings): NodePods;
   /** Where the platform announces that it will take a machine away. */
   terminations?(settings: Settings): Terminations | undefined;
   /** Matches the provider IDs of a cloud's nodes, which then need no setting. */

@@ -4,6 +4,7 @@ import { UsageError } from '../core/errors.js';
 import { kindOf } from '../core/fleet/kinds.js';
 import type { Cluster, ProviderSettings } from '../core/fleet/model.js';
 import { quote, suggest } from '../core/fleet/problems.js';
+import { NODE_POD_DEFAULTS, type NodePods } from '../core/fleet/schema/node-pods.js';
 import type { Node } from '../core/objects/kinds.js';
 import type { Obstacle } from '../core/reason.js';
 import type { Rule } from '../core/rights.js';
@@ -60,6 +61,14 @@ export function providerSettingsFor(cluster: Cluster, node: Node): ProviderSetti
 export function providerRightsOf({ provider }: Cluster): { feature: string; rules: Rule[] }[] {
   const rules = provider && kindOf(REGISTRY.providers, provider).rights?.(provider);
   return rules ? [{ feature: `${provider.type}-provider`, rules }] : [];
+}
+
+export function nodePodsOf({ provider, nodePods }: Cluster): NodePods {
+  return {
+    ...NODE_POD_DEFAULTS,
+    ...(provider && kindOf(REGISTRY.providers, provider).nodePods?.(provider)),
+    ...nodePods,
+  };
 }
 
 export function terminationsOf({ provider }: Cluster): Terminations | undefined {

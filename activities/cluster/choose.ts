@@ -3,10 +3,13 @@ import pLimit from 'p-limit';
 import type { KubeObject, Node } from '../../core/objects/kinds.js';
 import { isReady, readinessChangedAt } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
-import { type Facts, judgeBy, type Selection } from '../../core/selection.js';
+import { type Facts, judgeBy, needsFact, type Selection } from '../../core/selection.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
 import { nodePath, pathOf } from '../../kubernetes/paths.js';
+import type { ClusterLink } from '../cluster-link.js';
+import { probe, removeAbandonedProbes } from '../node-pods/probe.js';
+import type { Step } from '../step.js';
 
 export interface Chosen {
   due: Node[];
@@ -21,21 +24,33 @@ const FORBIDDEN =
   'RBAC forbids Slipway to get nodes/proxy. Grant that; in the Helm chart, add uptime to rbac.features.';
 const SILENT = 'its kubelet gives no boot time. Try kubectl get --raw /api/v1/nodes/NODE/proxy/stats/summary.';
 
-export async function chooseNodes(
-  api: KubeApi,
-  nodes: Node[],
-  selection: Selection,
-  signal: AbortSignal,
-): Promise<Chosen> {
-  const judge = judgeBy(selection, { uptime: (node) => readUptime(api.until(signal), node) });
-  const judged = await pLimit(AT_ONCE).map(nodes, async (node) => ({ node, verdict: await judge(node) }));
-  signal.throwIfAborted();
+export async function chooseNodes(link: ClusterLink, step: Step, nodes: Node[], selection: Selection): Promise<Chosen> {
+  const judged = await withFacts(link, step, selection, (facts) => {
+    const judge = judgeBy(selection, facts);
+    return pLimit(AT_ONCE).map(nodes, async (node) => ({ node, verdict: await judge(node) }));
+  });
   return {
     due: judged.filter(({ verdict }) => verdict === true).map(({ node }) => node),
     unknown: judged.flatMap(({ node, verdict }) =>
       typeof verdict === 'object' ? { node: nameOf(node), ...verdict } : [],
     ),
   };
+}
+
+export async function withFacts<T>(
+  link: ClusterLink,
+  step: Step,
+  selection: Selection,
+  use: (facts: Facts) => Promise<T>,
+): Promise<T> {
+  const result = await use({
+    uptime: (node) => readUptime(link.api.until(step.signal), node),
+    sentinel: (node) => probe(link, step, node),
+  });
+  step.signal.throwIfAborted();
+  // Whatever stops this has stopped the probes too, and they have said so.
+  if (needsFact(selection, 'sentinel')) await removeAbandonedProbes(link).catch(() => {});
+  return result;
 }
 
 /** Only the whole summary has the boot time. With `only_cpu_and_memory`, `startTime` is that of the root cgroup. */

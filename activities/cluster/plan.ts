@@ -52,7 +52,7 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
   const policy = policyFor(link.settings, request);
   const { state, unreadable } = await link.view.state();
   const unchecked = unreadable.map((kind) => `${kind}, which RBAC does not let this user list`);
-  const { due, unknown } = await chooseNodes(link.api, state.nodes, request.selection, step.signal);
+  const { due, unknown } = await chooseNodes(link, step, state.nodes, request.selection);
   const traffic = await findTraffic(link, step, due, state.pods, unchecked);
 
   const factsFor = async (node: Node) => ({

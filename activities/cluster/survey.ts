@@ -35,7 +35,7 @@ export async function survey(link: ClusterLink, step: Step, request: RunRequest,
   const settings = await snapshot(link, step, request);
   const { policy } = settings;
   const [{ state }, nodes] = await Promise.all([link.view.state(), link.api.list<Node>(pathOf('nodes'))]);
-  const { due, unknown } = await chooseNodes(link.api, nodes, request.selection, step.signal);
+  const { due, unknown } = await chooseNodes(link, step, nodes, request.selection);
 
   const factsFor = (node: Node) => factsOf(link, node, { policy, named: true });
   const plans = await planEach({ ...state, nodes }, due, factsFor, step.signal);

@@ -24,7 +24,7 @@ export function controllerOf(object: KubeObject): OwnerReference | undefined {
   return object.metadata.ownerReferences?.find((owner) => owner.controller);
 }
 
-export function isFinished(pod: Pod): boolean {
+export function isFinished(pod: { status?: { phase?: string } }): boolean {
   return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
 }
 
@@ -44,9 +44,18 @@ export function isSlipway(pod: Pod): boolean {
   return pod.metadata.labels?.['app.kubernetes.io/name'] === 'slipway';
 }
 
+/** What Slipway sends a short-lived pod to a node for. */
+export type Errand = (typeof ERRANDS)[number];
+const ERRANDS = ['probe', 'hook', 'reboot'] as const;
+
+export function errandOf(pod: Pod): Errand | undefined {
+  const component = pod.metadata.labels?.['app.kubernetes.io/component'];
+  return isSlipway(pod) ? ERRANDS.find((errand) => errand === component) : undefined;
+}
+
 /** Whether a drain has to remove this pod. The others belong to the node, or have nothing left to lose. */
 export function mustLeave(pod: Pod): boolean {
-  return !isFinished(pod) && !isMirror(pod) && !isDaemon(pod);
+  return !isFinished(pod) && !isMirror(pod) && !isDaemon(pod) && !errandOf(pod);
 }
 
 export function pdbsCovering(pod: Pod, pdbs: PodDisruptionBudget[]): PodDisruptionBudget[] {

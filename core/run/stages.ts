@@ -21,8 +21,10 @@ export function stagesFor(fleet: Fleet, { kind, clusters }: Pick<RunRequest, 'ki
   return kind === 'rollout' ? stages : stages.map((stage) => ({ ...stage, canary: 0, soak: 0, approval: false }));
 }
 
+/** The policy of a run. It enters the history, so the sentinel, which may be a command, stays on the worker. */
 export function policyFor({ policy }: Cluster, { hold }: Pick<RunRequest, 'hold'>): Policy {
-  return hold ? { ...policy, action: 'hold' } : policy;
+  const { required: _, ...reboot } = policy.reboot;
+  return { ...policy, reboot, action: hold ? 'hold' : policy.action };
 }
 
 export function requireReason({ overrides, reason }: Pick<RunRequest, 'overrides' | 'reason'>): void {

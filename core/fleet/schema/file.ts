@@ -4,6 +4,7 @@ import type { Kind, Kinds, ProviderSettings } from '../kinds.js';
 import { quote } from '../problems.js';
 import { gate, hook, notification } from './checks.js';
 import { memoryGuard } from './memory-guard.js';
+import { nodePods } from './node-pods.js';
 import { policy } from './policy.js';
 import { cron, freeze, timezone, window } from './time.js';
 import {
@@ -53,6 +54,7 @@ const cluster = ({ providers, balancers }: Kinds) =>
     cloudBalancers: flag
       .optional()
       .describe("false leaves the cloud's balancers unasked where its API does not reboot the nodes."),
+    nodePods: nodePods.optional().describe('The pods that probe nodes, and run hooks on them.'),
     ledgerNamespace: namespace.default('kube-system').describe("The namespace of Slipway's ConfigMap."),
     policy: policy.optional().describe("Overrides the stage's policy and the fleet's."),
     windows: list(window).prefault([]).describe('When nodes may be maintained. With none, at any time.'),

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { mapValues } from '../../collections.js';
 import { quote } from '../problems.js';
+import { sentinel } from './node-pods.js';
 import { duration, flag, list, matching, name, period, refuse, type Schema, scalar, section } from './values.js';
 
 const maxUnavailable = scalar(
@@ -39,6 +40,9 @@ const reboot = z.object({
   expectKernel: matching(/^(>= ?)?\d+([.+-][\w.+~-]*)?$/, 'a kernel version, such as 6.8 or ">=6.8.0-45"')
     .optional()
     .describe('The kernel that a node must come back with: a version, its first components, or >=VERSION.'),
+  required: sentinel
+    .optional()
+    .describe('How --reboot-required asks a node. By default, whether /var/run/reboot-required exists.'),
 });
 
 const restore = z.object({

@@ -3,6 +3,7 @@ import type { Cluster, Fleet, ProviderSettings } from '../core/fleet/model.js';
 import { emptyLedger, type Ledger } from '../core/ledger.js';
 import type { Node } from '../core/objects/kinds.js';
 import { KubeApi } from '../kubernetes/api/client.js';
+import type { ClusterClock } from '../kubernetes/api/clock.js';
 import { loadAccess } from '../kubernetes/api/kubeconfig.js';
 import { LedgerStore } from '../kubernetes/ledger-store.js';
 import { ClusterView } from '../kubernetes/view.js';
@@ -50,6 +51,10 @@ export class ClusterLink {
     this.api = new KubeApi(loadAccess(cluster, this.env));
     this.ledger = new LedgerStore(this.api, cluster.ledgerNamespace);
     this.view = new ClusterView(this.api, cluster.ledgerNamespace, options.once ?? false);
+  }
+
+  get clock(): ClusterClock {
+    return this.api.clock;
   }
 
   get settings(): Cluster {

@@ -20,6 +20,8 @@ export interface WaitOptions {
   deadline: number | (() => number);
   /** Look again as soon as any of these changes. */
   sources?: ChangeSource[];
+  /** Brings what `look` reads up to date. The wait ends, either way, only on a look that comes after it. */
+  refresh?: () => Promise<void>;
   /** The pause between other looks. By default it grows with the wait, so that a short wait ends promptly. */
   poll?: Millis;
   /** When the wait should end. It looks then, and the pause starts to grow anew. */
@@ -56,15 +58,19 @@ export async function waitFor(
   options: WaitOptions,
   look: () => Promise<string | undefined>,
 ): Promise<void> {
-  const { sources = [] } = options;
+  const { sources = [], refresh } = options;
+  const deadlineNow = () => (typeof options.deadline === 'number' ? options.deadline : options.deadline());
+  const describe = (error: unknown) => describeSetback(error, step.signal);
   const since = Date.now();
   for (;;) {
     // Subscribed before the look, so that a change during it is not missed.
     const change = nextChange(sources, step.signal);
     try {
-      const pending = await look().catch((error) => describeSetback(error, step.signal));
+      let pending = await look().catch(describe);
+      if (refresh && (pending === undefined || Date.now() >= deadlineNow()))
+        pending = await refresh().then(look).catch(describe);
       if (pending === undefined) return step.report(undefined);
-      const deadline = typeof options.deadline === 'number' ? options.deadline : options.deadline();
+      const deadline = deadlineNow();
       if (Date.now() >= deadline) throw new TimedOutError(pending, Date.now() - since, options.next);
       const until = Number.isFinite(deadline) ? timestamp(deadline) : undefined;
       step.report({ on: pending, since: timestamp(since), until, next: options.next });

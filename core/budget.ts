@@ -1,8 +1,8 @@
 import type { Policy } from './fleet/model.js';
-import { type Ledger, type Place, placeOf, remainsOf } from './ledger.js';
+import { impliedPlace, type Ledger, type Place, placeOf, remainsOf } from './ledger.js';
 import { peekMark } from './mark.js';
 import type { Node, Pod } from './objects/kinds.js';
-import { isControlPlane, isCordoned, isDeleting, isReady, isTemporary, zoneOf } from './objects/nodes.js';
+import { isControlPlane, isCordoned, isDeleting, isMarked, isReady, isTemporary, zoneOf } from './objects/nodes.js';
 import { isMirror, nameOf } from './objects/pods.js';
 
 export interface BudgetView {
@@ -39,6 +39,14 @@ export function budgetSize(maxUnavailable: Policy['maxUnavailable'], nodes: Node
 export function withoutTheirEtcd(pods: Pod[]): string[] {
   const isEtcd = (pod: Pod) => isMirror(pod) && /^(k8s-)?etcd\b/.test(pod.metadata.name);
   return pods.filter((pod) => isEtcd(pod) && !isReady(pod)).flatMap(({ spec }) => spec.nodeName ?? []);
+}
+
+/** A marked node has a place even if the ledger has lost it. */
+export function heldPlace(ledger: Ledger, node: Node): Place | undefined {
+  const place = placeOf(ledger, nameOf(node));
+  if (place && (place.machine.uid === node.metadata.uid || place.rebooting)) return place;
+  const mark = peekMark(node);
+  return mark && impliedPlace(node, mark);
 }
 
 /** What keeps this node from taking a place now or, if it has one, from going on. */
@@ -91,7 +99,7 @@ function vanished({ nodes, ledger }: BudgetView): Node[] {
 
 /** Of two nodes that have places and find room for only one, the later gives way, or each would wait for the other. */
 function isBehind(other: Node, name: string, own: Place, { ledger, isAttended }: BudgetView): boolean {
-  const place = placeOf(ledger, nameOf(other));
+  const place = heldPlace(ledger, other);
   const canWait =
     place?.state === 'working' && isAttended(place) && !place.rebooting && !place.seized && isReady(other);
   return canWait && `${place.since} ${nameOf(other)}` > `${own.since} ${name}`;
@@ -102,9 +110,9 @@ function distinct(outages: Outage[]): Outage[] {
 }
 
 function outageOf(node: Node, { ledger, isAttended }: BudgetView): Outage | undefined {
-  const place = placeOf(ledger, node.metadata.name);
-  if (!place || (place.machine.uid !== node.metadata.uid && !place.rebooting)) {
-    const cause = ownCause(node);
+  const place = heldPlace(ledger, node);
+  if (!place) {
+    const cause = ownCause(node) ?? (isMarked(node) ? 'its mark is damaged' : undefined);
     return cause === undefined ? undefined : { node, cause, attended: false, ours: false };
   }
   if (place.state !== 'working') return { node, cause: place.state, attended: false, ours: true };

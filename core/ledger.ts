@@ -1,8 +1,10 @@
 // What all runs on a cluster share: the places in its budget, undo records that outlive a node, and ad-hoc freezes.
 
 import { z } from 'zod';
-import { markSchema, type Owner, ownerSchema } from './mark.js';
+import { DAY, timestamp } from './duration.js';
+import { type Mark, markSchema, type Owner, ownerSchema } from './mark.js';
 import type { Node } from './objects/kinds.js';
+import { isControlPlaneLabel } from './objects/nodes.js';
 import { stored } from './stored.js';
 
 export const LEDGER_NAME = 'slipway-ledger';
@@ -34,6 +36,8 @@ const placeSchema = stored({
   added: addedSchema.optional(),
   /** A copy of the mark, from the reboot on. A cloud deletes the Node of a machine that stays down, and the mark with it. */
   rebooting: markSchema.optional(),
+  /** A copy of the mark as it was last written, for when somebody deletes it. */
+  mark: markSchema.optional(),
 });
 
 /** A replica count that `add-replica` raised. The last holder to leave puts it back. */
@@ -84,6 +88,28 @@ export function placeOf(ledger: Ledger, node: string): Place | undefined {
 export function ownPlace(ledger: Ledger, job: { node: string; owner: Owner }): Place | undefined {
   const place = placeOf(ledger, job.node);
   return place?.owner.id === job.owner.id ? place : undefined;
+}
+
+export function machineOf({ metadata: { uid, labels = {} }, spec }: Node): Place['machine'] {
+  const kept = Object.entries(labels).filter(
+    ([key, value]) => key.startsWith('topology.kubernetes.io/') || isControlPlaneLabel(key, value),
+  );
+  return { uid, providerId: spec.providerID, labels: Object.fromEntries(kept) };
+}
+
+/** The place that a marked node has, whatever the ledger says. */
+export function impliedPlace(node: Node, mark: Mark): Place {
+  const { owner, since, phase, reboot } = mark;
+  return {
+    ...{ owner, since, machine: machineOf(node), dueBy: timestamp((Date.parse(since) || 0) + DAY) },
+    state: phase === 'restoring' ? 'working' : phase,
+    rebooting: reboot && phase === 'working' ? spareCopyOf(mark) : undefined,
+  };
+}
+
+/** Without the drain's long lists, which no undo needs. */
+export function spareCopyOf(mark: Mark): Mark {
+  return { ...mark, drain: mark.drain && { ...mark.drain, pods: [], addresses: [], volumes: [] } };
 }
 
 /** All that is known of a node whose Node is gone. */

@@ -86,6 +86,8 @@ export const markSchema = stored({
   annotations: formerValues,
   tainted: z.boolean().optional(),
   cordoned: z.boolean().optional(),
+  /** Whether somebody else had cordoned it when we came. */
+  foundCordoned: z.boolean().optional(),
   targets: z.array(targetSchema).optional(),
   workloads: z.array(workloadSchema.extend({ kind: z.enum(['Deployment', 'StatefulSet']) })),
   /** The rest of what was well: the node, workloads of other kinds, and open PDBs with the pods that each expected. */
@@ -105,6 +107,16 @@ export const markSchema = stored({
     volumes: names.optional(),
   }).optional(),
   reboot: intentSchema.optional(),
+  /** The latest hook. Until it has ended or its time is up, it may be running, whatever became of its worker. */
+  hook: stored({
+    key: z.string(),
+    name: z.string(),
+    until: z.string(),
+    /** The attempt that began it. */
+    by: z.string(),
+    ended: z.enum(['succeeded', 'failed', 'stopped']).optional(),
+    failure: z.string().optional(),
+  }).optional(),
 });
 
 export function newMark(owner: Owner, since: Timestamp): Mark {

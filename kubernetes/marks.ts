@@ -9,6 +9,7 @@ import type { KubeApi } from './api/client.js';
 import { hasCode } from './api/errors.js';
 import { retryOnConflict } from './conflicts.js';
 import { nodePath } from './paths.js';
+import { findLostMark, keepCopy, type Records } from './records.js';
 
 type Subject = Pick<NodeJob, 'node' | 'uid'> & Partial<Pick<NodeJob, 'owner'>>;
 
@@ -56,30 +57,44 @@ export function takenOver(job: NodeJob, mark: Mark | undefined): PermanentError 
   return new PermanentError(`${job.node} is no longer this run's to change: ${cause}. See slipway status.`);
 }
 
-export async function readOwned(api: KubeApi, job: NodeJob): Promise<Owned> {
-  return owned(await readNode(api, job), job);
+export async function readOwned(records: Records, job: NodeJob): Promise<Owned> {
+  const { node, mark } = await editNode(records, job, () => {});
+  return owned(node, job, mark);
 }
 
-/** One patch for the change and its undo record, so that neither can exist without the other. */
-export function editNode(api: KubeApi, subject: Subject, edit: (draft: Draft) => unknown): Promise<Draft> {
+/** Makes the node's mark and its place whole again, if somebody has deleted one of them. */
+export async function mendRecords(records: Records, subject: Subject): Promise<Draft> {
+  const found = await editNode(records, subject, () => {});
+  if (found.mark) await keepCopy(records, found.node, found.mark);
+  return found;
+}
+
+/** One patch for the change and its undo record, so that neither can exist without the other. A deleted mark comes back. */
+export function editNode(records: Records, subject: Subject, edit: (draft: Draft) => unknown): Promise<Draft> {
+  const { api } = records;
   return retryOnConflict(async () => {
     const before = await readNode(api, subject);
-    const draft: Draft = { node: structuredClone(before), mark: readMark(before) };
+    const mark = readMark(before) ?? (subject.owner && (await findLostMark(records, before)));
+    const draft: Draft = { node: structuredClone(before), mark };
     await edit(draft);
     if (!isDeepStrictEqual(draft.mark, readMark(before))) {
       setEntry(draft.node, 'annotations', MARK_ANNOTATION, draft.mark ? JSON.stringify(draft.mark) : null);
     }
     const patch = patchBetween(before, draft.node);
     if (!patch) return draft;
+    // The copy must never list less than is to be undone: so it goes before a change, and after an undo.
+    const copied = subject.owner && draft.mark;
+    if (copied && copied.phase !== 'restoring') await keepCopy(records, before, copied);
     const node = await api.patch<Node>(nodePath(subject.node), patch).catch((error) => {
       throw hasCode(error, 404) ? new NodeGoneError(subject.node) : error;
     });
+    if (copied?.phase === 'restoring') await keepCopy(records, node, copied);
     return { node, mark: draft.mark };
   });
 }
 
-export async function editOwned(api: KubeApi, job: NodeJob, edit: (draft: Owned) => unknown): Promise<Owned> {
-  const { node, mark } = await editNode(api, job, (draft) => edit(owned(draft.node, job, draft.mark)));
+export async function editOwned(records: Records, job: NodeJob, edit: (draft: Owned) => unknown): Promise<Owned> {
+  const { node, mark } = await editNode(records, job, (draft) => edit(owned(draft.node, job, draft.mark)));
   return { node, mark: mark as Mark };
 }
 

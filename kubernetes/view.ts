@@ -1,3 +1,4 @@
+import { SECOND } from '../core/duration.js';
 import { LEDGER_NAME } from '../core/ledger.js';
 import type * as kinds from '../core/objects/kinds.js';
 import { slimNode, slimPod, slimWorkload } from '../core/objects/slim.js';
@@ -6,6 +7,9 @@ import type { KubeApi, Query } from './api/client.js';
 import { hasCode } from './api/errors.js';
 import { Mirror, type MirrorOptions } from './api/mirror.js';
 import { pathOf, type Resource } from './paths.js';
+
+/** One node and its pods cost little to list, and their steps are short. */
+const NODE_PATIENCE = 3 * SECOND;
 
 /** The cluster-wide lists that all steps share. Each is loaded when first read, and then follows the cluster. */
 export class ClusterView {
@@ -70,6 +74,10 @@ export class ClusterView {
   }
 }
 
+export async function catchUp(mirrors: Pick<Mirror<kinds.KubeObject>, 'catchUp'>[]): Promise<void> {
+  await Promise.all(mirrors.map((mirror) => mirror.catchUp()));
+}
+
 export function listPodsOn(api: KubeApi, node: string): Promise<kinds.Pod[]> {
   return api.list(pathOf('pods'), onNode(node));
 }
@@ -80,8 +88,8 @@ export async function followNode<T>(
   name: string,
   use: (node: Mirror<kinds.Node>, pods: Mirror<kinds.Pod>) => Promise<T>,
 ): Promise<T> {
-  const node = new Mirror<kinds.Node>(api, pathOf('nodes'), { query: named(name) });
-  const pods = new Mirror<kinds.Pod>(api, pathOf('pods'), { query: onNode(name) });
+  const node = new Mirror<kinds.Node>(api, pathOf('nodes'), { query: named(name), patience: NODE_PATIENCE });
+  const pods = new Mirror<kinds.Pod>(api, pathOf('pods'), { query: onNode(name), patience: NODE_PATIENCE });
   try {
     return await use(node, pods);
   } finally {

@@ -49,7 +49,7 @@ export async function admission(
   lead: Millis,
 ): Promise<Shut | undefined> {
   const calendar = calendarOf(link.settings, (await link.ledger.read()).freezes, candidate.overrides);
-  const at = Date.now() + lead;
+  const at = link.clock.now() + lead;
   if (calendar.windows.length === 0 && calendar.closures.every(({ end }) => end <= at)) return undefined;
   const need = candidate.policy.nodeDuration ?? (await estimate(link, step, candidate));
   const closed = findClosed(link.name, calendar, at, need);

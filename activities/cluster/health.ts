@@ -1,16 +1,17 @@
 import { Context } from '@temporalio/activity';
+import { optionalTsToMs } from '@temporalio/common';
 import { type Millis, SECOND, type Timestamp } from '../../core/duration.js';
 import type { Policy } from '../../core/fleet/model.js';
 import type { Wait } from '../../core/run/request.js';
 import { listSome } from '../../core/text.js';
-import { Census } from '../../core/well/census.js';
+import { Census, type Sight } from '../../core/well/census.js';
 import { maintenancesIn } from '../../core/well/excuses.js';
 import { findLosses } from '../../core/well/losses.js';
 import { type HealthBaseline, noteBaseline, standardOfBaseline } from '../../core/well/notes.js';
 import { checkGate } from '../checks/index.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
-import { sightOf } from './sight.js';
+import { refreshSight, sightOf } from './sight.js';
 
 export interface HealthWatch {
   baseline: HealthBaseline;
@@ -23,6 +24,7 @@ export interface HealthWatch {
 const RECHECK_FAILING_AFTER = 5 * SECOND;
 
 export async function healthBaseline(link: ClusterLink): Promise<HealthBaseline> {
+  await refreshSight(link);
   const sight = await sightOf(link);
   return noteBaseline(new Census(sight), maintenancesIn(sight));
 }
@@ -34,14 +36,31 @@ export async function watchSoak(
   baseline: HealthBaseline,
   until: Timestamp,
 ): Promise<{ failure?: string; unwatched?: Millis }> {
-  const { attempt, heartbeatDetails, scheduledTimestampMs } = Context.current().info;
+  const { attempt, heartbeatDetails, scheduledTimestampMs, currentAttemptScheduledTimestampMs } =
+    Context.current().info;
   if (attempt === 1) {
     // Time in the task queue is not watched, and may have been long.
     const end = Date.now() + Date.parse(until) - scheduledTimestampMs;
     return { failure: await watchHealth(link, step, { baseline, until: end }) };
   }
-  const { seenAt } = (heartbeatDetails ?? {}) as Partial<Wait>;
-  return { unwatched: Math.max(0, Date.now() - (seenAt ? Date.parse(seenAt) : scheduledTimestampMs)) };
+  // The lost worker's clock is not ours, so it says only how long it watched. The rest is by Temporal's clock.
+  const { since, seenAt } = (heartbeatDetails ?? {}) as Partial<Wait>;
+  const watched = since && seenAt ? Date.parse(seenAt) - Date.parse(since) : 0;
+  return {
+    unwatched: Math.max(
+      0,
+      (await attemptStartedAt(currentAttemptScheduledTimestampMs)) - scheduledTimestampMs - watched,
+    ),
+  };
+}
+
+/** An attempt may wait long for a worker after it is scheduled. */
+async function attemptStartedAt(scheduledAt: number): Promise<number> {
+  const { client, info } = Context.current();
+  const { workflowId = '', runId } = info.workflowExecution ?? {};
+  const { raw } = await client.workflow.getHandle(workflowId, runId).describe();
+  const startedAt = raw.pendingActivities?.find(({ activityId }) => activityId === info.activityId)?.lastStartedTime;
+  return optionalTsToMs(startedAt) ?? scheduledAt;
 }
 
 /** Returns nothing once the gates pass at or after `until`, or else why they have failed for longer than their grace. */
@@ -62,7 +81,11 @@ export async function watchHealth(link: ClusterLink, step: Step, watch: HealthWa
         // The last word must be a fresh one.
         custom = { askAt: now < until ? Math.min(now + pause, until) : now + pause, failures: found };
       }
-      failures = [...(await checkBuiltIn(link, watch.baseline)), ...custom.failures];
+      const seen = await checkBuiltIn(watch.baseline, sightOf(link));
+      const isLastWord =
+        seen.length > 0 ? now >= (failingSince ?? now) + grace : now >= until && custom.failures.length === 0;
+      const afresh = () => refreshSight(link).then(() => sightOf(link));
+      failures = [...(isLastWord ? await checkBuiltIn(watch.baseline, afresh()) : seen), ...custom.failures];
       failingSince = failures.length > 0 ? (failingSince ?? now) : undefined;
       if (failures.length > 0) return `health gates to pass: ${listSome(failures)}`;
       return now < until ? 'the soak to end' : undefined;
@@ -74,8 +97,8 @@ export async function watchHealth(link: ClusterLink, step: Step, watch: HealthWa
   }
 }
 
-async function checkBuiltIn(link: ClusterLink, baseline: HealthBaseline): Promise<string[]> {
-  return sightOf(link).then(
+function checkBuiltIn(baseline: HealthBaseline, looking: Promise<Sight>): Promise<string[]> {
+  return looking.then(
     (sight) => {
       const [census, maintenances] = [new Census(sight), maintenancesIn(sight)];
       return findLosses(standardOfBaseline(baseline, census, maintenances), census, maintenances).map(

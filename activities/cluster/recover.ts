@@ -52,7 +52,7 @@ export async function findLeftovers(link: ClusterLink): Promise<Leftover[]> {
       since,
     };
     return node
-      ? { ...common, state: place?.state ?? 'working', ...doubtsAbout(node) }
+      ? { ...common, state: place?.state ?? 'working', ...doubtsAbout(node, link.clock.now()) }
       : { ...common, state: 'gone', ...(place?.rebooting && { caution: 'its Node was deleted after its reboot' }) };
   });
 }
@@ -66,8 +66,8 @@ export async function recoverNode(
   const owner = { id: randomUUID(), workflowId: '', run: RECOVER };
   const job: NodeJob = { node, uid, owner, policy: link.settings.policy, named: true, overrides: [] };
   // A live run may have moved on while the operator was being asked. One write both looks again and shuts that run out.
-  await editNode(link.api, job, (draft) => {
-    const now = doubtsAbout(draft.node);
+  await editNode(link, job, (draft) => {
+    const now = doubtsAbout(draft.node, link.clock.now());
     const news = now.refusal ?? (caution === undefined ? now.caution : undefined);
     if (news) throw new PermanentError(`It was left alone, as by now ${news}. Run slipway recover again.`);
     if (draft.mark) draft.mark.owner = owner;
@@ -92,9 +92,9 @@ export async function sweep(link: ClusterLink, step: Step): Promise<void> {
   }
 }
 
-function doubtsAbout(node: Node): Pick<Leftover, 'caution' | 'refusal'> {
+function doubtsAbout(node: Node, now: number): Pick<Leftover, 'caution' | 'refusal'> {
   const mark = peekMark(node);
-  if (mark && isRebootPending(node, mark, Date.now()))
+  if (mark && isRebootPending(node, mark, now))
     return { refusal: `its reboot is pending until ${mark.reboot?.deadline}` };
   if (mark?.phase === 'held' || mark?.phase === 'quarantined') return { caution: `it is ${mark.phase}` };
   if (!mark?.reboot) return {};

@@ -1,7 +1,14 @@
 import type { Node, Pod } from '../../core/objects/kinds.js';
 import { nameOf } from '../../core/objects/pods.js';
 import type { Sight } from '../../core/well/census.js';
+import { catchUp } from '../../kubernetes/view.js';
 import type { ClusterLink } from '../cluster-link.js';
+
+/** Before a verdict on what `sightOf` shows. */
+export function refreshSight({ view }: ClusterLink): Promise<void> {
+  const { nodes, pods, pdbs, deployments, statefulSets, daemonSets, autoscalers, ledger } = view;
+  return catchUp([nodes, pods, pdbs, deployments, statefulSets, daemonSets, autoscalers, ledger]);
+}
 
 /** What the rule of wellness looks at, from the watches. `fresh` is one node and its pods, which replace theirs. */
 export async function sightOf(link: ClusterLink, fresh?: { node: Node; pods: Pod[] }): Promise<Sight> {
@@ -11,7 +18,7 @@ export async function sightOf(link: ClusterLink, fresh?: { node: Node; pods: Pod
     view.daemonSets.items(),
     link.watchedLedger(),
   ]);
-  const sight = { ...state, daemonSets, ledger, now: Date.now() };
+  const sight = { ...state, daemonSets, ledger, now: link.clock.now() };
   if (!fresh) return sight;
   const name = nameOf(fresh.node);
   return {

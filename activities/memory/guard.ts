@@ -58,7 +58,7 @@ export async function assessMemory(link: ClusterLink, step: Step, state: GuardSt
 export async function setMemoryTaint(link: ClusterLink, _step: Step, change: TaintChange): Promise<boolean> {
   let had = false;
   try {
-    const { node } = await editNode(link.api, change, ({ node }) => {
+    const { node } = await editNode(link, change, ({ node }) => {
       had = hasMemoryTaint(node);
       if (had === change.tainted || (change.tainted && !mayActOn(link, node))) return;
       const others = (node.spec.taints ?? []).filter(({ key }) => key !== MEMORY_TAINT.key);

@@ -1,4 +1,3 @@
-import { timestamp } from '../../core/duration.js';
 import { messageOf, PermanentError, RefusedError } from '../../core/errors.js';
 import type { AddedNode } from '../../core/ledger.js';
 import { newMark } from '../../core/mark.js';
@@ -77,9 +76,9 @@ async function awaitRoom(link: ClusterLink, step: Step, job: NodeJob, added: str
 /** Pending pods will start on the new node, and the restore must not expect them to stay ready without it. */
 async function recordWorkloads(link: ClusterLink, job: NodeJob): Promise<Node> {
   const noted = await observe(link, job);
-  const { node } = await editNode(link.api, job, async (draft) => {
+  const { node } = await editNode(link, job, async (draft) => {
     requirePlace(await link.ledger.read(), job);
-    draft.mark ??= { ...newMark(job.owner, timestamp()), ...noted };
+    draft.mark ??= { ...newMark(job.owner, link.clock.timestamp()), ...noted };
   });
   return node;
 }
@@ -88,7 +87,10 @@ async function recordWorkloads(link: ClusterLink, job: NodeJob): Promise<Node> {
 async function request(link: ClusterLink, step: Step, job: NodeJob, like: Node): Promise<string | undefined> {
   const supply = await supplyFor(link, like);
   const existing = (await link.api.list<Node>(pathOf('nodes'))).map(nameOf);
-  const intent: AddedNode = { requestedAt: timestamp(), prepared: await supply.prepare(like, link.call(step)) };
+  const intent: AddedNode = {
+    requestedAt: link.clock.timestamp(),
+    prepared: await supply.prepare(like, link.call(step)),
+  };
   const record = () =>
     link.ledger.update((ledger) => {
       const place = requirePlace(ledger, job);

@@ -69,7 +69,7 @@ export function isSameMachine({ uid }: AddedNode, { metadata }: Node): boolean {
 
 /** A temporary node is in no budget and no rollout, and autoscalers leave it alone. `null` makes it an ordinary one. */
 export async function markTemporary(link: ClusterLink, name: string, standsInFor: string | null): Promise<void> {
-  await editNode(link.api, { node: name }, ({ node }) => {
+  await editNode(link, { node: name }, ({ node }) => {
     setEntry(node, 'annotations', TEMPORARY_ANNOTATION, standsInFor);
     setEntry(node, 'annotations', SCALE_DOWN_ANNOTATION, standsInFor && 'true');
   });

@@ -27,7 +27,7 @@ export async function check(link: ClusterLink, step: Step, job: NodeJob): Promis
 
   if (plan.verdict === 'ready' && ownPlace(ledger, job)) {
     const calendar = calendarOf(link.settings, ledger.freezes, job.overrides);
-    const closed = findClosed(link.name, calendar, Date.now(), job.policy.nodeDuration ?? plan.estimate);
+    const closed = findClosed(link.name, calendar, link.clock.now(), job.policy.nodeDuration ?? plan.estimate);
     if (closed) throw new StandDownError(closed.reason);
   }
   return { plan, uid: node.metadata.uid, boot: bootOf(node) };
@@ -40,7 +40,7 @@ export async function planTheRest(link: ClusterLink, job: NodeJob, remedies: Rem
   const { planner, ledger } = await lookAfresh(link, job, asOrdinary);
   return planner.plan(job.node, {
     policy: { ...job.policy, drain: { ...job.policy.drain, remedies } },
-    ...{ named: true, ours: true, now: Date.now(), canAddNode: false, placed: Object.keys(ledger.places) },
+    ...{ named: true, ours: true, now: link.clock.now(), canAddNode: false, placed: Object.keys(ledger.places) },
   });
 }
 

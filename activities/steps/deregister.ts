@@ -1,4 +1,4 @@
-import { MINUTE, timestamp } from '../../core/duration.js';
+import { MINUTE } from '../../core/duration.js';
 import { type Ledger, ownPlace, type Place } from '../../core/ledger.js';
 import type { Mark, Target } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
@@ -18,9 +18,9 @@ const LONGEST_TURN = 2 * MINUTE;
 
 /** Sets the exclude label, so that no controller puts the node back, and then tells its balancers. Returns their names. */
 export async function deregister(link: ClusterLink, step: Step, job: NodeJob): Promise<string[]> {
-  const found = await readOwned(link.api, job);
+  const found = await readOwned(link, job);
   // With the machine going anyway, a search that is slow or fails must not keep a controller from draining it.
-  if (job.terminatesAt !== undefined) await editOwned(link.api, job, (ours) => setFlag(ours, 'labels', EXCLUDE_LABEL));
+  if (job.terminatesAt !== undefined) await editOwned(link, job, (ours) => setFlag(ours, 'labels', EXCLUDE_LABEL));
   const [balancers, services] = await Promise.all([NodeBalancers.of(link, step, found.node), listServices(link)]);
   const guardsServices = !found.mark.targets && mayStrand(job, found.node, services);
   if (guardsServices) await serveElsewhere(link, step, job, found, { balancers, services });
@@ -32,9 +32,9 @@ export async function deregister(link: ClusterLink, step: Step, job: NodeJob): P
   // An earlier attempt's list stands: by now a balancer may no longer show those targets, or not as they were.
   const targets = found.mark.targets ?? unlessLast(job, await balancers.find());
 
-  await editOwned(link.api, job, (ours) => {
+  await editOwned(link, job, (ours) => {
     ours.mark.targets ??= targets;
-    ours.mark.deregisteredAt ??= timestamp();
+    ours.mark.deregisteredAt ??= link.clock.timestamp();
     setFlag(ours, 'labels', EXCLUDE_LABEL);
   });
   await balancers.deregister(targets);
@@ -45,7 +45,7 @@ export async function deregister(link: ClusterLink, step: Step, job: NodeJob): P
 /** Waits until no balancer sends to the node: for each API's own word, and for the timed wait beside them. */
 export async function waitForDrain(link: ClusterLink, step: Step, job: NodeJob): Promise<BalancerWait> {
   const start = Date.now();
-  const ours = await readOwned(link.api, job);
+  const ours = await readOwned(link, job);
   const { targets = [] } = ours.mark;
   const balancers = await NodeBalancers.of(link, step, ours.node);
   const thawed = () => standDownIfFrozen(link, job);
@@ -83,7 +83,7 @@ export async function keepDrained(link: ClusterLink, step: Step, job: NodeJob, o
   const record = (draft: Owned) => {
     draft.mark.targets = [...(draft.mark.targets ?? []), ...newTo(draft, added)];
   };
-  await awaitTargets(link, step, job, added.length > 0 ? await editOwned(link.api, job, record) : ours);
+  await awaitTargets(link, step, job, added.length > 0 ? await editOwned(link, job, record) : ours);
 }
 
 /** While the machine is down, a listed balancer that reloads would send to it again. The next look mends a failure. */
@@ -93,7 +93,7 @@ export async function stayOut(link: ClusterLink, step: Step, job: NodeJob, node:
   const states = await balancers.states(listed).catch(() => undefined);
   const back = listed.filter((target) => isRegistered(states?.get(target)));
   if (back.length === 0) return;
-  await readOwned(link.api, job);
+  await readOwned(link, job);
   await balancers.deregister(back).catch(() => {});
 }
 
@@ -110,7 +110,7 @@ async function awaitTargets(
   const balancers = await NodeBalancers.of(link, step, node);
   const longest = Math.max(...targets.map(({ drainTime }) => drainTime));
   const deadline = Math.min(Date.now() + longest + job.policy.loadBalancers.timeout, lastCall(job));
-  const expectedAt = mark.deregisteredAt ? Date.parse(mark.deregisteredAt) + longest : undefined;
+  const expectedAt = mark.deregisteredAt ? link.clock.local(mark.deregisteredAt) + longest : undefined;
   const next = 'Check the balancer for long connections, and whether a controller registers the node again.';
   let hasTurn = !mark.drain;
 
@@ -120,7 +120,7 @@ async function awaitTargets(
     const registered = targets.filter((target) => isRegistered(states.get(target)));
     if (registered.length > 0) {
       // After a `recover` the targets are back for good, and no longer this run's to take out.
-      await readOwned(link.api, job);
+      await readOwned(link, job);
       await balancers.deregister(registered);
     } else if (hasTurn) await endTurn(link, job);
     hasTurn &&= registered.length > 0;
@@ -141,10 +141,10 @@ async function takeTurn(link: ClusterLink, step: Step, job: NodeJob): Promise<vo
   const options = { deadline: Infinity, sources: [link.view.ledger], next: 'Nothing; nodes leave balancers in turn.' };
   const tryIn = (ledger: Ledger) => {
     const isLeaving = ([node, { leavingSince }]: [string, Place]) =>
-      node !== job.node && leavingSince && Date.now() - Date.parse(leavingSince) < LONGEST_TURN;
+      node !== job.node && leavingSince && link.clock.now() - Date.parse(leavingSince) < LONGEST_TURN;
     const [ahead] = Object.entries(ledger.places).find(isLeaving) ?? [];
     const place = ownPlace(ledger, job);
-    if (place && !ahead) place.leavingSince = timestamp();
+    if (place && !ahead) place.leavingSince = link.clock.timestamp();
     return ahead && `${ahead} to leave its balancers first`;
   };
   // The watched copy spares the API server a read by every waiter at every change.

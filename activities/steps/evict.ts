@@ -1,12 +1,12 @@
 import { isHeldByFinalizer, podsInTheWay } from '../../core/drain.js';
 import { PermanentError } from '../../core/errors.js';
 import type { Node, Pod } from '../../core/objects/kinds.js';
-import { isCordoned, isDeleting } from '../../core/objects/nodes.js';
+import { isCordoned, isDeleting, isMarked } from '../../core/objects/nodes.js';
 import { isFinished, nameOf } from '../../core/objects/pods.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
-import { editOwned, identify, type Owned, owned } from '../../kubernetes/marks.js';
-import { followNode, listPodsOn } from '../../kubernetes/view.js';
+import { editOwned, identify, type Owned, owned, readOwned } from '../../kubernetes/marks.js';
+import { catchUp, followNode, listPodsOn } from '../../kubernetes/view.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
 import { Evictor } from './evictor.js';
@@ -28,21 +28,23 @@ export function evict(link: ClusterLink, step: Step, job: NodeJob): Promise<Evic
       link,
       atStart.filter((pod) => !isFinished(pod)),
     );
-    const ours = await editOwned(link.api, job, (draft) => recordPods(draft, atStart, volumes, job));
+    const ours = await editOwned(link, job, (draft) => recordPods(draft, atStart, volumes, job, link.clock.now()));
     const { pods: all = [], deleted = [] } = ours.mark.drain ?? {};
     const wasHereFirst = (pod: Pod) => all.includes(nameOf(pod));
     const manner = job.terminatesAt ? inAHurry(job) : withCare(link, job, wasHereFirst);
     const evictor = new Evictor(link.api.until(step.signal), job, manner, async (pod) => {
-      await editOwned(link.api, job, ({ mark }) => mark.drain?.deleted.push(nameOf(pod)));
+      await editOwned(link, job, ({ mark }) => mark.drain?.deleted.push(nameOf(pod)));
       deleted.push(nameOf(pod));
     });
 
-    await waitFor(step, { ...manner, sources: [pods, nodes, link.view.pdbs] }, async () => {
-      const node = requireCordoned(owned(identify((await nodes.items())[0], job), job).node);
+    const refresh = () => catchUp([nodes, pods]);
+    await waitFor(step, { ...manner, sources: [pods, nodes, link.view.pdbs], refresh }, async () => {
+      const seen = identify((await nodes.items())[0], job);
+      const node = requireCordoned((isMarked(seen) ? owned(seen, job) : await readOwned(link, job)).node);
       const current = await pods.items();
       // A pod that a finalizer keeps may have stopped, but it has not left, and a StatefulSet cannot replace it.
       const lingering = current.filter((pod) => wasHereFirst(pod) && isFinished(pod) && isHeldByFinalizer(pod));
-      const left = [...podsInTheWay(node, current, job.staying, Date.now()), ...lingering];
+      const left = [...podsInTheWay(node, current, job.staying, link.clock.now()), ...lingering];
       if (left.length === 0) return undefined;
       const tier = await manner.choose(node, left);
       evictor.advance(tier, await link.view.pdbs.items());
@@ -79,8 +81,8 @@ export function requireCordoned(node: Node): Node {
 }
 
 /** Kept on the node, as a retry would no longer see the pods that have left. */
-function recordPods({ node, mark }: Owned, pods: Pod[], volumes: string[], job: NodeJob): void {
-  const leaving = podsInTheWay(node, pods, job.staying, Date.now());
+function recordPods({ node, mark }: Owned, pods: Pod[], volumes: string[], job: NodeJob, now: number): void {
+  const leaving = podsInTheWay(node, pods, job.staying, now);
   const addresses = leaving.flatMap(({ spec, status }) => (spec.hostNetwork ? [] : (status?.podIP ?? [])));
   const names = [...new Set([...(mark.movedFirst ?? []), ...leaving.map(nameOf)])];
   mark.drain ??= { pods: names, addresses, deleted: [], staying: job.staying, volumes };

@@ -4,6 +4,6 @@ import type { ClusterLink } from '../cluster-link.js';
 
 export async function standDownIfFrozen(link: ClusterLink, job: NodeJob): Promise<void> {
   const { freezes } = await link.watchedLedger();
-  const freeze = findFreeze(link.name, calendarOf(link.settings, freezes, job.overrides), Date.now());
+  const freeze = findFreeze(link.name, calendarOf(link.settings, freezes, job.overrides), link.clock.now());
   if (freeze) throw new StandDownError(freeze);
 }

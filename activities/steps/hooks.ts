@@ -27,7 +27,7 @@ async function hook(
   const definition = fleet.hooks[name];
   if (!definition)
     throw new PermanentError(`Hook ${name} is no longer in the worker's fleet file. Put it back, then retry.`);
-  await throughRestart(step, job, () => readOwned(link.api, job)).catch((error) => {
+  await throughRestart(step, job, () => readOwned(link, job)).catch((error) => {
     throw error instanceof NodeGoneError && phase === 'afterReboot' ? vanished(job) : error;
   });
   step.report({ on: `hook ${name}`, since: timestamp(), until: timestamp(Date.now() + definition.timeout) });

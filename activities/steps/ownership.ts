@@ -4,15 +4,15 @@ import { PermanentError, UsageError } from '../../core/errors.js';
 import { ownPlace, type Place, placeOf, remainsOf } from '../../core/ledger.js';
 import { hasRebooted, isRebootPending, type Owner, readMark } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
-import { isReady } from '../../core/objects/nodes.js';
-import type { NodeJob } from '../../core/run/node.js';
+import { EXCLUDE_LABEL, isCordoned, isReady } from '../../core/objects/nodes.js';
+import { NodeGoneError, type NodeJob } from '../../core/run/node.js';
 import { type Boot, bootOf } from '../../core/versions.js';
-import { editNode, readNode, unlessGone } from '../../kubernetes/marks.js';
+import { editNode, mendRecords, readNode, setFlag, takenOver, unlessGone } from '../../kubernetes/marks.js';
 import { nodePath } from '../../kubernetes/paths.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
 import { lowerReplicas } from './add-replica.js';
-import { newPlace } from './place.js';
+import { newPlace, retireOwner } from './place.js';
 import { refusePendingReboot } from './restore.js';
 import { adoptIfBack, throughRestart } from './return.js';
 
@@ -33,10 +33,16 @@ export function park(
   state: Exclude<Place['state'], 'working'>,
 ): Promise<Boot | undefined> {
   return throughRestart(step, job, async () => {
-    const parked = await editNode(link.api, job, ({ node, mark }) => {
-      if (mark?.owner.id !== job.owner.id || state === 'failed') return;
+    const parked = await editNode(link, job, ({ node, mark }) => {
+      if (state === 'failed') return;
+      // A termination goes on even if it could never mark the node.
+      if (!mark && job.terminatesAt) return;
+      if (mark?.owner.id !== job.owner.id) throw takenOver(job, mark);
       mark.phase = state;
-      if (mark.cordoned) node.spec.unschedulable = true;
+      // Somebody may have lifted our cordon, or the one of their own that we relied on.
+      mark.cordoned ||= !isCordoned(node);
+      node.spec.unschedulable = true;
+      if (mark.deregisteredAt) setFlag({ node, mark }, 'labels', EXCLUDE_LABEL);
     }).catch(unlessGone(job.node));
     const keepsAddedNode = await link.ledger.update((ledger) => {
       const place = ownPlace(ledger, job);
@@ -47,11 +53,13 @@ export function park(
     });
     // The temporary node's own drain will still need the extra replicas.
     if (!keepsAddedNode) await lowerReplicas(link, job);
+    if (!parked && state === 'held' && !job.terminatesAt) throw new NodeGoneError(job.node);
     return parked?.mark?.reboot && hasRebooted(parked.node, parked.mark.reboot) ? bootOf(parked.node) : undefined;
   });
 }
 
 export async function resume(link: ClusterLink, _step: Step, job: NodeJob, before?: Boot): Promise<Resumption> {
+  await mendRecords(link, job).catch(unlessGone(job.node));
   const place = placeOf(await link.ledger.read(), job.node);
   if (place?.rebooting && place.owner.run === job.owner.run) {
     const { uid } = place.machine;
@@ -72,11 +80,12 @@ export async function resume(link: ClusterLink, _step: Step, job: NodeJob, befor
   await takeOver(link, { ...job, uid: found.uid });
   if (mark.phase === 'restoring') return { ...found, from: 'restore' };
   const isBack = hasRebooted(node, mark.reboot) && isReady(node);
-  return { ...found, from: isBack || isRebootPending(node, mark, Date.now()) ? 'verify' : 'reboot' };
+  return { ...found, from: isBack || isRebootPending(node, mark, link.clock.now()) ? 'verify' : 'reboot' };
 }
 
 /** For `slipway release`: takes a node that an ended run has parked. Returns its UID. */
 export async function claimParked(link: ClusterLink, _step: Step, job: NodeJob): Promise<string> {
+  await mendRecords(link, job).catch(unlessGone(job.node));
   const place = placeOf(await link.ledger.read(), job.node);
   if (!place) throw new UsageError(`${job.node} is neither held nor quarantined. See slipway status.`);
   if (place.state === 'working' && place.owner.id !== job.owner.id) {
@@ -86,7 +95,7 @@ export async function claimParked(link: ClusterLink, _step: Step, job: NodeJob):
   }
   const node = await link.api.find<Node>(nodePath(job.node));
   const mark = node && readMark(node);
-  if (node && mark) refusePendingReboot(node, mark);
+  if (node && mark) refusePendingReboot(node, mark, link.clock.now());
   await takeOver(link, { ...job, uid: place.machine.uid });
   return place.machine.uid;
 }
@@ -96,13 +105,13 @@ export async function seize(link: ClusterLink, _step: Step, job: NodeJob): Promi
   const node = await readNode(link.api, job);
   await link.ledger.update((ledger) => {
     ledger.places[job.node] = {
-      ...(placeOf(ledger, job.node) ?? newPlace(node, job)),
+      ...(placeOf(ledger, job.node) ?? newPlace(node, job, link.clock.now())),
       seized: true,
       rebooting: undefined,
     };
   });
   await takeOver(link, job);
-  await editNode(link.api, job, ({ mark }) => {
+  await editNode(link, job, ({ mark }) => {
     // A node that was on its way back is in its balancers again, and has to be looked up anew.
     if (mark?.phase === 'restoring')
       Object.assign(mark, { phase: 'working', targets: undefined, deregisteredAt: undefined, drain: undefined });
@@ -114,10 +123,11 @@ export async function seize(link: ClusterLink, _step: Step, job: NodeJob): Promi
 export async function takeOver(link: ClusterLink, job: NodeJob): Promise<void> {
   await link.ledger.update((ledger) => {
     const place = placeOf(ledger, job.node);
+    if (place && place.owner.id !== job.owner.id) retireOwner(ledger, place.owner.id);
     if (place) Object.assign(place, { owner: job.owner, state: 'working', leavingSince: undefined });
   });
   await adoptIfBack(link, job);
-  await editNode(link.api, job, ({ mark }) => {
+  await editNode(link, job, ({ mark }) => {
     if (mark) Object.assign(mark, { owner: job.owner, phase: mark.phase === 'restoring' ? 'restoring' : 'working' });
   }).catch(unlessGone(job.node));
 }

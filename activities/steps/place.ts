@@ -1,15 +1,19 @@
-import { type BudgetView, findNoRoom, type NoRoom, withoutTheirEtcd } from '../../core/budget.js';
+import { type BudgetView, findNoRoom, heldPlace, type NoRoom, withoutTheirEtcd } from '../../core/budget.js';
 import { HOUR, SECOND, timestamp } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
-import { type Ledger, ownPlace, type Place, placeOf } from '../../core/ledger.js';
+import { type Ledger, machineOf, ownPlace, type Place, placeOf } from '../../core/ledger.js';
 import type { Node } from '../../core/objects/kinds.js';
-import { isControlPlaneLabel } from '../../core/objects/nodes.js';
+import { isControlPlane } from '../../core/objects/nodes.js';
+import { nameOf } from '../../core/objects/pods.js';
 import { reasonFor } from '../../core/reason.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
-import { identify, readNode } from '../../kubernetes/marks.js';
+import { identify, mendRecords } from '../../kubernetes/marks.js';
+import { catchUp } from '../../kubernetes/view.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
+
+type Look = (how: 'watched' | 'fresh') => Promise<BudgetView>;
 
 const NEXT = 'Mend or uncordon those nodes, or slipway release them, or raise policy.maxUnavailable.';
 const OWNER_CHECK_INTERVAL = 5 * SECOND;
@@ -17,20 +21,25 @@ const RETIRED_KEPT = 50;
 
 /** Waits for a place in the cluster's budget: for as long as others are at work, but not for ever behind idle nodes. */
 export async function takePlace(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
-  await awaitRoom(link, step, job, async (view) => {
-    const tryIn = (ledger: Ledger) => tryToTake({ ...view, ledger }, job);
-    // The watched copy spares the API server a read while the answer is plainly no.
-    return tryIn(view.ledger) ?? (await link.ledger.update(tryIn));
+  await awaitRoom(link, step, job, async (look) => {
+    const tryIn = (view: BudgetView) => tryToTake(view, job, link.clock.now());
+    // The watched copies spare the API server while the answer is plainly no.
+    const noRoom = tryIn(await look('watched'));
+    if (noRoom) return noRoom;
+    const view = await look('fresh');
+    return link.ledger.update((ledger) => tryIn({ ...view, ledger }));
   });
 }
 
 /** Asks again whether the cluster can spare a node that has its place. Returns whether it had to wait for that. */
 export async function confirmSpare(link: ClusterLink, step: Step, job: NodeJob): Promise<boolean> {
   let hadToWait = false;
-  await awaitRoom(link, step, job, async (view) => {
+  await awaitRoom(link, step, job, async (look) => {
+    const { node } = await mendRecords(link, job);
     const ledger = await link.ledger.read();
     const place = ownPlace(ledger, job);
-    const noRoom = place && !place.seized ? findNoRoom(await readNode(link.api, job), { ...view, ledger }) : undefined;
+    if (!place || place.seized) return undefined;
+    const noRoom = findNoRoom(node, { ...(await look('watched')), ledger }) ?? findNoRoom(node, await look('fresh'));
     hadToWait ||= noRoom !== undefined;
     return noRoom;
   });
@@ -41,25 +50,36 @@ async function awaitRoom(
   link: ClusterLink,
   step: Step,
   job: NodeJob,
-  ask: (view: BudgetView) => Promise<NoRoom | undefined>,
+  ask: (look: Look) => Promise<NoRoom | undefined>,
 ): Promise<void> {
   const ended = new Set<string>();
-  const isAttended = ({ owner, dueBy }: Place) => !ended.has(owner.id) && Date.now() < Date.parse(dueBy);
+  const isAttended = ({ owner, dueBy }: Place) => !ended.has(owner.id) && link.clock.now() < Date.parse(dueBy);
   let ownersCheckedAt = Date.now();
   let stuckSince: number | undefined;
   const deadline = () => (stuckSince ?? Infinity) + job.policy.budgetTimeout;
 
-  await waitFor(step, { deadline, sources: [link.view.ledger, link.view.nodes], next: NEXT }, async () => {
-    const [nodes, pods, ledger] = await Promise.all([
-      link.view.nodes.items(),
-      link.view.pods.items(),
-      link.watchedLedger(),
-    ]);
+  const { view } = link;
+  let isFinal = false;
+
+  const look: Look = async (how) => {
+    if (how === 'fresh' || isFinal) {
+      // Pods have a say only in the quorum.
+      const isMember = (await view.nodes.items()).some((node) => nameOf(node) === job.node && isControlPlane(node));
+      await catchUp([view.nodes, view.ledger, ...(isMember ? [view.pods] : [])]);
+    }
+    const [nodes, pods, ledger] = await Promise.all([view.nodes.items(), view.pods.items(), link.watchedLedger()]);
     if (Date.now() - ownersCheckedAt > OWNER_CHECK_INTERVAL) {
-      for (const { owner } of Object.values(ledger.places)) if (await step.findEnded(owner)) ended.add(owner.id);
+      const places = [...Object.values(ledger.places), ...nodes.flatMap((node) => heldPlace(ledger, node) ?? [])];
+      for (const { owner } of new Set(places)) if (await step.findEnded(owner)) ended.add(owner.id);
       ownersCheckedAt = Date.now();
     }
-    const noRoom = await ask({ nodes, ledger, policy: job.policy, isAttended, ailing: withoutTheirEtcd(pods) });
+    return { nodes, ledger, policy: job.policy, isAttended, ailing: withoutTheirEtcd(pods) };
+  };
+
+  await waitFor(step, { deadline, sources: [view.ledger, view.nodes], next: NEXT }, async () => {
+    // Giving up is a decision too.
+    isFinal = job.policy.budgetTimeout === 0 || Date.now() >= deadline();
+    const noRoom = await ask(look);
     stuckSince = noRoom?.stuck ? (stuckSince ?? Date.now()) : undefined;
     return noRoom && `a place in ${noRoom.rule}, taken by ${listSome(noRoom.holders)}`;
   }).catch((error) => {
@@ -69,18 +89,14 @@ async function awaitRoom(
   });
 }
 
-export function newPlace(node: Node, { owner, policy }: NodeJob): Place {
-  const { uid, labels = {} } = node.metadata;
-  const kept = Object.entries(labels).filter(
-    ([key, value]) => key.startsWith('topology.kubernetes.io/') || isControlPlaneLabel(key, value),
-  );
+export function newPlace(node: Node, { owner, policy }: NodeJob, now: number): Place {
   const longest = HOUR + policy.drain.timeout + policy.reboot.timeout + policy.restore.timeout;
   return {
     owner,
     state: 'working',
-    since: timestamp(),
-    dueBy: timestamp(Date.now() + longest + policy.loadBalancers.wait),
-    machine: { uid, providerId: node.spec.providerID, labels: Object.fromEntries(kept) },
+    since: timestamp(now),
+    dueBy: timestamp(now + longest + policy.loadBalancers.wait),
+    machine: machineOf(node),
   };
 }
 
@@ -93,14 +109,19 @@ export function requirePlace(ledger: Ledger, job: NodeJob): Place {
 export function freePlace(link: ClusterLink, job: NodeJob): Promise<void> {
   return link.ledger.update((ledger) => {
     if (ownPlace(ledger, job)) delete ledger.places[job.node];
-    if (!ledger.retired.includes(job.owner.id)) ledger.retired = [...ledger.retired, job.owner.id].slice(-RETIRED_KEPT);
+    retireOwner(ledger, job.owner.id);
   });
 }
 
-function tryToTake(view: BudgetView, job: NodeJob): NoRoom | undefined {
+export function retireOwner(ledger: Ledger, id: string): void {
+  if (!ledger.retired.includes(id)) ledger.retired = [...ledger.retired, id].slice(-RETIRED_KEPT);
+}
+
+function tryToTake(view: BudgetView, job: NodeJob, now: number): NoRoom | undefined {
   const { ledger, nodes } = view;
   if (ownPlace(ledger, job)) return undefined;
-  if (ledger.retired.includes(job.owner.id)) throw new PermanentError(`${job.node}: this attempt has already ended.`);
+  if (ledger.retired.includes(job.owner.id))
+    throw new PermanentError(`${job.node} has lost its place in the budget, as after slipway recover. Start again.`);
   const taken = placeOf(ledger, job.node);
   if (taken) {
     const message = `${job.node}: ${taken.owner.run} has it (${taken.state}).`;
@@ -112,6 +133,6 @@ function tryToTake(view: BudgetView, job: NodeJob): NoRoom | undefined {
     job,
   );
   const noRoom = findNoRoom(node, view);
-  if (!noRoom) ledger.places[job.node] = newPlace(node, job);
+  if (!noRoom) ledger.places[job.node] = newPlace(node, job, now);
   return noRoom;
 }

@@ -24,7 +24,7 @@ import { copyMark, readCopy, throughRestart } from './return.js';
 
 /** Looks once more, records the intent on the node, and calls once. An attempt that finds the intent sends nothing. */
 export async function reboot(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
-  const found = await readOwned(link.api, job).catch((error) => wasSentToTheVanished(link, job, error));
+  const found = await readOwned(link, job).catch((error) => wasSentToTheVanished(link, job, error));
   if (found === true) return;
   // Set only on an operator's retry, where the intent is an earlier owner's.
   const earlier = found.mark.reboot;
@@ -35,12 +35,12 @@ export async function reboot(link: ClusterLink, step: Step, job: NodeJob): Promi
   do await keepDrained(link, step, job, found);
   while (await confirmSpare(link, step, job));
   const pods = await listPodsOn(link.api, job.node);
-  requireEmpty(found, pods, job);
+  requireEmpty(found, pods, job, link.clock.now());
 
-  const at = timestamp();
+  const at = link.clock.timestamp();
   let { node } = found;
   const record = async () => {
-    const { mark } = await editOwned(link.api, job, async (ours) => {
+    const { mark } = await editOwned(link, job, async (ours) => {
       node = requireCordoned(ours.node);
       if (ours.mark.reboot?.by === job.owner.id) return;
       // A taint that somebody has added during the drain is theirs, and no fault of the boot.
@@ -53,7 +53,7 @@ export async function reboot(link: ClusterLink, step: Step, job: NodeJob): Promi
   };
   const amend = (change: (intent: RebootIntent) => RebootIntent | undefined) =>
     insist(step, () =>
-      editOwned(link.api, job, ({ mark }) => {
+      editOwned(link, job, ({ mark }) => {
         if (mark.reboot?.at === at) mark.reboot = change(mark.reboot);
       }).catch(unlessGone(job.node)),
     );
@@ -79,7 +79,7 @@ export async function reboot(link: ClusterLink, step: Step, job: NodeJob): Promi
  */
 export function wasRebootSent(link: ClusterLink, step: Step, job: NodeJob): Promise<boolean> {
   return throughRestart(step, job, async () => {
-    const found = await editNode(link.api, job, ({ mark }) => {
+    const found = await editNode(link, job, ({ mark }) => {
       if (mark?.owner.id === job.owner.id && !mark.reboot) mark.phase = 'restoring';
     }).catch((error) => wasSentToTheVanished(link, job, error));
     return found === true || (found.mark?.owner.id === job.owner.id && found.mark.reboot !== undefined);
@@ -92,8 +92,8 @@ async function wasSentToTheVanished(link: ClusterLink, job: NodeJob, error: unkn
   throw error;
 }
 
-function requireEmpty({ node, mark }: Owned, pods: Pod[], job: NodeJob): void {
-  const left = podsInTheWay(node, pods, mark.drain?.staying, Date.now());
+function requireEmpty({ node, mark }: Owned, pods: Pod[], job: NodeJob, now: number): void {
+  const left = podsInTheWay(node, pods, mark.drain?.staying, now);
   if (left.length === 0) return;
   throw new PermanentError(
     `${job.node} is not empty: ${listSome(left.map(nameOf))} arrived after the drain. ` +

@@ -1,15 +1,15 @@
-import { timestamp } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import { ownPlace, type Place, remainsOf } from '../../core/ledger.js';
 import { isRebootPending, type Mark, newMark } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
-import { isMarked, isReady } from '../../core/objects/nodes.js';
+import { isCordoned, isMarked, isReady } from '../../core/objects/nodes.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
 import { editNode, type Owned, readNode, resetFlags, takenOver, unlessGone } from '../../kubernetes/marks.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
 import { lowerReplicas } from './add-replica.js';
+import { findDifferences } from './differences.js';
 import { type Evicted, evictedSoFar } from './evict.js';
 import { freePlace } from './place.js';
 import { register } from './register.js';
@@ -30,6 +30,8 @@ export type RestoreKind = 'untouched' | 'undo' | 'released' | 'maintained' | 're
 export interface Restored {
   gone: boolean;
   warnings: string[];
+  /** How the node differs from how it was found, through no change of ours. */
+  differences?: string[];
   /** After an undo: what the drain had done, which the node's record would otherwise lack. */
   drained?: Evicted;
   /** The restore has stopped halfway: this temporary node is to be drained, and `retire` then does the rest. */
@@ -47,8 +49,9 @@ export function restore(link: ClusterLink, step: Step, job: NodeJob, kind: Resto
     const { temporary, warnings = [] } = place?.added
       ? await prepareRetirement(link, step, job, place.added, kind === 'recover')
       : {};
-    if (!temporary) warnings.push(...(await finish(link, step, job, kind, ours)));
-    return { warnings, drained, temporary };
+    if (temporary) return { warnings, drained, temporary };
+    const finished = await finish(link, step, job, kind, ours);
+    return { ...finished, warnings: [...warnings, ...finished.warnings], drained };
   });
 }
 
@@ -57,7 +60,8 @@ export function retire(link: ClusterLink, step: Step, job: NodeJob, kind: Restor
   return orClearUp(link, step, job, kind, async (place) => {
     const ours = await reopen(link, job, place, kind);
     const warnings = place?.added ? await removeAddedNode(link, step, job, place.added) : [];
-    return { warnings: [...warnings, ...(await finish(link, step, job, kind, ours))] };
+    const finished = await finish(link, step, job, kind, ours);
+    return { ...finished, warnings: [...warnings, ...finished.warnings] };
   });
 }
 
@@ -84,8 +88,8 @@ async function orClearUp(
   return { gone: true, warnings };
 }
 
-export function refusePendingReboot(node: Node, mark: Mark): void {
-  if (!isRebootPending(node, mark, Date.now())) return;
+export function refusePendingReboot(node: Node, mark: Mark, now: number): void {
+  if (!isRebootPending(node, mark, now)) return;
   throw new PermanentError(
     `${node.metadata.name} may still reboot on the request of ${mark.reboot?.at}, so it stays cordoned. ` +
       `Try again when it is back, or after ${mark.reboot?.deadline}.`,
@@ -111,13 +115,13 @@ async function reopen(
   place: Place | undefined,
   kind: RestoreKind,
 ): Promise<Owned | undefined> {
-  const { node, mark } = await editNode(link.api, job, (draft) => {
+  const { node, mark } = await editNode(link, job, (draft) => {
     // With no mark yet, writing one spoils the node version that a late taint would need.
-    if (place) draft.mark ??= newMark(job.owner, timestamp());
+    if (place) draft.mark ??= { ...newMark(job.owner, link.clock.timestamp()), foundCordoned: isCordoned(draft.node) };
     const { node, mark } = draft;
     if (mark && mark.owner.id !== job.owner.id && kind === 'maintained') throw takenOver(job, mark);
     if (mark?.owner.id !== job.owner.id) return;
-    refusePendingReboot(node, mark);
+    refusePendingReboot(node, mark, link.clock.now());
     mark.phase = 'restoring';
     if (mark.cordoned) node.spec.unschedulable = false;
     mark.cordoned = false;
@@ -146,21 +150,31 @@ async function rejoin(
   await register(link, step, job, ours, waits);
 }
 
-async function finish(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind, ours?: Owned): Promise<string[]> {
+async function finish(
+  link: ClusterLink,
+  step: Step,
+  job: NodeJob,
+  kind: RestoreKind,
+  ours?: Owned,
+): Promise<Pick<Restored, 'warnings' | 'differences'>> {
   if (kind !== 'untouched') await lowerReplicas(link, job);
   const warnings = ours && kind === 'maintained' ? await awaitWell(link, step, job, ours.mark) : [];
   if (ours) await cleanUpMachine(link, step, ours.node);
   await freePlace(link, job);
-  if (ours) await removeMark(link, job);
-  return warnings;
+  if (kind === 'untouched') return { warnings };
+  const node = ours ? await removeMark(link, job, ours.mark) : await readNode(link.api, job);
+  return { warnings, differences: findDifferences(node, ours?.mark) };
 }
 
-async function removeMark(link: ClusterLink, job: NodeJob): Promise<void> {
-  await editNode(link.api, job, (draft) => {
-    if (draft.mark?.owner.id !== job.owner.id) return;
-    resetFlags({ node: draft.node, mark: draft.mark }, 'annotations');
+async function removeMark(link: ClusterLink, job: NodeJob, known: Mark): Promise<Node> {
+  const { node } = await editNode(link, job, (draft) => {
+    // The ledger's copy went with the place.
+    const mark = draft.mark ?? structuredClone(known);
+    if (mark.owner.id !== job.owner.id) return;
+    resetFlags({ node: draft.node, mark }, 'annotations');
     draft.mark = undefined;
   });
+  return node;
 }
 
 async function cleanUpMachine(link: ClusterLink, step: Step, node: Node): Promise<void> {

@@ -1,6 +1,6 @@
 // The undo of `add-node`.
 
-import { SECOND, timestamp } from '../../core/duration.js';
+import { SECOND } from '../../core/duration.js';
 import type { AddedNode } from '../../core/ledger.js';
 import { newMark } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
@@ -73,7 +73,7 @@ export async function keepAddedNode(
 /** After an early abort the machine may still be on its way, and cannot be removed before it is known. */
 async function awaitName(link: ClusterLink, step: Step, job: NodeJob, like: Node, { requestedAt }: AddedNode) {
   const options = {
-    deadline: Date.parse(requestedAt) + job.policy.reboot.timeout,
+    deadline: link.clock.local(requestedAt) + job.policy.reboot.timeout,
     sources: [link.view.nodes],
     next: `If the provider added a machine at ${requestedAt}, remove it by hand; then run slipway recover ${job.node}.`,
   };
@@ -114,8 +114,12 @@ async function claim(link: ClusterLink, job: NodeJob, { metadata }: Node): Promi
   const temporary: NodeJob = { node, uid, owner, policy, named: true, overrides: ['freeze'] };
   const noted = await observe(link, temporary);
   await markTemporary(link, node, job.node);
-  await editNode(link.api, temporary, (draft) => {
-    draft.mark = { ...(draft.mark ?? { ...newMark(owner, timestamp()), ...noted }), owner, phase: 'working' };
+  await editNode(link, temporary, (draft) => {
+    draft.mark = {
+      ...(draft.mark ?? { ...newMark(owner, link.clock.timestamp()), ...noted }),
+      owner,
+      phase: 'working',
+    };
     addTaint({ node: draft.node, mark: draft.mark });
   });
   if (!policy.drain.remedies.includes('accept-downtime')) return temporary;

@@ -45,7 +45,7 @@ export async function adoptIfBack(link: ClusterLink, job: NodeJob): Promise<void
   const node = place?.rebooting && (await link.api.find<Node>(nodePath(job.node)));
   if (!node || node.metadata.uid === place.machine.uid || !isSameMachine(node, place.machine.providerId)) return;
   const { uid } = node.metadata;
-  await editNode(link.api, { node: job.node, uid }, (draft) => {
+  await editNode(link, { node: job.node, uid }, (draft) => {
     if (draft.mark || !place.rebooting) return;
     const { labels, annotations, cordoned } = place.rebooting;
     const mark: Mark = { ...place.rebooting, owner: job.owner, labels: {}, annotations: {} };

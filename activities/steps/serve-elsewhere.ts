@@ -39,7 +39,7 @@ export async function serveElsewhere(
       if (!pod && !isMoving) throw lastTarget(job, nameOf(service));
       if (!pod) continue;
       isMoving = true;
-      await editOwned(link.api, job, (ours) => {
+      await editOwned(link, job, (ours) => {
         ours.mark.movedFirst = [...new Set([...(ours.mark.movedFirst ?? []), nameOf(pod)])];
       });
       const refusal = await requestEviction(link.api, pod, pdbsCovering(pod, await link.view.pdbs.items()));

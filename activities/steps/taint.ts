@@ -1,21 +1,28 @@
-import { timestamp } from '../../core/duration.js';
+import { ownPlace } from '../../core/ledger.js';
 import { newMark } from '../../core/mark.js';
-import { DO_NOT_DISRUPT_ANNOTATION, MAINTENANCE_TAINT, SCALE_DOWN_ANNOTATION } from '../../core/objects/nodes.js';
+import {
+  DO_NOT_DISRUPT_ANNOTATION,
+  isCordoned,
+  MAINTENANCE_TAINT,
+  SCALE_DOWN_ANNOTATION,
+} from '../../core/objects/nodes.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { editNode, editOwned, type Owned, owned, setFlag } from '../../kubernetes/marks.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
 import { standDownIfFrozen } from './freeze.js';
-import { confirmSpare, requirePlace } from './place.js';
+import { confirmSpare, requirePlace, takePlace } from './place.js';
 import { observe } from './well.js';
 
 /** Marks the node as ours, keeps new pods off it, and keeps autoscalers and the platform from taking it away. */
 export async function taint(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+  // If the ledger was deleted before there was a mark, nothing shows that the node had a place.
+  if (job.terminatesAt === undefined && !ownPlace(await link.ledger.read(), job)) await takePlace(link, step, job);
   const noted = await observe(link, job);
-  const { node } = await editNode(link.api, job, async (draft) => {
+  const { node } = await editNode(link, job, async (draft) => {
     // Read after the node: a late attempt either finds its place gone, or holds a node version that the restore spoiled.
     requirePlace(await link.ledger.read(), job);
-    draft.mark ??= { ...newMark(job.owner, timestamp()), ...noted };
+    draft.mark ??= { ...newMark(job.owner, link.clock.timestamp()), ...noted, foundCordoned: isCordoned(draft.node) };
     const ours = owned(draft.node, job, draft.mark);
     addTaint(ours);
     setFlag(ours, 'annotations', SCALE_DOWN_ANNOTATION);
@@ -27,7 +34,7 @@ export async function taint(link: ClusterLink, step: Step, job: NodeJob): Promis
 /** Swaps our taint for the cordon in one patch, since DaemonSets tolerate only the cordon. */
 export async function cordon(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
   await confirmSpare(link, step, job);
-  await editOwned(link.api, job, async (ours) => {
+  await editOwned(link, job, async (ours) => {
     if (!ours.mark.cordoned) await standDownIfFrozen(link, job);
     ours.mark.cordoned ||= !ours.node.spec.unschedulable;
     ours.node.spec.unschedulable = true;

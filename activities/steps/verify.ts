@@ -1,4 +1,4 @@
-import { MINUTE, SECOND, timestamp } from '../../core/duration.js';
+import { MINUTE, SECOND } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import { kernelMatches } from '../../core/kernel.js';
 import { hasRebooted, type Mark, type RebootIntent } from '../../core/mark.js';
@@ -12,7 +12,7 @@ import { findLosses, type Standard } from '../../core/well/losses.js';
 import { standardOfMark } from '../../core/well/notes.js';
 import { steadinessSince } from '../../core/well/steadiness.js';
 import { editOwned, isSubject, readOwned, unlessGone } from '../../kubernetes/marks.js';
-import { followNode } from '../../kubernetes/view.js';
+import { catchUp, followNode } from '../../kubernetes/view.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
 import { stayOut } from './deregister.js';
@@ -27,7 +27,7 @@ const ASK_PLATFORM_EVERY = 2 * SECOND;
 /** Proof is a changed boot ID, then Ready, then a node as well as it was. Ready alone may be left over from before. */
 export function verify(link: ClusterLink, step: Step, job: NodeJob): Promise<Boot & { uid?: string }> {
   return throughRestart(step, job, async () => {
-    const present = await readOwned(link.api, job).catch(unlessGone(job.node));
+    const present = await readOwned(link, job).catch(unlessGone(job.node));
     const mark = present ? present.mark : await readCopy(link, job);
     if (!mark) throw new NodeGoneError(job.node);
     if (!mark.reboot) throw new PermanentError(`${job.node}: its mark records no reboot. Run slipway recover.`);
@@ -50,8 +50,9 @@ function awaitReturn(link: ClusterLink, step: Step, job: NodeJob, mark: Mark, in
   return followNode(link.api, job.node, async (nodes, pods) => {
     const options = {
       // A worker that was away past the deadline still gives the node a fair look.
-      deadline: Math.max(Date.parse(intent.deadline), Date.now() + 2 * settles),
+      deadline: Math.max(link.clock.local(intent.deadline), Date.now() + 2 * settles),
       sources: [nodes, pods, link.view.daemonSets],
+      refresh: () => catchUp([nodes, pods, link.view.daemonSets]),
       get next() {
         if (!node) return nextIfVanished(job.node);
         const retry = backSince ? 'looks again' : 'sends the reboot again';
@@ -99,7 +100,7 @@ function waitsForANode({ workloads = [] }: Standard, census: Census): boolean {
 }
 
 async function setOurCordon(link: ClusterLink, job: NodeJob, isOn: boolean): Promise<void> {
-  await editOwned(link.api, job, ({ node, mark }) => {
+  await editOwned(link, job, ({ node, mark }) => {
     if (mark.cordoned) node.spec.unschedulable = isOn;
   });
 }
@@ -114,8 +115,8 @@ function platformWatcher(link: ClusterLink, step: Step, job: NodeJob, { operatio
     // Being unable to ask says nothing about the machine.
     const failure = await machines?.rebootFailure?.(node, operation, link.call(step)).catch(() => undefined);
     if (failure === undefined) return;
-    await editOwned(link.api, job, ({ mark }) => {
-      if (mark.reboot) mark.reboot.deadline = timestamp();
+    await editOwned(link, job, ({ mark }) => {
+      if (mark.reboot) mark.reboot.deadline = link.clock.timestamp();
     });
     throw new PermanentError(`${job.node}: the reboot failed. ${failure} Then use slipway retry or slipway release.`);
   };

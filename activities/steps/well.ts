@@ -13,9 +13,9 @@ import { findLosses, type Standard } from '../../core/well/losses.js';
 import { noteWell, standardOfMark } from '../../core/well/notes.js';
 import { steadinessSince } from '../../core/well/steadiness.js';
 import { identify, readNode, readOwned } from '../../kubernetes/marks.js';
-import { followNode, listPodsOn } from '../../kubernetes/view.js';
+import { catchUp, followNode, listPodsOn } from '../../kubernetes/view.js';
 import { readWish } from '../../kubernetes/wishes.js';
-import { sightOf } from '../cluster/sight.js';
+import { refreshSight, sightOf } from '../cluster/sight.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
 
@@ -23,7 +23,7 @@ const ASK_CONTROLLERS_EVERY = 5 * SECOND;
 
 /** For the node's mark, before anything is touched. */
 export async function observe(link: ClusterLink, job: NodeJob): Promise<Pick<Mark, 'workloads' | 'well'>> {
-  const [node, pods] = await Promise.all([readNode(link.api, job), listPodsOn(link.api, job.node)]);
+  const [node, pods] = await Promise.all([readNode(link.api, job), listPodsOn(link.api, job.node), refreshSight(link)]);
   const sight = await sightOf(link, { node, pods });
   const others = maintenancesIn(sight).filter((other) => other.node !== node);
   return noteWell(node, new Census(sight), others);
@@ -59,7 +59,7 @@ export async function awaitWell(link: ClusterLink, step: Step, job: NodeJob, mar
 
 /** A node that stays out answers for the pods that could move. The others wait for its release. */
 export async function awaitMoved(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
-  const { mark } = await readOwned(link.api, job);
+  const { mark } = await readOwned(link, job);
   const { workloads } = standardOfMark(job.node, mark);
   await awaitStandard(link, step, job, mark, { workloads }, 'See why their new pods are not ready, then try again.');
 }
@@ -89,7 +89,8 @@ function awaitStandard(
       view.statefulSets,
       view.daemonSets,
     ];
-    await waitFor(step, { deadline, sources, next }, async () => {
+    const refresh = async () => void (await Promise.all([catchUp([nodes, pods]), refreshSight(link)]));
+    await waitFor(step, { deadline, sources, refresh, next }, async () => {
       const node = identify((await nodes.items())[0], job);
       census = await censusAround(link, { node, pods: await pods.items() }, standard, { wishes, isSteady });
       // While the node is cordoned, by us or by somebody else, no PDB can be expected to open.

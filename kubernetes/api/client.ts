@@ -5,9 +5,10 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
 import type { V1Status } from '@kubernetes/client-node/dist/gen/models/all.js';
-import { MINUTE, SECOND } from '../../core/duration.js';
+import { formatDuration, MINUTE, type Millis, SECOND } from '../../core/duration.js';
 import { messageOf, UnreachableError, UsageError } from '../../core/errors.js';
 import type { KubeObject } from '../../core/objects/kinds.js';
+import type { ClusterClock } from './clock.js';
 import { ApiError, hasCode } from './errors.js';
 import type { ClusterAccess } from './kubeconfig.js';
 import { Transport } from './transport.js';
@@ -28,6 +29,8 @@ const REQUEST_TIMEOUT = 30 * SECOND;
 const WATCH_TIME = MINUTE;
 const PAGE_SIZE = 2000;
 const THROTTLE_RETRIES = 5;
+/** A longer wait belongs to the caller, who can explain it and be cancelled. */
+const LONGEST_THROTTLE = 8 * SECOND;
 const STARTING_UP = MINUTE;
 
 /** The Kubernetes REST API as plain JSON, so that no field is dropped and every request has a time-out. */
@@ -40,6 +43,10 @@ export class KubeApi {
     this.#access = access;
     this.#transport = transport;
     this.#signal = signal;
+  }
+
+  get clock(): ClusterClock {
+    return this.#transport.clock;
   }
 
   /** The same connection, with requests that end when `signal` fires. */
@@ -93,17 +100,18 @@ export class KubeApi {
     await this.#json('DELETE', path, options).catch(unlessMissing);
   }
 
-  /** Changes after `resourceVersion`, until the server ends the watch after about a minute. */
+  /** Changes after `resourceVersion`, until the server ends the watch after about `time`. */
   async *watch<T extends KubeObject>(
     path: string,
     resourceVersion: string,
     query?: Query,
+    time: Millis = WATCH_TIME,
   ): AsyncIterable<WatchEvent<T>> {
-    const watch = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: `${WATCH_TIME / SECOND}` };
+    const watch = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: `${time / SECOND}` };
     const response = await this.#transport.send({
       method: 'GET',
       path: withQuery(path, { ...query, ...watch, resourceVersion }),
-      timeout: WATCH_TIME + REQUEST_TIMEOUT,
+      timeout: time + REQUEST_TIMEOUT,
       signal: this.#signal,
     });
     if (response.statusCode !== 200) throw new ApiError(response.statusCode ?? 0, toStatus(await text(response)));
@@ -126,6 +134,7 @@ export class KubeApi {
   }
 
   async #json<T>(method: string, path: string, body?: object, contentType = 'application/json'): Promise<T> {
+    let throttled = 0;
     for (let attempt = 0; ; attempt++) {
       const { response, content } = await this.#exchange(method, path, body, contentType);
       const code = response.statusCode ?? 0;
@@ -137,8 +146,15 @@ export class KubeApi {
         continue;
       }
       // A 429 that names a cause is an answer about the object, such as a PDB's. One without is flow control.
-      if (code !== 429 || error.causes.length > 0 || attempt === THROTTLE_RETRIES) throw error;
-      await sleep(Number(response.headers['retry-after'] ?? 1) * SECOND, undefined, { signal: this.#signal });
+      if (code !== 429 || error.causes.length > 0) throw error;
+      const asked = Math.max(0, Number(response.headers['retry-after'] ?? 1) * SECOND);
+      const pause = Math.min(Number.isNaN(asked) ? SECOND : asked, LONGEST_THROTTLE / 2);
+      throttled += pause;
+      if (attempt >= THROTTLE_RETRIES || throttled > LONGEST_THROTTLE) {
+        const wish = asked > pause ? `, and asks for a pause of ${formatDuration(asked)}` : '';
+        throw new ApiError(code, { message: `The API server throttles Slipway${wish}: ${error.message}` });
+      }
+      await sleep(pause, undefined, { signal: this.#signal });
     }
   }
 

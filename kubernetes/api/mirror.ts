@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MINUTE, SECOND } from '../../core/duration.js';
+import { MINUTE, type Millis, SECOND } from '../../core/duration.js';
 import type { KubeObject } from '../../core/objects/kinds.js';
-import type { KubeApi, Query } from './client.js';
+import type { KubeApi, Query, WatchEvent } from './client.js';
+import { hasMissedNothing, isAfter } from './progress.js';
 
 /** Something whose changes can wake a waiter. `subscribe` returns the way to stop. */
 export interface ChangeSource {
@@ -14,14 +15,29 @@ export interface MirrorOptions<T> {
   slim?: (item: T) => T;
   /** List once and never watch, for a command that has only the right to list. */
   once?: boolean;
+  /** How long a watch that says nothing is believed. */
+  patience?: Millis;
 }
 
-/** Longer than a node's slowest step, so that a rollout lists each kind once. */
+interface Copy<T> {
+  objects: Map<string, T>;
+  /** It holds every change up to this resource version. */
+  version: string;
+  heardAt: number;
+  /** The events that have come while it is being listed again. */
+  meanwhile?: WatchEvent<T>[];
+  watch: AbortController;
+}
+
+/** Longer than a node's slowest step, so that a rollout lists each large kind once. */
 const IDLE_LIMIT = 30 * MINUTE;
+const PATIENCE = 15 * SECOND;
+/** Up to this many objects, one list is the cheapest way to be sure. */
+const FEW = 500;
 
 /**
- * A list that a watch keeps current. It never serves what it knows to be stale: once the watch breaks, the next read
- * lists again, and fails if that fails.
+ * A list that a watch keeps current. A watch can stay open and carry nothing, so one that has been quiet for a while is
+ * checked before the next read, and a decision calls `catchUp` first. A read fails if that check, or a list, does.
  */
 export class Mirror<T extends KubeObject> implements ChangeSource {
   readonly #api: KubeApi;
@@ -29,7 +45,8 @@ export class Mirror<T extends KubeObject> implements ChangeSource {
   readonly #options: MirrorOptions<T>;
   readonly #stop = new AbortController();
   readonly #listeners = new Set<() => void>();
-  #objects?: Promise<Map<string, T>>;
+  #copy?: Promise<Copy<T>>;
+  #check?: Promise<void>;
   #lastRead = 0;
 
   constructor(api: KubeApi, path: string, options: MirrorOptions<T> = {}) {
@@ -39,9 +56,19 @@ export class Mirror<T extends KubeObject> implements ChangeSource {
   }
 
   async items(): Promise<T[]> {
+    const { once, patience = PATIENCE } = this.#options;
     this.#lastRead = Date.now();
-    this.#objects ??= this.#load();
-    return [...(await this.#objects).values()];
+    const { heardAt } = await this.#current();
+    if (!once && Date.now() - heardAt > patience) await this.#sharedCheck();
+    return [...(await this.#current()).objects.values()];
+  }
+
+  /** After this, a read shows every change that was made before the call. */
+  async catchUp(): Promise<void> {
+    if (this.#options.once || !this.#copy) return;
+    // A check that is under way may have asked too early.
+    await this.#check?.catch(() => {});
+    await this.#sharedCheck();
   }
 
   subscribe(listener: () => void): () => void {
@@ -51,39 +78,85 @@ export class Mirror<T extends KubeObject> implements ChangeSource {
 
   close(): void {
     this.#stop.abort();
+    this.#drop();
   }
 
-  async #load(): Promise<Map<string, T>> {
+  #current(): Promise<Copy<T>> {
+    this.#copy ??= this.#load();
+    return this.#copy;
+  }
+
+  #sharedCheck(): Promise<void> {
+    this.#check ??= this.#verify().finally(() => {
+      this.#check = undefined;
+    });
+    return this.#check;
+  }
+
+  async #verify(): Promise<void> {
+    // With no copy, the next read lists.
+    const copy = await this.#copy?.catch(() => undefined);
+    if (!copy) return;
+    if (copy.objects.size <= FEW) await this.#listInto(copy);
+    else if (!(await hasMissedNothing(this.#api, this.#path, this.#options.query, () => copy.version))) this.#drop();
+    copy.heardAt = Date.now();
+  }
+
+  async #load(): Promise<Copy<T>> {
+    const copy: Copy<T> = { objects: new Map(), version: '', heardAt: 0, watch: new AbortController() };
+    await this.#listInto(copy).catch((error) => {
+      this.#copy = undefined;
+      throw error;
+    });
+    copy.heardAt = Date.now();
+    const invalidate = () => (copy.watch.signal.aborted ? undefined : this.#invalidate());
+    if (!this.#options.once) this.#follow(copy).then(invalidate, invalidate);
+    return copy;
+  }
+
+  async #listInto(copy: Copy<T>): Promise<void> {
+    const meanwhile: WatchEvent<T>[] = [];
+    copy.meanwhile = meanwhile;
     try {
       const { items, resourceVersion } = await this.#api.listing(this.#path, this.#options.query, this.#options.slim);
-      const objects = new Map(items.map((item) => [item.metadata.uid, item]));
-      const invalidate = () => this.#invalidate();
-      if (!this.#options.once) this.#follow(objects, resourceVersion).then(invalidate, invalidate);
-      return objects;
-    } catch (error) {
-      this.#objects = undefined;
-      throw error;
+      copy.objects = new Map(items.map((item) => [item.metadata.uid, item]));
+      copy.version = resourceVersion;
+      for (const event of meanwhile) this.#apply(copy, event);
+    } finally {
+      copy.meanwhile = undefined;
     }
   }
 
-  async #follow(objects: Map<string, T>, from: string): Promise<void> {
-    const { query, slim = (item: T) => item } = this.#options;
-    let version = from;
+  async #follow(copy: Copy<T>): Promise<void> {
+    const api = this.#api.until(copy.watch.signal);
     while (Date.now() - this.#lastRead < IDLE_LIMIT) {
       const opened = Date.now();
-      for await (const { type, object } of this.#api.watch<T>(this.#path, version, query)) {
-        version = object.metadata.resourceVersion;
-        if (type === 'BOOKMARK') continue;
-        if (type === 'DELETED') objects.delete(object.metadata.uid);
-        else objects.set(object.metadata.uid, slim(object));
-        this.#notify();
+      for await (const event of api.watch<T>(this.#path, copy.version, this.#options.query)) {
+        copy.heardAt = Date.now();
+        copy.meanwhile?.push(event);
+        this.#apply(copy, event);
+        if (event.type !== 'BOOKMARK') this.#notify();
       }
       if (Date.now() - opened < SECOND) return;
     }
   }
 
+  #apply(copy: Copy<T>, { type, object }: WatchEvent<T>): void {
+    const { uid, resourceVersion } = object.metadata;
+    // A list may have overtaken the watch.
+    if (isAfter(copy.version, resourceVersion)) return;
+    copy.version = resourceVersion;
+    if (type === 'DELETED') copy.objects.delete(uid);
+    else if (type !== 'BOOKMARK') copy.objects.set(uid, this.#options.slim?.(object) ?? object);
+  }
+
+  #drop(): void {
+    this.#copy?.then(({ watch }) => watch.abort()).catch(() => {});
+    this.#copy = undefined;
+  }
+
   async #invalidate(): Promise<void> {
-    this.#objects = undefined;
+    this.#copy = undefined;
     // Waking the readers at once would make a watch that always fails into a storm of lists.
     await sleep(SECOND / 2, undefined, { ref: false });
     this.#notify();

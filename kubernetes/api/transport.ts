@@ -2,6 +2,7 @@ import http, { type IncomingMessage, type OutgoingHttpHeaders } from 'node:http'
 import https from 'node:https';
 import { formatDuration, type Millis } from '../../core/duration.js';
 import { parseProxy, proxyFor, RoutingAgent } from '../../core/proxy.js';
+import { ClusterClock } from './clock.js';
 import { type Credential, Credentials } from './credentials.js';
 import type { ClusterAccess } from './kubeconfig.js';
 import { trusting } from './trust.js';
@@ -21,6 +22,7 @@ export interface HttpRequest {
 export class Transport {
   /** When a request last got no answer. */
   failedAt = 0;
+  readonly clock: ClusterClock = new ClusterClock();
   /** The server and its proxy, for messages. */
   readonly route: string;
   readonly #access: ClusterAccess;
@@ -68,6 +70,7 @@ export class Transport {
     });
 
     return new Promise<IncomingMessage>((resolve, reject) => {
+      const sentAt = Date.now();
       let response: IncomingMessage | undefined;
       // A request that still waits for its proxy does not notice that it is destroyed, so the wait is ended here.
       const end = (error: Error) => {
@@ -82,6 +85,8 @@ export class Transport {
         signal?.removeEventListener('abort', cancel);
       });
       outgoing.end(body).on('response', (begun) => {
+        // A refusal may be a proxy's own.
+        if ([200, 404].includes(begun.statusCode ?? 0)) this.clock.learn(begun.headers.date, sentAt);
         response = begun;
         resolve(begun);
       });

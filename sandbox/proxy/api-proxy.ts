@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import { Agent, createServer, request as requestTo, type Server } from 'node:https';
+import { Transform } from 'node:stream';
 import { buffer, json } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createSecureContext } from 'node:tls';
@@ -59,7 +60,8 @@ export class ApiProxy {
     this.usage.requests++;
     const { method = 'GET', url: path = '/' } = request;
     const body = await buffer(request);
-    const fault = this.faults.intercept({ method, path, body: body.toString() });
+    const seen = { method, path, body: body.toString() };
+    const fault = this.faults.intercept(seen);
     if (fault?.on === 'request' && !this.#passes(await fault.decide(), response)) return;
 
     const [, node, kubeletPath] = NODE_PROXY.exec(path) ?? [];
@@ -68,7 +70,7 @@ export class ApiProxy {
     const reply = await this.#forward(request, body);
     try {
       if (fault?.on === 'reply' && !this.#passes(await fault.decide(), response)) return;
-      await this.#relay(reply, response);
+      await this.#relay(reply, response, () => this.faults.isSilenced(seen));
     } finally {
       reply.destroy();
     }
@@ -82,10 +84,20 @@ export class ApiProxy {
     return reply;
   }
 
-  async #relay(reply: IncomingMessage, response: ServerResponse): Promise<void> {
+  async #relay(reply: IncomingMessage, response: ServerResponse, isSilenced: () => boolean): Promise<void> {
     // A watch may have nothing to say for a long time, and its client waits for the headers.
     response.writeHead(reply.statusCode ?? 502, reply.headers).flushHeaders();
-    const relayed = pipeline(reply, response);
+    let hasLost = false;
+    const gate = new Transform({
+      transform(chunk, _, done) {
+        const isSilent = isSilenced();
+        // No network leaves a gap in a stream and carries on.
+        if (hasLost && !isSilent) return done(new Error('The watch has lost events'));
+        hasLost ||= isSilent;
+        done(null, isSilent ? undefined : chunk);
+      },
+    });
+    const relayed = pipeline(reply, gate, response);
     reply.on('data', (chunk: Buffer) => {
       this.usage.bytes += chunk.length;
     });

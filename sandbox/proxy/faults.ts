@@ -52,6 +52,7 @@ interface Rule {
 export class Faults {
   readonly #rules = new Set<Rule>();
   readonly #holds: Hold[] = [];
+  readonly #silences = new Set<Match>();
   #cleared = new AbortController();
 
   /** Answers with this status, without asking the API server. */
@@ -90,10 +91,22 @@ export class Faults {
     return this.#hold(match, 'reply');
   }
 
+  /** Watches, open or new, stay open and carry nothing. After `remove`, one that has lost an event is cut at its next. */
+  silenceWatches(match: Match = {}): Pick<Fault, 'remove'> {
+    this.#silences.add(match);
+    return { remove: () => void this.#silences.delete(match) };
+  }
+
+  /** For the proxy: whether this request is a watch that must carry nothing now. */
+  isSilenced(request: SeenRequest): boolean {
+    return request.path.includes('watch=true') && [...this.#silences].some((match) => matches(match, request));
+  }
+
   /** Removes every fault, and drops whatever is held or delayed. */
   clear(): void {
     for (const hold of this.#holds.splice(0)) hold.drop();
     this.#rules.clear();
+    this.#silences.clear();
     this.#cleared.abort();
     this.#cleared = new AbortController();
   }

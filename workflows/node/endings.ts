@@ -23,19 +23,22 @@ export async function undo(node: NodeRun, error: unknown): Promise<Ending> {
     await activity('restore', { summary: 'give back the place' })(node.job, 'untouched');
     return ending;
   }
-  const { outcome, message } = await restore(node, 'undo');
-  if (outcome === 'done') return { ...ending, message: `${ending.message} The node is as it was found.` };
+  const { outcome, message, caveat } = await restore(node, 'undo');
+  if (outcome === 'done')
+    return { ...ending, message: `${ending.message} ${caveat ?? 'The node is as it was found.'}` };
   return { outcome, message: outcome === 'gone' ? message : `${ending.message} ${message}` };
 }
 
-export async function restore(node: NodeRun, kind: RestoreKind): Promise<Ending> {
+export async function restore(node: NodeRun, kind: RestoreKind): Promise<Ending & { caveat?: string }> {
   const { job, record } = node;
   try {
     const halfway = await node.step('restore', kind);
     const restored = await retireTemporary(job, kind, halfway);
     if (restored !== halfway) noteResult(record, 'restore', restored);
     if (restored.gone) return { outcome: 'gone', message: `${job.node} is no longer in the cluster.` };
-    return { outcome: 'done', message: describeWork(record) };
+    if (!restored.differences?.length) return { outcome: 'done', message: describeWork(record) };
+    const caveat = `Slipway has put back what it could, but ${restored.differences.join(', and ')}.`;
+    return { outcome: 'done', message: kind === 'released' ? caveat : `${describeWork(record)} ${caveat}`, caveat };
   } catch (error) {
     if (node.isOvertaken) throw error;
     await activity('park')(job, 'failed').catch(causeOf);

@@ -25,6 +25,8 @@ export type ClusterActivities = { [Name in keyof typeof clusterWork]: Bound<(typ
 
 export interface FleetActivities extends Emitter {
   stages(request: RunRequest): Promise<Stage[]>;
+  /** The same, for a caller that starts no run. */
+  listStages(request: Pick<RunRequest, 'kind' | 'clusters'>): Promise<Stage[]>;
 }
 
 export function createClusterActivities(link: ClusterLink, log: Log): ClusterActivities {
@@ -47,6 +49,7 @@ export function createFleetActivities(fleet: () => Fleet, log: Log): FleetActivi
         await refuseOverlap(request);
         return stagesFor(fleet(), request);
       }),
+    listStages: (request) => asActivity(async () => stagesFor(fleet(), request)),
     emit: (event) => asActivity(() => emitFleetEvent(log, event, fleet(), Context.current().client)),
     deliver: deliverer(fleet),
   };

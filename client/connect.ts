@@ -1,7 +1,9 @@
+import type { FleetReport } from '../core/report/nodes.js';
 import type { NodeRecord } from '../core/run/node.js';
 import { localActor } from './actor.js';
 import type { ChangeReport } from './changes.js';
 import type { HistoryEntry } from './history.js';
+import { askForRollCall, reportOn } from './report/fleet.js';
 import { type MaintainOptions, type RolloutOptions, workOf } from './request.js';
 import type { Run, Why } from './run.js';
 import { type Environment, openOutside } from './session.js';
@@ -25,7 +27,15 @@ export interface FleetClient {
   /** Returns a held or quarantined node to service. */
   release(options: { cluster: string; node: string } & Why): Promise<NodeRecord>;
   /** What Slipway has done to nodes, the latest first. */
-  history(options?: { clusters?: string[]; node?: string; since?: Date; limit?: number }): Promise<HistoryEntry[]>;
+  history(options?: {
+    clusters?: string[];
+    node?: string;
+    run?: string;
+    since?: Date;
+    limit?: number;
+  }): Promise<HistoryEntry[]>;
+  /** Every present node: whether it is due by `select`, and its last maintenance. The workers ask the clusters. */
+  report(options?: Pick<RolloutOptions, 'clusters' | 'select'>): Promise<FleetReport>;
   /** What the inventory watchers of these clusters have found. */
   changes(options: { clusters: string[]; since?: Date }): Promise<ChangeReport>;
   /** Runs go on. */
@@ -41,6 +51,10 @@ export async function connect({ fleet, user, env = process.env }: ConnectOptions
     run: (id) => slipway.run(id),
     release: ({ cluster, node, reason }) => slipway.release({ fleet, cluster, node }, { reason }),
     history: (options) => slipway.history({ ...options, fleet, since: options?.since?.toISOString() }),
+    report: async (options = {}) => {
+      const work = workOf({ kind: 'rollout', fleet }, options, (path) => ['report', ...path].join('.'));
+      return reportOn(await askForRollCall(slipway.client, work), work, slipway.client);
+    },
     changes: ({ clusters, since }) => slipway.changes({ fleet, clusters, since: since?.toISOString() }),
     close,
   };

@@ -1,4 +1,5 @@
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+import { findExecution } from '../activities/executions.js';
 import { queryFor, type WorkflowFilter } from '../core/run/query.js';
 import { hasSearchAttributes } from '../worker/search-attributes.js';
 
@@ -11,4 +12,11 @@ export async function* listExecutions(
 ): AsyncIterable<WorkflowExecutionInfo> {
   if (await hasSearchAttributes(client))
     yield* client.workflow.list({ query: queryFor(workflowType, filter), pageSize });
+}
+
+/** One that is listed as running may have ended a moment ago, as when a script reads the records right after a run. */
+export async function caughtUp(client: Client, listed: WorkflowExecutionInfo): Promise<WorkflowExecutionInfo> {
+  if (listed.closeTime) return listed;
+  const { memo, closeTime } = (await findExecution(client, listed.workflowId, listed.runId)) ?? listed;
+  return { ...listed, memo, closeTime };
 }

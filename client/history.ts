@@ -5,7 +5,7 @@ import { STATUS_MEMO } from '../core/run/names.js';
 import type { NodeRecord } from '../core/run/node.js';
 import type { WorkflowFilter } from '../core/run/query.js';
 import type { Actor } from '../core/run/request.js';
-import { listExecutions } from './executions.js';
+import { caughtUp, listExecutions } from './executions.js';
 
 export type HistoryQuery = Omit<WorkflowFilter, 'running'> & { limit?: number };
 
@@ -17,12 +17,15 @@ export interface HistoryEntry extends NodeRecord {
 }
 
 const NOT_FOUND = 5;
+const LARGEST_PAGE = 500;
 
 /** The latest first. */
 export async function readHistory(client: Client, query: HistoryQuery): Promise<HistoryEntry[]> {
   const principals = new Map<string, string | undefined>();
   const entries: HistoryEntry[] = [];
-  for await (const execution of listExecutions(client, 'nodeWorkflow', query)) {
+  const pageSize = Math.min(query.limit || Infinity, LARGEST_PAGE);
+  for await (const listed of listExecutions(client, 'nodeWorkflow', query, pageSize)) {
+    const execution = await caughtUp(client, listed);
     const record = execution.memo?.[STATUS_MEMO] as NodeRecord | undefined;
     if (!record) continue;
     const start = startOf(execution, record);

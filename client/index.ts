@@ -3,6 +3,7 @@ export type { Log } from '../activities/log.js';
 export { PermanentError, RefusedError, UnreachableError, UsageError } from '../core/errors.js';
 export type { Target } from '../core/mark.js';
 export type { Node } from '../core/objects/kinds.js';
+export type { FleetReport } from '../core/report/nodes.js';
 export type { NodeRecord, Outcome } from '../core/run/node.js';
 export type {
   Call,
@@ -16,6 +17,7 @@ export type {
 export type { ChangeReport } from './changes.js';
 export { type ConnectOptions, connect, type FleetClient } from './connect.js';
 export type { HistoryEntry } from './history.js';
+export type { RunReport } from './report/run.js';
 export type { MaintainOptions, RolloutOptions } from './request.js';
 export type { Run } from './run.js';
 export type { NodeStatus, RunStatus } from './status.js';

@@ -1,3 +1,4 @@
+import { type RunReport, reportRun } from './report/run.js';
 import type { Slipway } from './slipway.js';
 import type { RunStatus } from './status.js';
 
@@ -14,6 +15,8 @@ export interface Run {
   follow(options?: { signal?: AbortSignal }): AsyncIterable<RunStatus>;
   /** The last status, however the run has ended. */
   result(): Promise<RunStatus>;
+  /** Every node's turn, every wait and every order so far. */
+  report(): Promise<RunReport>;
   /** No new node starts; those in flight finish. */
   pause(options?: Why): Promise<void>;
   /** With `rebaseline`, the present health becomes the standard for the built-in gates. */
@@ -27,12 +30,13 @@ export interface Run {
   retry(options?: Why & { node?: string }): Promise<void>;
 }
 
-export function handleFor({ runs, steer, by }: Slipway, id: string): Run {
+export function handleFor({ client, runs, steer, by }: Slipway, id: string): Run {
   return {
     id,
     status: () => runs.status(id),
     follow: (options) => runs.follow(id, options),
     result: () => runs.result(id),
+    report: async () => reportRun(client, await runs.status(id)),
     pause: ({ reason } = {}) => steer.pause(id, { by, reason }),
     resume: ({ reason, rebaseline } = {}) => steer.resume(id, { by, reason, rebaseline }),
     approve: ({ reason, stage } = {}) => steer.approve(id, { by, reason, stage }),

@@ -10,9 +10,10 @@ import { describeRequest, type RunRequest } from '../core/run/request.js';
 import { countsOf, initialState, type Retry } from '../core/run/state.js';
 import { didYouMean, listSome, markdownText } from '../core/text.js';
 import { isTemporalAway } from '../worker/connection.js';
-import type { previewWorkflow, rolloutWorkflow } from '../workflows/index.js';
+import type { rolloutWorkflow } from '../workflows/index.js';
 import { listExecutions } from './executions.js';
-import { fromTemporal, noWorker, requireWorker } from './failures.js';
+import { requireWorker } from './failures.js';
+import { answerTo } from './questions.js';
 import type { Work } from './request.js';
 import { isOver, type RunStatus, runStateOf, StatusReader } from './status.js';
 
@@ -117,20 +118,12 @@ export class Runs {
   ): Promise<Preview> {
     const taskQueue = clusterQueue(fleet, cluster);
     if (!justStarted) await requireWorker(this.#client, taskQueue);
-    const handle = await this.#client.workflow.start<typeof previewWorkflow>('previewWorkflow', {
+    return answerTo(this.#client, 'previewWorkflow', {
       workflowId: `${fleet}/${cluster}/preview-${randomBytes(4).toString('hex')}`,
       taskQueue,
       args: [request],
       workflowExecutionTimeout: '10m',
     });
-    // Temporal lists a dead worker's polls for minutes, so only an answer proves that one is there.
-    const result = handle.result();
-    const isAnswered = await Promise.race([Promise.allSettled([result]), sleep(10 * SECOND, false, { ref: false })]);
-    if (!isAnswered && (await handle.describe()).historyLength <= 2) {
-      await handle.terminate('No worker is polling');
-      throw noWorker(taskQueue);
-    }
-    return result.catch(fromTemporal);
   }
 }
 

@@ -1,4 +1,5 @@
-// npm run record [-- SET] [--overwrite]. Records workflow histories into test/histories/SET, for the replay test.
+// npm run record [-- SET] [--overwrite] [--only SCENARIO].
+// Records workflow histories into test/histories/SET, for the replay test.
 // The set is named after the package's version by default. A file that exists is kept, unless --overwrite is given.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
@@ -8,10 +9,16 @@ import { SCENARIOS } from './histories/scenarios.js';
 import { pack, SUFFIX } from './histories/store.js';
 import { openStudio } from './histories/studio.js';
 
-const { values, positionals } = parseArgs({ options: { overwrite: { type: 'boolean' } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { overwrite: { type: 'boolean' }, only: { type: 'string' } },
+  allowPositionals: true,
+});
 const set: string =
   positionals[0] ?? JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')).version;
 if (!/^\w[\w.-]*$/.test(set)) throw new Error(`"${set}" cannot name a folder. Use letters, digits, dots and hyphens.`);
+
+const scenarios = SCENARIOS.filter(({ play }) => values.only === undefined || play.name === values.only);
+if (scenarios.length === 0) throw new Error(`scripts/histories/scenarios.ts has no scenario "${values.only}".`);
 
 // No default credential chain may reach a metadata address.
 process.env.AWS_EC2_METADATA_DISABLED = 'true';
@@ -19,10 +26,10 @@ process.env.AWS_EC2_METADATA_DISABLED = 'true';
 const recordings = await scoped(async (defer) => {
   const studio = await openStudio(
     defer,
-    SCENARIOS.flatMap(({ nodes }) => nodes),
+    scenarios.flatMap(({ nodes }) => nodes),
   );
   return Promise.all(
-    SCENARIOS.map(async ({ nodes, play }) => {
+    scenarios.map(async ({ nodes, play }) => {
       const recording = await play(studio, ...nodes).catch((error) => {
         // The others are in mid-play, and every server ends with this process.
         console.error(`${play.name} failed:`, error);

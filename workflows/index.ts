@@ -5,4 +5,5 @@ export { memoryGuardWorkflow } from './memory/workflow.js';
 export { nodeWorkflow } from './node/workflow.js';
 export { noticeWorkflow } from './notice.js';
 export { previewWorkflow } from './preview.js';
+export { questionWorkflow } from './question.js';
 export { rolloutWorkflow } from './rollout/workflow.js';

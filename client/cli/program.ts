@@ -10,9 +10,10 @@ export async function buildProgram(args: string[]): Promise<Command> {
   const { version, description } = createRequire(import.meta.url)('#package/package.json');
   const program = new Command('slipway').description(description).version(version).exitOverride();
   program.showHelpAfterError('See slipway --help.');
-  const selects = args.includes('plan') || args.includes('rollout');
-  addMaintaining(program.commandsGroup('Maintain:'), selects ? (await import('./request.js')).SELECTION : {});
-  addObserving(program.commandsGroup('Look:'));
+  const selects = ['plan', 'rollout', 'report'].some((name) => args.includes(name));
+  const selection = selects ? (await import('./request.js')).SELECTION : {};
+  addMaintaining(program.commandsGroup('Maintain:'), selection);
+  addObserving(program.commandsGroup('Look:'), selection);
   addSteering(program.commandsGroup('Steer:'));
   addTiming(program.commandsGroup('Choose when:'));
   addSettingUp(program.commandsGroup('Set up:'));
@@ -54,15 +55,18 @@ function addMaintaining(program: Command, selection: Record<string, Option>): vo
   add('rollout', 'maintain the fleet, stage by stage', CLUSTERS, starting, rolling);
 }
 
-function addObserving(program: Command): void {
+function addObserving(program: Command, selection: Record<string, Option>): void {
   const add = declaring(program);
   const watch = flag('-w, --watch', 'keep it live');
   const since = flag('--since <time>', 'a duration back from now, a date, or ISO 8601');
   const limit = wholeNumber('--limit <n>', 'the most records to show; 0 for all', 100, [0, 1e9]);
+  const narrowing = [flag('--run <run>', 'only what this run did'), since, limit];
+  const forms = flag('-o, --output <format>', 'how to print').choices(['text', 'json', 'csv', 'html']);
   add('status [run]', 'list runs, or show what one is waiting for', CLUSTERS, OUTPUT, watch);
   add('inventory', 'show what runs on each cluster, side by side', CLUSTERS, OUTPUT);
   add('changes', 'list what has changed on the clusters, and whether Slipway did it', CLUSTERS, OUTPUT, since);
-  add('history [node]', 'list past maintenance, or show that of one node in full', CLUSTERS, OUTPUT, since, limit);
+  add('history [node]', 'list past maintenance, or show that of one node in full', CLUSTERS, OUTPUT, narrowing);
+  add('report [run]', 'show which nodes are due, or all that a run did', CLUSTERS, forms, Object.values(selection));
 }
 
 function addSteering(program: Command): void {

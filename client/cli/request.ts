@@ -1,5 +1,7 @@
 // From flags to the library's options, which the library checks.
+
 import type { Option } from 'commander';
+import { mapValues } from '../../core/collections.js';
 import type { KeyPath } from '../../core/fleet/problems.js';
 import { OVERRIDES } from '../../core/run/request.js';
 import { CRITERION_ROWS } from '../../core/selection.js';
@@ -17,11 +19,14 @@ export const SELECTION: Record<string, Option> = Object.fromEntries(
   ]),
 );
 
+export function selectionIn(options: RunOptions): object {
+  return mapValues(SELECTION, (option) => options[option.attributeName()]);
+}
+
 /** Nodes that are named as arguments make it a maintenance, which has no stages. */
 export function workFor(scope: Scope, options: RunOptions, named: string[] = []): Work {
   const isNamed = named.length > 0;
-  const given = Object.entries(SELECTION).map(([key, option]) => [key, options[option.attributeName()]]);
-  const select = { ...Object.fromEntries(given), ...(isNamed && { nodes: named }) };
+  const select = { ...selectionIn(options), ...(isNamed && { nodes: named }) };
   const ignore = OVERRIDES.filter((rule) => options[flag(`--ignore-${rule}`, '').attributeName()]);
   const spell = ([option, key]: KeyPath) => {
     if (option === 'select') return isNamed && key === 'nodes' ? 'NODE' : `${SELECTION[String(key)]?.long}`;

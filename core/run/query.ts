@@ -5,6 +5,7 @@ import { SEARCH_ATTRIBUTES } from './names.js';
 /** What is left out does not narrow the list. */
 export interface WorkflowFilter {
   fleet?: string;
+  run?: string;
   clusters?: string[];
   node?: string;
   /** The earliest start. */
@@ -12,12 +13,14 @@ export interface WorkflowFilter {
   running?: boolean;
 }
 
-export function queryFor(workflowType: string, { fleet, clusters, node, since, running }: WorkflowFilter): string {
+export function queryFor(workflowType: string, filter: WorkflowFilter): string {
+  const { fleet, run, clusters, node, since, running } = filter;
   const quote = (text: string) => JSON.stringify(text);
   return [
     `WorkflowType = '${workflowType}'`,
     running !== undefined && `ExecutionStatus ${running ? '=' : '!='} 'Running'`,
     fleet && `${SEARCH_ATTRIBUTES.fleet} = ${quote(fleet)}`,
+    run && `${SEARCH_ATTRIBUTES.run} = ${quote(run)}`,
     clusters && `${SEARCH_ATTRIBUTES.cluster} IN (${clusters.map(quote).join(', ')})`,
     node && `${SEARCH_ATTRIBUTES.node} = ${quote(node)}`,
     since && `StartTime >= ${quote(since)}`,

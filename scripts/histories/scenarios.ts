@@ -1,6 +1,8 @@
 // What is recorded. A new workflow type, or a new path through one, gets a row in SCENARIOS.
+
 import assert from 'node:assert/strict';
 import type { History } from '@temporalio/common/proto-utils';
+import { ask } from '../../client/questions.js';
 import type { ConfigMap, Node } from '../../core/objects/kinds.js';
 import { isReady, MARK_ANNOTATION } from '../../core/objects/nodes.js';
 import { clusterWorkflowId } from '../../core/run/names.js';
@@ -27,6 +29,7 @@ export const SCENARIOS: Scenario[] = [
   { nodes: ['watched'], play: inventory },
   { nodes: [], play: memoryGuard },
   { nodes: [], play: preview },
+  { nodes: [], play: question },
 ];
 
 async function stagedRollout(studio: Studio, node: string) {
@@ -173,6 +176,11 @@ async function preview(studio: Studio) {
   const request = { kind: 'maintain' as const, selection: { nodes: ['spare'] }, overrides: [] };
   await studio.slipway.runs.preview(FLEET, 'dev', request, { justStarted: true });
   return { preview: await anyCompleted(studio, 'previewWorkflow') };
+}
+
+async function question(studio: Studio) {
+  await ask(studio.slipway.client, { fleet: FLEET, cluster: 'dev' }, 'rollCall', { selection: {} });
+  return { question: await anyCompleted(studio, 'questionWorkflow') };
 }
 
 /** A history must show what its name says. */

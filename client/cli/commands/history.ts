@@ -1,23 +1,23 @@
+import type { GuardAction } from '../../../core/memory/model.js';
+import type { HistoryEntry, HistoryQuery } from '../../history.js';
 import { findScope, loadScope } from '../../scope.js';
 import { hasTemporal, withSession } from '../../session.js';
+import { withRun } from '../find-run.js';
 import type { Options } from '../flags.js';
 import { note, show } from '../output.js';
 import { renderHistory, renderRecord } from '../render/history.js';
 import { renderGuardActions } from '../render/memory.js';
 import { parseSince } from '../since.js';
 
-type Flags = Options & { since?: string; limit: number };
+type Flags = Options & { run?: string; since?: string; limit: number };
 
 export async function history(node: string | undefined, options: Flags): Promise<void> {
   const since = parseSince(options.since);
   const limit = options.limit || Infinity;
   const scope = options.cluster ? loadScope(options) : findScope(options);
-  const query = { fleet: scope?.fleet.name, clusters: scope?.isNarrowed ? scope.clusters : undefined, node, since };
+  const clusters = scope?.isNarrowed ? scope.clusters : undefined;
 
-  const oneMore = { ...query, limit: limit + 1 };
-  const [found, actions] = hasTemporal()
-    ? await withSession(({ slipway }) => Promise.all([slipway.history(oneMore), slipway.memoryActions(oneMore)]))
-    : [[], []];
+  const [found, actions] = await read({ fleet: scope?.fleet.name, clusters, node, since, limit: limit + 1 }, options);
   const records = found.slice(0, limit);
   const memoryActions = actions.slice(0, limit);
   const truncated = Math.max(found.length, actions.length) > limit;
@@ -29,4 +29,15 @@ export async function history(node: string | undefined, options: Flags): Promise
     return [`${what} Temporal keeps records for its namespace's retention period.`];
   });
   if (truncated) note(`These are the latest ${limit}. --limit 0 shows all.`);
+}
+
+async function read(query: HistoryQuery, options: Flags): Promise<[HistoryEntry[], GuardAction[]]> {
+  if (options.run !== undefined) {
+    return withRun(options.run, options, async ({ slipway }, { id, request }) => [
+      await slipway.history({ ...query, fleet: request.fleet, run: id }),
+      [],
+    ]);
+  }
+  if (!hasTemporal()) return [[], []];
+  return withSession(({ slipway }) => Promise.all([slipway.history(query), slipway.memoryActions(query)]));
 }

@@ -19,10 +19,15 @@ export function renderHistory(entries: HistoryEntry[]): string[] {
     entry.mode,
     entry.outcome ?? entry.unfinished,
     took(entry),
+    describeKernel(entry),
+    entry.run,
     who(entry.requestedBy),
     entry.reason ?? '-',
   ]);
-  return table([['STARTED', 'CLUSTER', 'NODE', 'ACTION', 'OUTCOME', 'TOOK', 'ASKED BY', 'REASON'], ...rows]);
+  return table([
+    ['STARTED', 'CLUSTER', 'NODE', 'ACTION', 'OUTCOME', 'TOOK', 'KERNEL', 'RUN', 'ASKED BY', 'REASON'],
+    ...rows,
+  ]);
 }
 
 /** One maintenance in full. */
@@ -66,12 +71,16 @@ export function renderRecord(entry: HistoryEntry): string[] {
   ];
 }
 
-function who({ name, authenticated, claimed }: HistoryEntry['requestedBy']): string {
+export function describeKernel({ before, after }: HistoryEntry): string {
+  return [...new Set([before?.kernel, after?.kernel].filter(Boolean))].join(' → ') || '-';
+}
+
+export function who({ name, authenticated, claimed }: HistoryEntry['requestedBy']): string {
   if (!authenticated) return `${name} (claimed)`;
   return `${name} (authenticated${claimed && claimed !== name ? `; claims to be ${claimed}` : ''})`;
 }
 
-function took({ startedAt, finishedAt, unfinished }: HistoryEntry): string {
+export function took({ startedAt, finishedAt, unfinished }: HistoryEntry): string {
   return unfinished === 'left-behind' ? '-' : elapsed(startedAt, finishedAt);
 }
 

@@ -13,6 +13,7 @@ export { check } from './steps/check.js';
 export { deregister, waitForDrain as 'wait-for-drain' } from './steps/deregister.js';
 export { evict } from './steps/evict.js';
 export { afterReboot as 'after-reboot', beforeReboot as 'before-reboot' } from './steps/hooks.js';
+export { judge, judgeResult } from './steps/judge.js';
 export { claimParked, park, resume, seize } from './steps/ownership.js';
 export { takePlace } from './steps/place.js';
 export { reboot, wasRebootSent } from './steps/reboot.js';

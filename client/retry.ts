@@ -7,15 +7,32 @@ import { clusterWorkflowId, STATUS_MEMO } from '../core/run/names.js';
 import { type ClusterProgress, forRetry } from '../core/run/progress.js';
 import type { ClusterResult, OutsideChange, Retry, RunState } from '../core/run/state.js';
 import { readChanges } from './changes.js';
-import type { RunStatus } from './status.js';
+import { isOver, nodesOf, type RunStatus } from './status.js';
+
+export interface RetryScope {
+  /** Of the run's problems, only this one is tried again. */
+  node?: string;
+  /** Runs that node's hooks and reboots it again, while it stays drained. It must be quarantined. */
+  reboot?: boolean;
+}
+
+export function requireRebootable(status: RunStatus, { node, reboot }: RetryScope): void {
+  if (!reboot) return;
+  const { id } = status;
+  if (node === undefined)
+    throw new UsageError(`--reboot is for one quarantined node: slipway retry ${id} NODE --reboot.`);
+  if (!isOver(status)) throw new UsageError(`${id} is still going. Use --reboot once it has halted.`);
+  if (nodesOf(status).some(({ name, state }) => name === node && state === 'quarantined')) return;
+  throw new UsageError(`${node} is not quarantined in ${id}, so leave out --reboot. See slipway status ${id}.`);
+}
 
 export async function prepareRetry(
   client: Client,
   status: RunStatus,
-  node: string | undefined,
+  { node, reboot }: RetryScope,
 ): Promise<Pick<Retry, 'previous' | 'progress' | 'changes'>> {
   const { id } = status;
-  const progress = await progressToRetry(client, status, node);
+  const progress = await progressToRetry(client, status, { node, reboot });
   if (Object.keys(progress).length === 0 && status.state === 'done') {
     const hint = status.counts.skipped ? ` A node that was left out goes only by name: slipway retry ${id} NODE.` : '';
     throw new UsageError(`${id} is done; nothing is left to retry.${hint}`);
@@ -27,7 +44,7 @@ export async function prepareRetry(
 async function progressToRetry(
   client: Client,
   status: RunStatus,
-  node: string | undefined,
+  { node, reboot }: RetryScope,
 ): Promise<Retry['progress']> {
   const retried: Retry['progress'] = {};
   // A run that was cut short goes on where it stopped, and not back to an earlier stage for the nodes skipped there.
@@ -44,7 +61,7 @@ async function progressToRetry(
     if (!progress) continue;
     const { skipped, leftOut, unfinished } = progress;
     hasNode ||= [...skipped, ...leftOut, ...unfinished.map((entry) => entry.node)].includes(node ?? '');
-    const next = forRetry(progress, node);
+    const next = forRetry(progress, node, reboot);
     if (state !== 'done' || (mayGoBack && next.waves.length > 0)) retried[name] = next;
   }
   if (node !== undefined && !hasNode)

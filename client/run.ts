@@ -1,4 +1,5 @@
 import { type RunReport, reportRun } from './report/run.js';
+import type { RetryScope } from './retry.js';
 import type { Slipway } from './slipway.js';
 import type { RunStatus } from './status.js';
 
@@ -27,7 +28,7 @@ export interface Run {
   abort(options?: Why): Promise<void>;
   skip(node: string, options?: Why & { cluster?: string }): Promise<void>;
   /** Goes on with a run that has halted, or tries one node again. */
-  retry(options?: Why & { node?: string }): Promise<void>;
+  retry(options?: Why & RetryScope): Promise<void>;
 }
 
 export function handleFor({ client, runs, steer, by }: Slipway, id: string): Run {
@@ -42,6 +43,6 @@ export function handleFor({ client, runs, steer, by }: Slipway, id: string): Run
     approve: ({ reason, stage } = {}) => steer.approve(id, { by, reason, stage }),
     abort: ({ reason } = {}) => steer.abort(id, { by, reason }),
     skip: (node, { reason, cluster } = {}) => steer.skip(id, node, { by, reason, cluster }),
-    retry: ({ reason, node } = {}) => steer.retry(id, { by, reason, node }),
+    retry: ({ reason, node, reboot } = {}) => steer.retry(id, { by, reason, node, reboot }),
   };
 }

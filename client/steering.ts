@@ -14,7 +14,7 @@ import type { Action } from '../core/run/state.js';
 import type { nodeWorkflow } from '../workflows/index.js';
 import type { ApproveOrder, NodeOrder, ResumeOrder } from '../workflows/messages.js';
 import { fromTemporal, noWorker } from './failures.js';
-import { prepareRetry } from './retry.js';
+import { prepareRetry, type RetryScope, requireRebootable } from './retry.js';
 import { type Runs, startRollout } from './runs.js';
 import { type ClusterReport, isOver, nodesOf, type RunStatus } from './status.js';
 
@@ -72,9 +72,10 @@ export class Steering {
   }
 
   /** Goes on with an ended run, without redoing finished nodes. With `node`, only that one of its problems is tried again. */
-  async retry(run: string, order: Order & { node?: string }): Promise<void> {
+  async retry(run: string, { reboot, ...order }: Order & RetryScope): Promise<void> {
     const status = await this.#runs.status(run);
     const { node } = order;
+    requireRebootable(status, { node, reboot });
     if (!isOver(status)) {
       const skipped = nodesOf(status).find(({ name, state }) => name === node && state === 'skipped');
       return this.#update(run, 'retry', { ...order, cluster: skipped?.cluster });
@@ -84,7 +85,7 @@ export class Steering {
 
     await startRollout(this.#client, run, status.request, {
       ...order,
-      ...(await prepareRetry(this.#client, status, node)),
+      ...(await prepareRetry(this.#client, status, { node, reboot })),
     });
   }
 

@@ -37,6 +37,7 @@ const CODES = {
     'stuck-terminating',
     'temporal-no-room',
     'temporary',
+    'unjudged',
     'unmanaged-pod',
     'window-too-short',
     'workload-broken',
@@ -44,7 +45,7 @@ const CODES = {
   /** The node keeps its turn until work may start again. */
   delay: ['frozen', 'held-back', 'window-closed'],
   /** This run does not try again. */
-  dismissal: ['budget', 'left-behind', 'left-out', 'overlap'],
+  dismissal: ['budget', 'left-behind', 'left-out', 'not-due', 'overlap', 'still-due'],
 } as const;
 
 export type Severity = keyof typeof CODES;

@@ -134,13 +134,16 @@ export function reasonsIn(chosen: Selection): Selection | undefined {
   return reasons.length > 0 ? Object.fromEntries(reasons.map(([key]) => [key, chosen[key]])) : undefined;
 }
 
+export interface Persisting {
+  /** The reasons that still hold, each as a clause. */
+  persisting: string[];
+  /** Why others cannot be judged, each in sentences. */
+  doubts: string[];
+}
+
 /** After a reboot. Each reason must have ended: a sentinel that is gone does not make up for a kernel that is still old. */
-export async function findPersisting(
-  chosen: Selection,
-  facts: Facts,
-  node: Node,
-): Promise<{ persisting: string[]; doubts: string[] }> {
-  const found = { persisting: [] as string[], doubts: [] as string[] };
+export async function findPersisting(chosen: Selection, facts: Facts, node: Node): Promise<Persisting> {
+  const found: Persisting = { persisting: [], doubts: [] };
   for (const [key, { reason }] of CRITERION_ROWS) {
     if (chosen[key] === undefined || !reason?.persists) continue;
     const verdict = await judgeBy({ [key]: chosen[key] }, facts)(node);
@@ -172,7 +175,9 @@ function runsKernelBefore({ status }: Node, version: string): Verdict {
   if (!kernel) return { why: 'It reports no kernel version.' };
   const order = compareKernels(kernel, version);
   return Number.isNaN(order)
-    ? { why: `Its kernel ${plainText(kernel)} cannot be compared with ${version}.` }
+    ? {
+        why: `Its kernel ${plainText(kernel)} cannot be compared with ${version}. Name the version as uname -r prints it on a patched node, and keep other kinds of node out with a selector.`,
+      }
     : order < 0;
 }
 

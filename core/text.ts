@@ -15,6 +15,12 @@ export function listSome(items: readonly string[], most = 5): string {
   return items.slice(0, most).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
 
+/** Leaves out the middle, since a message ends with the next move, or with a program's last words. */
+export function shorten(text: string, most: number): string {
+  const half = Math.floor((most - 3) / 2);
+  return text.length <= most ? text : `${text.slice(0, half)} … ${text.slice(-half)}`;
+}
+
 /** `1 pod`, `2 pods`. */
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`;

@@ -30,7 +30,7 @@ export interface ClusterPlan {
   name: string;
   action: Policy['action'];
   /** In the order in which they would go. */
-  nodes: NodePlan[];
+  nodes: (NodePlan & { kernel?: string })[];
   /** The nodes that may or may not be due, by cause. An older worker's preview lacks this. */
   unjudged?: { nodes: string[]; why: string }[];
   /** How many may be out at once. */
@@ -67,7 +67,10 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
   }
   const canary = stagesFor(link.fleet(), { kind: request.kind, clusters: [link.name] })[0]?.canary ?? 0;
   const waves = orderNodes(due, { ...policy, canary, pdbsOf: (name) => plans.get(name)?.pdbs ?? [] });
-  const nodes = waves.flatMap((wave) => wave.nodes.flatMap((name) => plans.get(name) ?? []));
+  const kernels = new Map(due.map((node) => [nameOf(node), node.status?.nodeInfo?.kernelVersion]));
+  const nodes = waves
+    .flatMap((wave) => wave.nodes.flatMap((name) => plans.get(name) ?? []))
+    .map((plan) => ({ ...plan, kernel: kernels.get(plan.name) }));
   const budget = budgetSize(policy.maxUnavailable, state.nodes);
   return {
     name: link.name,

@@ -6,6 +6,7 @@ import { orderNodes } from '../../core/order.js';
 import type { Snapshot, Survey, Youngest } from '../../core/run/progress.js';
 import type { RunRequest } from '../../core/run/request.js';
 import { policyFor } from '../../core/run/stages.js';
+import { reasonsIn } from '../../core/selection.js';
 import { distinctVersions, type NodeVersion, versionOf } from '../../core/versions.js';
 import { pathOf } from '../../kubernetes/paths.js';
 import type { ClusterLink } from '../cluster-link.js';
@@ -44,7 +45,8 @@ export async function survey(link: ClusterLink, step: Step, request: RunRequest,
   const vanished = request.selection.nodes?.filter((name) => !nodes.some((node) => nameOf(node) === name)) ?? [];
   if (request.kind === 'maintain' && vanished.length > 0)
     waves.push({ nodes: vanished, oneAtATime: true, canary: false });
-  return { ...settings, waves, unknown, baseline: await healthBaseline(link), youngest: youngestOf(nodes) };
+  const reasons = reasonsIn(request.selection);
+  return { ...settings, waves, unknown, reasons, baseline: await healthBaseline(link), youngest: youngestOf(nodes) };
 }
 
 export async function aftermath(link: ClusterLink, step: Step, youngest: Youngest): Promise<Aftermath> {

@@ -122,11 +122,11 @@ function platformWatcher(link: ClusterLink, step: Step, job: NodeJob, { operatio
   };
 }
 
-function requireKernel(boot: Boot, { node, policy }: NodeJob): void {
+function requireKernel(boot: Boot, { node, policy, owner }: NodeJob): void {
   const expected = policy.reboot.expectKernel;
   if (expected === undefined || kernelMatches(boot.kernel, expected)) return;
   throw new PermanentError(
     `${node} booted kernel ${boot.kernel}, and policy.reboot.expectKernel is ${expected}. ` +
-      `Mend the node and use slipway retry, or accept it with slipway release ${node}.`,
+      `slipway retry ${owner.run} ${node} --reboot runs its hooks and reboots it again, and slipway release ${node} accepts it.`,
   );
 }

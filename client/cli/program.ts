@@ -80,7 +80,15 @@ function addSteering(program: Command): void {
   steer('approve <run>', 'let the stage that waits for approval begin', CLUSTERS, order, stage);
   steer('skip <run> <node>', 'leave a node out, or turn it back before its reboot', ONE_CLUSTER, order);
   const add = declaring(program);
-  add('retry <run> [node]', 'go on with an ended run, without redoing finished nodes', CLUSTERS, asking, DETACH);
+  const reboot = flag('--reboot', 'run the hooks and reboot this quarantined node again, while it stays drained');
+  add(
+    'retry <run> [node]',
+    'go on with an ended run, without redoing finished nodes',
+    reboot,
+    CLUSTERS,
+    asking,
+    DETACH,
+  );
   add('abort <run>', 'stop, and restore the nodes that have not been rebooted', CLUSTERS, order, DETACH);
   add('release <node>', 'return a held or quarantined node to service', ONE_CLUSTER, asking);
   add('recover [nodes...]', 'undo what Slipway left in a cluster, without Temporal', CLUSTERS, OUTPUT, YES);

@@ -5,6 +5,7 @@ import type { Owner } from '../mark.js';
 import type { ObjectRef } from '../objects/pods.js';
 import type { Remedies } from '../plan/model.js';
 import { type Code, describeReason, type Reason } from '../reason.js';
+import type { Selection } from '../selection.js';
 import type { TerminationNotice } from '../termination.js';
 import type { Boot } from '../versions.js';
 import type { Actor, Approval, Override } from './request.js';
@@ -47,10 +48,12 @@ export interface NodeInput {
   /** The cluster workflow's snapshot. A release or a termination has none, and asks the worker. */
   policy?: Policy;
   named?: boolean;
+  /** The reasons for which it was chosen. `despiteDoubt`: an operator wants it even if they cannot be judged. */
+  due?: { reasons: Selection; despiteDoubt?: boolean };
   /** The cluster workflow that waits for this node's summary. */
   reportTo?: string;
   /** On an operator's retry: what it ran when the earlier attempt began, and whether that left it out of service. */
-  retry?: { before?: Boot; isOut?: boolean };
+  retry?: { before?: Boot; isOut?: boolean; reboot?: boolean };
   /** In a termination: what the platform has said so far. */
   notices?: TerminationNotice[];
 }
@@ -86,7 +89,7 @@ export interface NodeRecord extends Mandate {
   finishedAt?: Timestamp;
   outcome?: Outcome;
   message?: string;
-  /** Why it was skipped. */
+  /** Why it was skipped, was no longer due, or is still due. */
   reasons: Reason[];
   warnings: string[];
   steps: { name: StepName; startedAt: Timestamp; finishedAt?: Timestamp }[];

@@ -1,7 +1,8 @@
 // Where a run stands on one cluster. The cluster workflow carries this, and nothing else, from history to history.
 import type { Timestamp } from '../duration.js';
-import type { Policy } from '../fleet/model.js';
+import type { Policy, Selection } from '../fleet/model.js';
 import type { Wave } from '../order.js';
+import { shorten } from '../text.js';
 import { describeVersion, isUntested, type NodeVersion } from '../versions.js';
 import type { HealthBaseline } from '../well/notes.js';
 import { haltsRun, type NodeSummary, type Outcome } from './node.js';
@@ -26,6 +27,8 @@ export interface Survey extends Snapshot {
   waves: Wave[];
   /** Nodes of which it cannot be told whether they are due. */
   unknown: { node: string; why: string }[];
+  /** The part of the selection that is asked again, node by node. */
+  reasons?: Selection;
   baseline: HealthBaseline;
   youngest: Youngest;
 }
@@ -60,6 +63,8 @@ export interface Unfinished {
   before?: NodeSummary['before'];
   /** Its reboot was sent and it is not back in service, so its retry is no new disruption. */
   isOut: boolean;
+  /** An operator wants its hooks and its reboot again, while it stays drained. */
+  reboot?: boolean;
 }
 
 export interface ClusterProgress extends Omit<Survey, 'unknown'> {
@@ -77,6 +82,8 @@ export interface ClusterProgress extends Omit<Survey, 'unknown'> {
   skipped: string[];
   /** Those that it takes up only by name: an operator skipped them, or they may not be due at all. */
   leftOut: string[];
+  /** Those of them that it has taken up. */
+  insisted?: string[];
   /** Failed, quarantined or aborted nodes; what a retry begins with. */
   unfinished: (Unfinished & { outcome: Outcome })[];
   retrying: Unfinished[];
@@ -168,6 +175,8 @@ export function settle(progress: ClusterProgress, result: NodeSummary): void {
   progress.inFlight = progress.inFlight.filter((entry) => entry.node !== node);
   progress.recent = keepLatest(progress.recent, summary);
   if (result.code === 'budget' || outcome === 'done') progress.budgetStuck = outcome !== 'done';
+  // One that was left alone has proven nothing, so the next node takes its role.
+  if (result.code === 'not-due') progress.canary++;
   // A node that stands down was back in service after all.
   for (const entry of progress.retrying) if (entry.node === node && again) entry.isOut = false;
 
@@ -205,13 +214,14 @@ export function requeue(progress: ClusterProgress, node: string): void {
   const list = [progress.skipped, progress.leftOut].find((nodes) => nodes.includes(node));
   if (!list) return;
   list.splice(list.indexOf(node), 1);
+  if (list === progress.leftOut) progress.insisted = [...(progress.insisted ?? []), node];
   forget(progress, node, 'skipped');
   progress.later.push(node);
   advance(progress);
 }
 
 /** Where a retry starts: first what went wrong (or `only` that node of those), then what never had its turn. */
-export function forRetry(ended: ClusterProgress, only?: string): ClusterProgress {
+export function forRetry(ended: ClusterProgress, only?: string, reboot?: boolean): ClusterProgress {
   const progress: ClusterProgress = {
     ...structuredClone(ended),
     control: freeRein(),
@@ -226,7 +236,9 @@ export function forRetry(ended: ClusterProgress, only?: string): ClusterProgress
   const outFirst = (a: Unfinished, b: Unfinished) => Number(b.isOut) - Number(a.isOut);
   const chosen = progress.unfinished.filter(({ node }) => isChosen(node)).sort(outFirst);
   progress.unfinished = progress.unfinished.filter(({ node }) => !isChosen(node));
-  progress.retrying.push(...chosen.map(({ outcome: _, ...entry }) => entry));
+  progress.retrying.push(
+    ...chosen.map(({ outcome, ...entry }) => (reboot && outcome === 'quarantined' ? { ...entry, reboot } : entry)),
+  );
   progress.recent = progress.recent.filter(({ outcome }) => outcome === 'done' || outcome === 'gone');
   progress.budgetStuck = false;
   for (const { node, outcome } of chosen) forget(progress, node, outcome);
@@ -248,7 +260,13 @@ function conclude(progress: ClusterProgress, summary: NodeSummary): void {
   if (outcome !== 'done' && outcome !== 'gone') progress.problems = keepLatest(progress.problems, summary);
   if (outcome === 'skipped') (summary.code === LEFT_OUT ? progress.leftOut : progress.skipped).push(node);
   if (outcome !== 'aborted' && !haltsRun(outcome)) return;
-  progress.unfinished.push({ node, outcome, before: summary.before, isOut: staysOut });
+  // One that is not fixed is back in service, and its reboot counts for nothing.
+  const startsAfresh = summary.code === 'still-due' || summary.code === 'unjudged';
+  progress.unfinished.push({
+    node,
+    outcome,
+    ...(startsAfresh ? { isOut: false } : { before: summary.before, isOut: staysOut }),
+  });
   progress.control.stop ??= outcome === 'aborted' ? 'abort' : 'halt';
 }
 
@@ -275,6 +293,6 @@ function forget(progress: ClusterProgress, node: string, outcome: Outcome): void
 }
 
 function keepLatest(summaries: NodeSummary[], { id, node, outcome, code, again, message }: NodeSummary): NodeSummary[] {
-  const brief = { id, node, outcome, code, again, message: message?.slice(0, MESSAGE_LENGTH) };
+  const brief = { id, node, outcome, code, again, message: message && shorten(message, MESSAGE_LENGTH) };
   return [...summaries.filter((summary) => summary.node !== node), brief].slice(-SUMMARIES_KEPT);
 }

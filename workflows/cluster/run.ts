@@ -172,11 +172,12 @@ export class ClusterRun {
   /** Returns the execution's ID, or nothing if another workflow has the node. */
   async #startWorkflow(node: string): Promise<string | undefined> {
     const { request, cluster, mandate } = this.input;
-    const { policy, budgetStuck, retrying } = this.progress;
+    const { policy, budgetStuck, retrying, reasons, insisted } = this.progress;
     const input: NodeInput = {
       ...{ fleet: request.fleet, cluster, node, mode: policy.action, mandate },
       policy: budgetStuck ? { ...policy, budgetTimeout: 0 } : policy,
       named: request.selection.nodes?.includes(node) ?? false,
+      due: reasons && { reasons, despiteDoubt: insisted?.includes(node) },
       reportTo: workflowInfo().workflowId,
       retry: retrying.find((entry) => entry.node === node),
     };

@@ -5,6 +5,7 @@ import type { NodePlan, Remedies } from '../../core/plan/model.js';
 import { describeReason, type Reason, reasonFor } from '../../core/reason.js';
 import { activity } from '../activities.js';
 import { dropWhen } from '../scopes.js';
+import { findNotDue, findUnfixed } from './due.js';
 import { noteResumption } from './record.js';
 import { retireTemporary } from './retire.js';
 import type { NodeRun } from './run.js';
@@ -15,11 +16,16 @@ export async function check(node: NodeRun): Promise<Remedies> {
   const planned = await dropWhen(
     () => node.isHeldBack,
     async () => {
+      await requireDue(node);
       await plan(node);
+      const { before } = record;
       node.mayHavePlace = true;
       node.show('check', 'It waits for a place in the budget; the pending activity says behind which nodes.');
       await activity('takePlace', { summary: 'a place in the budget' })(job);
-      return plan(node);
+      const latest = await plan(node);
+      // Somebody has rebooted it during the wait.
+      if (record.before?.bootId !== before?.bootId) await requireDue(node);
+      return latest;
     },
   );
   if (!planned || node.isHeldBack) throw heldBack(job.node, 'had not begun when its run stopped starting nodes');
@@ -32,9 +38,12 @@ export async function check(node: NodeRun): Promise<Remedies> {
 
 export async function resume(node: NodeRun): Promise<Resumption['from']> {
   node.enter('check');
-  const { before, isOut } = node.input.retry ?? {};
-  const { from, uid, boot, unfinished } = await activity('resume')(node.job, before);
+  const { before, isOut, reboot } = node.input.retry ?? {};
+  const { uid, boot, unfinished, ...found } = await activity('resume')(node.job, before);
   node.job.uid = uid;
+  // Somebody else's reboot and release finish the work only if they have fixed the node.
+  const isInVain = found.from === 'finished' && (reboot || (await findUnfixed(node)));
+  const from = isInVain ? 'check' : found.from;
   if (unfinished) {
     // The earlier attempt's undo is finished in its own name, so that this one can begin from nothing.
     const earlier = { ...node.job, owner: unfinished };
@@ -44,6 +53,11 @@ export async function resume(node: NodeRun): Promise<Resumption['from']> {
   // It was let past the calendar and the gates only because it was thought to be out of service.
   if (from === 'check' && isOut) throw heldBack(node.job.node, 'is in service again, and starts afresh');
   return from;
+}
+
+async function requireDue(node: NodeRun): Promise<void> {
+  const reason = await findNotDue(node);
+  if (reason) throw standDown([reason]);
 }
 
 async function plan(node: NodeRun): Promise<NodePlan> {

@@ -59,7 +59,10 @@ export async function park(node: NodeRun, outcome: 'held' | 'quarantined', error
 export function endingFor({ stop, record }: NodeRun, error: unknown): Ending {
   const { type, message, details } = causeOf(error);
   if (type === 'NodeGone') return { outcome: 'gone', message };
-  if (type === 'StandDown') return { outcome: 'skipped', message, reasons: (details as [Reason[]])[0].map(readReason) };
+  if (type === 'StandDown') {
+    const reasons = (details as [Reason[]])[0].map(readReason);
+    return { outcome: reasons[0]?.code === 'not-due' ? 'done' : 'skipped', message, reasons };
+  }
   // A passing error that meets a cancellation gets no retry, and is no failure of the node's.
   if (stop && type !== 'Permanent' && type !== 'Usage') return { outcome: stop.outcome, message: stop.why };
   return { outcome: 'failed', message: `${record.steps.at(-1)?.name ?? 'check'}: ${message}` };

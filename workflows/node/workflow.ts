@@ -3,6 +3,7 @@ import { drain } from '../../core/drain.js';
 import type { NodeInput, NodeRecord } from '../../core/run/node.js';
 import { activity } from '../activities.js';
 import { check, resume } from './check.js';
+import { findUnfixed, unlessUnfixed } from './due.js';
 import { mayHaveSentReboot, park, restore, undo } from './endings.js';
 import { type Action, perform } from './perform.js';
 import type { Ending, NodeRun } from './run.js';
@@ -18,8 +19,7 @@ async function reboot(node: NodeRun): Promise<Ending> {
   try {
     await node.unlessStopped(async () => {
       await takeOut(node);
-      for (const hook of node.hooks.beforeReboot) await node.step('before-reboot', hook);
-      await node.step('reboot');
+      await patchAndReboot(node);
     });
   } catch (error) {
     // Once the reboot may have gone out, the only safe way is forward.
@@ -36,6 +36,11 @@ async function takeOut(node: NodeRun): Promise<void> {
   await drain((name) => node.step(name)); // deregister, wait-for-drain, cordon, evict
 }
 
+async function patchAndReboot(node: NodeRun): Promise<void> {
+  for (const hook of node.hooks.beforeReboot) await node.step('before-reboot', hook);
+  await node.step('reboot');
+}
+
 async function bringBack(node: NodeRun): Promise<Ending> {
   try {
     node.job.uid = (await node.step('verify')).uid ?? node.job.uid;
@@ -43,7 +48,12 @@ async function bringBack(node: NodeRun): Promise<Ending> {
   } catch (error) {
     return park(node, 'quarantined', error);
   }
-  return restore(node, 'maintained');
+  return finish(node);
+}
+
+async function finish(node: NodeRun): Promise<Ending> {
+  const unfixed = await findUnfixed(node);
+  return unlessUnfixed(await restore(node, 'maintained'), unfixed);
 }
 
 async function hold(node: NodeRun): Promise<Ending> {
@@ -64,7 +74,9 @@ function release(node: NodeRun): Promise<Ending> {
 
 /** An operator's retry picks the node up where the cluster's records say that it stands. */
 async function retry(node: NodeRun, afresh: Action): Promise<Ending> {
-  switch (await resume(node)) {
+  const from = await resume(node);
+  if (node.input.retry?.reboot && (from === 'reboot' || from === 'verify')) return rebootAgain(node);
+  switch (from) {
     case 'finished':
       return { outcome: 'done', message: 'It has been rebooted and put back since the first attempt.' };
     case 'check':
@@ -76,6 +88,16 @@ async function retry(node: NodeRun, afresh: Action): Promise<Ending> {
     case 'verify':
       return bringBack(node);
     case 'restore':
-      return restore(node, 'maintained');
+      return finish(node);
   }
+}
+
+/** For a quarantined node, which stays drained throughout. */
+async function rebootAgain(node: NodeRun): Promise<Ending> {
+  try {
+    await node.unlessStopped(() => patchAndReboot(node));
+  } catch (error) {
+    return park(node, 'quarantined', error);
+  }
+  return bringBack(node);
 }

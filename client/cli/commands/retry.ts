@@ -1,6 +1,7 @@
 import { fleetQueue } from '../../../core/run/names.js';
 import { describeCounts } from '../../../core/run/state.js';
 import { requireWorker } from '../../failures.js';
+import { type RetryScope, requireRebootable } from '../../retry.js';
 import { isDurable, requireDurable } from '../../session.js';
 import { isOver, nodesOf } from '../../status.js';
 import { EXIT, type ExitCode } from '../exit.js';
@@ -9,9 +10,10 @@ import type { OrderOptions } from '../flags.js';
 import { followRun } from '../follow.js';
 import { confirm, narrator, show } from '../output.js';
 
-export function retry(typed: string, node: string | undefined, options: OrderOptions): Promise<ExitCode> {
+export function retry(typed: string, node: string | undefined, options: OrderOptions & RetryScope): Promise<ExitCode> {
   return withRun(typed, options, async (session, run) => {
     const order = () => session.slipway.run(run.id).retry({ ...options, node });
+    requireRebootable(run, { ...options, node });
     if (!isOver(run)) {
       requireAttended(run);
       await order();
@@ -27,9 +29,10 @@ export function retry(typed: string, node: string | undefined, options: OrderOpt
     narrator(options)(`${run.id} stands at ${describeCounts(run.counts)}. Finished nodes are not done again.`);
     for (const { name, state } of nodesOf(run)) {
       if (state !== 'quarantined' || name !== (node ?? name)) continue;
-      narrator(options)(
-        `${name} is quarantined. Unless it has come back Ready with a new boot ID, the reboot is sent again.`,
-      );
+      const next = options.reboot
+        ? 'Its hooks run and it is rebooted again, while it stays drained.'
+        : 'Unless it has come back Ready with a new boot ID, the reboot is sent again.';
+      narrator(options)(`${name} is quarantined. ${next}`);
     }
     await confirm(`Go on with ${run.id}?`, options);
 

@@ -54,8 +54,9 @@ function headline({ name, action, nodes, unjudged = [], budget, estimate }: Clus
   return `${name}: ${verdicts.join(', ') || 'no node is due'}${pace}`;
 }
 
-function renderNode(node: NodePlan, width: number): string[] {
-  const { name, verdict, reasons, warnings, podsToEvict, estimate } = node;
+function renderNode(node: ClusterPlan['nodes'][number], width: number): string[] {
+  const { name, verdict, reasons, warnings, podsToEvict, estimate, kernel } = node;
+  const runs = kernel ? [`kernel ${kernel}`] : [];
   const say = (label: string, who: string, text: string) => `${margin(label)}${who.padEnd(width)}  ${text}`;
   const explain = (label: string, { message, remedy }: Reason) => [
     // The node has a column of its own.
@@ -64,10 +65,17 @@ function renderNode(node: NodePlan, width: number): string[] {
   ];
   if (verdict !== 'ready') {
     // Warnings describe a drain that will not happen, and would bury its reasons. The JSON has them.
-    return reasons.flatMap((reason) => explain(verdict, reason));
+    return [
+      ...reasons.flatMap((reason) => explain(verdict, reason)),
+      ...runs.map((text) => say('', '', `It runs ${text}.`)),
+    ];
   }
   return [
-    say('ready', name, `${count(podsToEvict, 'pod')} to evict, about ${formatDuration(estimate)}`),
+    say(
+      'ready',
+      name,
+      [`${count(podsToEvict, 'pod')} to evict, about ${formatDuration(estimate)}`, ...runs].join(', '),
+    ),
     ...warnings.flatMap((warning) => explain(isRemedy(warning) ? 'remedy' : 'warning', warning)),
   ];
 }

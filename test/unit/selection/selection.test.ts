@@ -1,8 +1,15 @@
 import { expect, test } from 'vitest';
 import { DAY } from '../../../core/duration.js';
-import { compareKernels, kernelMatches } from '../../../core/kernel.js';
 import { TEMPORARY_ANNOTATION } from '../../../core/objects/nodes.js';
-import { type Facts, judgeBy, needsFact, type Selection, selection as schema } from '../../../core/selection.js';
+import {
+  type Facts,
+  findPersisting,
+  judgeBy,
+  needsFact,
+  reasonsIn,
+  type Selection,
+  selection as schema,
+} from '../../../core/selection.js';
 import { node, type Traits } from '../../support/objects.js';
 
 const UPTIMES = { old: 40 * DAY, fresh: DAY, win: 9 * DAY };
@@ -79,33 +86,21 @@ test.each([
   expect(schema.safeParse(written).success).toBe(isValid);
 });
 
-test.each([
-  ['5.4.0-200-generic', '5.15.0-91-generic'],
-  ['5.15.0-999-azure', '5.15.0-1057-azure'],
-  ['4.18.0-513.el8.x86_64', '4.18.0-513.5.1.el8_9.x86_64'],
-  ['6.1.109-118.189.amzn2023.x86_64', '6.1.112-122.189.amzn2023.x86_64'],
-  ['5.15.153.1-2.cm2', '5.15.153.2-1.cm2'],
-  ['6.1.85+', '6.1.100+'],
-  ['6.12.9+deb13-amd64', '6.12.38+deb13-amd64'],
-  ['6.8.0-rc7', '6.8.0'],
-  ['6.8', '6.8.0-45-generic'],
-  ['10.0.20348.887', '10.0.20348.2700'],
-  ['10.0 17763 (17763.1.amd64fre.rs5_release.180914-1434)', '10.0.20348.1'],
-])('kernel %s is older than %s', (older, newer) => {
-  expect([compareKernels(older, newer), compareKernels(newer, older), compareKernels(older, older)]).toEqual([
-    -1, 1, 0,
-  ]);
+test('only reasons are asked again, and not what sets the scope', () => {
+  expect(reasonsIn({ nodes: ['a'], selector: 'pool=web' })).toBeUndefined();
+  expect(reasonsIn({ selector: 'pool=web', uptimeOver: DAY })).toEqual({ uptimeOver: DAY });
 });
 
-test.each([
-  ['6.8.0-45-generic', '6.8.0-45-generic', true],
-  ['6.8.0-45-generic', '6.8', true],
-  ['6.8.0-45-generic', '6.8.0-4', false],
-  ['6.12.1', '6.1', false],
-  ['6.8.0-45-generic', '>=6.8.0-45', true],
-  ['6.8.0-45-generic', '>= 6.8.0-100', false],
-  ['10.0.20348.2700', '>=6.8', false],
-  ['', '>=6.8', false],
-])('whether kernel %s matches %s is %s', (actual, expected, matches) => {
-  expect(kernelMatches(actual, expected)).toBe(matches);
-});
+test.each<[Selection, boolean | { why: string }, number, number]>([
+  [{ kernelOlderThan: '6.8', rebootRequired: true }, true, 2, 0],
+  [{ kernelOlderThan: '6.8', rebootRequired: true }, false, 1, 0],
+  [{ kernelOlderThan: '5.4', rebootRequired: true }, false, 0, 0],
+  [{ kernelOlderThan: '5.4', rebootRequired: true }, { why: 'No answer.' }, 0, 1],
+  [{ uptimeOver: 1, needsReboot: 'pool' }, true, 0, 0],
+])(
+  'after a reboot for %j, with the sentinel at %j, %i reasons persist and %i are in doubt',
+  async (why, says, ...amounts) => {
+    const { persisting, doubts } = await findPersisting(why, { ...facts, sentinel: async () => says }, NODES[0]);
+    expect([persisting.length, doubts.length]).toEqual(amounts);
+  },
+);

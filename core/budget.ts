@@ -2,8 +2,18 @@ import type { Policy } from './fleet/model.js';
 import { impliedPlace, type Ledger, type Place, placeOf, remainsOf } from './ledger.js';
 import { peekMark } from './mark.js';
 import type { Node, Pod } from './objects/kinds.js';
-import { isControlPlane, isCordoned, isDeleting, isMarked, isReady, isTemporary, zoneOf } from './objects/nodes.js';
+import {
+  isControlPlane,
+  isCordoned,
+  isDeleting,
+  isMarked,
+  isReady,
+  isScaledAway,
+  isTemporary,
+  zoneOf,
+} from './objects/nodes.js';
 import { isMirror, nameOf } from './objects/pods.js';
+import type { Margin } from './plan/stopped.js';
 
 export interface BudgetView {
   nodes: Node[];
@@ -13,6 +23,9 @@ export interface BudgetView {
   isAttended(place: Place): boolean;
   /** The nodes that are Ready while their member of etcd is not. */
   ailing?: string[];
+  /** Of the PDBs over the pods that this node's reboot would stop. */
+  margins?: Margin[];
+  isMachine?(node: Node): boolean;
 }
 
 export interface NoRoom {
@@ -53,14 +66,15 @@ export function heldPlace(ledger: Ledger, node: Node): Place | undefined {
 export function findNoRoom(node: Node, view: BudgetView): NoRoom | undefined {
   const place = placeOf(view.ledger, nameOf(node));
   const candidate = peekMark(node)?.cordoned ? { ...node, spec: { ...node.spec, unschedulable: false } } : node;
-  const others = [...view.nodes, ...vanished(view)]
+  const machines = view.nodes.filter((other) => view.isMachine?.(other) ?? true);
+  const others = [...machines, ...vanished(view)]
     .filter((other) => nameOf(other) !== nameOf(node) && !isTemporary(other))
     .filter((other) => !(place && isBehind(other, nameOf(node), place, view)))
     .flatMap((other) => outageOf(other, view) ?? []);
   const ailing = view.nodes
     .filter((other) => nameOf(other) !== nameOf(node) && view.ailing?.includes(nameOf(other)))
     .map((other): Outage => ({ node: other, cause: 'its etcd is not ready', attended: false, ours: false }));
-  const size = budgetSize(view.policy.maxUnavailable, view.nodes);
+  const size = budgetSize(view.policy.maxUnavailable, machines);
   const limits = [
     { rule: `the budget of ${size}`, applies: ownCause(candidate) === undefined, size, rivals: others },
     {
@@ -87,7 +101,24 @@ export function findNoRoom(node: Node, view: BudgetView): NoRoom | undefined {
       holders: rivals.map(({ node, cause }) => `${node.metadata.name} (${cause})`),
       stuck: rivals.filter(({ attended }) => !attended).length >= size,
     }));
+  shut.push(...(view.margins ?? []).flatMap((margin) => overdrawn(margin, others) ?? []));
   return shut.find(({ stuck }) => stuck) ?? shut[0];
+}
+
+/** A pod on a node that is ahead of ours in its maintenance is as good as stopped. */
+function overdrawn({ pdb, spare, ready, unready }: Margin, others: Outage[]): NoRoom | undefined {
+  const busy = others.filter(({ attended }) => attended).map(({ node }) => nameOf(node));
+  const going = ready.filter((node) => busy.includes(node));
+  if (going.length <= spare) return undefined;
+  const holders = [
+    ...going.map((node) => `${node} (its pod is about to stop)`),
+    ...unready.map((node) => `${node} (its pod is not ready)`),
+  ];
+  return {
+    rule: `PDB ${pdb}`,
+    holders: holders.length > 0 ? holders : ['pods that are missing'],
+    stuck: spare + unready.filter((node) => busy.includes(node)).length < 0,
+  };
 }
 
 /** The nodes whose Node was deleted after we had rebooted them. */
@@ -123,5 +154,6 @@ function outageOf(node: Node, { ledger, isAttended }: BudgetView): Outage | unde
 function ownCause(node: Node): string | undefined {
   if (!isReady(node)) return 'NotReady';
   if (isDeleting(node)) return 'being deleted';
+  if (isScaledAway(node)) return 'being removed by its autoscaler';
   return isCordoned(node) ? 'cordoned' : undefined;
 }

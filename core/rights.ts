@@ -15,6 +15,8 @@ export interface Rule {
   namespace?: string;
   /** With none, any object. */
   name?: string;
+  /** Slipway works without it, but cannot check this. */
+  optional?: string;
 }
 
 const FOLLOW = ['list', 'watch'];
@@ -37,6 +39,13 @@ export function rightsByFeature(ledger: string): Record<Feature, Rule[]> {
       { group: 'autoscaling', resource: 'horizontalpodautoscalers', verbs: FOLLOW },
       { group: 'policy', resource: 'poddisruptionbudgets', verbs: FOLLOW },
       { group: 'storage.k8s.io', resource: 'volumeattachments', verbs: FOLLOW },
+      { group: 'batch', resource: 'jobs', verbs: FOLLOW, optional: 'whether an eviction fails a Job' },
+      ...['mutating', 'validating'].map((kind) => ({
+        group: 'admissionregistration.k8s.io',
+        resource: `${kind}webhookconfigurations`,
+        verbs: FOLLOW,
+        optional: 'webhooks that the uncordon must pass',
+      })),
       // Events about nodes belong in the default namespace.
       { group: '', resource: 'events', verbs: ['create'], namespace: 'default' },
       // RBAC cannot limit a creation by name.

@@ -1,8 +1,11 @@
 import { SECOND } from '../core/duration.js';
 import { LEDGER_NAME } from '../core/ledger.js';
 import type * as kinds from '../core/objects/kinds.js';
-import { slimNode, slimPod, slimWorkload } from '../core/objects/slim.js';
+import { slimJob, slimNode, slimPod, slimWorkload } from '../core/objects/slim.js';
+import { isOfAJob } from '../core/plan/awaited.js';
+import { guardsOfNodes } from '../core/plan/lifelines.js';
 import type { ClusterState } from '../core/plan/model.js';
+import type { Service } from '../core/services.js';
 import type { KubeApi, Query } from './api/client.js';
 import { hasCode } from './api/errors.js';
 import { Mirror, type MirrorOptions } from './api/mirror.js';
@@ -25,6 +28,10 @@ export class ClusterView {
   readonly attachments: Mirror<kinds.VolumeAttachment>;
   readonly namespaces: Mirror<kinds.KubeObject>;
   readonly ledger: Mirror<kinds.ConfigMap>;
+  readonly jobs: Mirror<kinds.Job>;
+  readonly mutators: Mirror<kinds.WebhookConfiguration>;
+  readonly validators: Mirror<kinds.WebhookConfiguration>;
+  readonly #api: KubeApi;
 
   constructor(api: KubeApi, ledgerNamespace: string, once: boolean) {
     const mirror = <T extends kinds.KubeObject>(path: string, options: MirrorOptions<T> = {}) =>
@@ -40,10 +47,14 @@ export class ClusterView {
     this.volumes = mirror(pathOf('persistentvolumes'));
     this.attachments = mirror(pathOf('volumeattachments'));
     this.namespaces = mirror(pathOf('namespaces'));
+    this.jobs = mirror(pathOf('jobs'), { slim: slimJob });
+    this.mutators = mirror(pathOf('mutatingwebhookconfigurations'));
+    this.validators = mirror(pathOf('validatingwebhookconfigurations'));
+    this.#api = api;
     this.ledger = mirror(pathOf('configmaps', { namespace: ledgerNamespace }), { query: named(LEDGER_NAME) });
   }
 
-  /** What the planner needs. It can do without some kinds, and `unreadable` names those that RBAC refused. */
+  /** What every rule needs. It can do without some kinds, and `unreadable` names those that RBAC refused. */
   async state(): Promise<{ state: ClusterState; unreadable: Resource[] }> {
     const unreadable: Resource[] = [];
     const ifAllowed = <T extends kinds.KubeObject>(mirror: Mirror<T>, resource: Resource) =>
@@ -69,6 +80,23 @@ export class ClusterView {
     };
   }
 
+  /** With what only the planner asks for, as far as RBAC allows. A kind is read only where it can matter. */
+  async planningState(): ReturnType<ClusterView['state']> {
+    const [{ state, unreadable }, daemonSets, mutators, validators] = await Promise.all([
+      this.state(),
+      unlessRefused(this.daemonSets.items()),
+      unlessRefused(this.mutators.items()),
+      unlessRefused(this.validators.items()),
+    ]);
+    const hooks = mutators && validators && [...mutators, ...validators];
+    const [jobs, attachments, services] = await Promise.all([
+      state.pods.some(isOfAJob) ? unlessRefused(this.jobs.items()) : [],
+      state.volumes.length > 0 ? unlessRefused(this.attachments.items()) : [],
+      guardsOfNodes(hooks).length > 0 ? unlessRefused(this.#api.list<Service>(pathOf('services'))) : [],
+    ]);
+    return { state: { ...state, daemonSets, jobs, attachments, services, webhooks: services && hooks }, unreadable };
+  }
+
   close(): void {
     for (const field of Object.values(this)) if (field instanceof Mirror) field.close();
   }
@@ -76,6 +104,10 @@ export class ClusterView {
 
 export async function catchUp(mirrors: Pick<Mirror<kinds.KubeObject>, 'catchUp'>[]): Promise<void> {
   await Promise.all(mirrors.map((mirror) => mirror.catchUp()));
+}
+
+export function unlessRefused<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error) => (hasCode(error, 403) ? undefined : Promise.reject(error)));
 }
 
 export function listPodsOn(api: KubeApi, node: string): Promise<kinds.Pod[]> {

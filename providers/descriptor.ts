@@ -2,6 +2,7 @@
 
 import type { Kind, ProviderSettings } from '../core/fleet/kinds.js';
 import type { NodePods } from '../core/fleet/schema/node-pods.js';
+import type { Node } from '../core/objects/kinds.js';
 import type { Rule } from '../core/rights.js';
 import type { KubeApi } from '../kubernetes/api/client.js';
 import type { LoadBalancers, Provider, TerminationQueue } from './provider.js';
@@ -24,6 +25,8 @@ export interface Descriptor<Settings extends ProviderSettings = ProviderSettings
   terminations?(settings: Settings): Terminations | undefined;
   /** Matches the provider IDs of a cloud's nodes, which then need no setting. */
   providerId?: RegExp;
+  /** Whether a Node of this platform stands for no machine of the cluster's own. */
+  isVirtual?(node: Node): boolean;
   /** Captures the cluster's name in the kubeconfig contexts that the platform's tools write. */
   contextName?: RegExp;
   /** The label in which the platform names a node's image. */

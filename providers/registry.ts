@@ -6,6 +6,7 @@ import type { Cluster, ProviderSettings } from '../core/fleet/model.js';
 import { quote, suggest } from '../core/fleet/problems.js';
 import { NODE_POD_DEFAULTS, type NodePods } from '../core/fleet/schema/node-pods.js';
 import type { Node } from '../core/objects/kinds.js';
+import { isVirtualKubelet } from '../core/objects/nodes.js';
 import type { Obstacle } from '../core/reason.js';
 import type { Rule } from '../core/rights.js';
 import { aws } from './aws/descriptor.js';
@@ -52,6 +53,16 @@ export function defaultSettings(type: string): ProviderSettings {
 export function cloudOf(node: Node): ProviderSettings | undefined {
   const cloud = REGISTRY.providers.find(({ providerId }) => providerId?.test(node.spec.providerID ?? ''))?.settings;
   return cloud?.parse({ type: cloud.shape.type.value });
+}
+
+/** A virtual node has nothing to reboot, and neither adds to the budget nor takes from it. */
+export function isMachine(node: Node): boolean {
+  return !isVirtualKubelet(node) && !REGISTRY.providers.some(({ isVirtual }) => isVirtual?.(node));
+}
+
+export function noMachine(node: string): Obstacle {
+  const message = `${node}: it is a virtual node, with no machine to reboot.`;
+  return { code: 'virtual-node', subject: node, message, remedy: 'Restart its pods instead.' };
 }
 
 export function providerSettingsFor(cluster: Cluster, node: Node): ProviderSettings | undefined {

@@ -1,4 +1,5 @@
 // Judges nodes by a selection, and reads the facts that its criteria need.
+
 import pLimit from 'p-limit';
 import type { KubeObject, Node } from '../../core/objects/kinds.js';
 import { isReady, readinessChangedAt } from '../../core/objects/nodes.js';
@@ -7,6 +8,7 @@ import { type Facts, judgeBy, needsFact, type Selection } from '../../core/selec
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
 import { nodePath, pathOf } from '../../kubernetes/paths.js';
+import { isMachine } from '../../providers/registry.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { probe, removeAbandonedProbes } from '../node-pods/probe.js';
 import type { Step } from '../step.js';
@@ -25,9 +27,10 @@ const FORBIDDEN =
 const SILENT = 'its kubelet gives no boot time. Try kubectl get --raw /api/v1/nodes/NODE/proxy/stats/summary.';
 
 export async function chooseNodes(link: ClusterLink, step: Step, nodes: Node[], selection: Selection): Promise<Chosen> {
+  const candidates = nodes.filter((node) => isMachine(node) || selection.nodes?.includes(nameOf(node)));
   const judged = await withFacts(link, step, selection, (facts) => {
     const judge = judgeBy(selection, facts);
-    return pLimit(AT_ONCE).map(nodes, async (node) => ({ node, verdict: await judge(node) }));
+    return pLimit(AT_ONCE).map(candidates, async (node) => ({ node, verdict: await judge(node) }));
   });
   return {
     due: judged.filter(({ verdict }) => verdict === true).map(({ node }) => node),

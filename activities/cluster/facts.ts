@@ -7,7 +7,7 @@ import { isWindows } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
 import type { NodeFacts } from '../../core/plan/model.js';
 import { isExcluded, isLocal, leadsTo, type Service, strandedBy } from '../../core/services.js';
-import { noProvider } from '../../providers/registry.js';
+import { isMachine, noMachine, noProvider } from '../../providers/registry.js';
 import { listServices, NodeBalancers } from '../balancers.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { measureWindowsNodes } from '../memory/measure.js';
@@ -19,7 +19,8 @@ export async function factsOf(
   run: { policy: Policy; named: boolean },
 ): Promise<NodeFacts> {
   const provider = await link.providerFor(node);
-  const obstacle = provider ? provider.machines.obstacle?.(node) : noProvider(node.metadata.name);
+  const general = !isMachine(node) ? noMachine(nameOf(node)) : provider ? undefined : noProvider(nameOf(node));
+  const obstacle = provider?.machines.obstacle?.(node) ?? general;
   return {
     policy: run.policy,
     named: run.named,

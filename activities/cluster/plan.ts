@@ -16,6 +16,7 @@ import type { RunRequest } from '../../core/run/request.js';
 import { policyFor, stagesFor } from '../../core/run/stages.js';
 import { didYouMean, listSome } from '../../core/text.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
+import { isMachine } from '../../providers/registry.js';
 import { listServices } from '../balancers.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
@@ -50,7 +51,7 @@ const LOOKUPS_AT_ONCE = 100;
 /** What a run would do on this cluster. Needs only the rights to get and list. */
 export async function planCluster(link: ClusterLink, step: Step, request: PlanRequest): Promise<ClusterPlan> {
   const policy = policyFor(link.settings, request);
-  const { state, unreadable } = await link.view.state();
+  const { state, unreadable } = await link.view.planningState();
   const unchecked = unreadable.map((kind) => `${kind}, which RBAC does not let this user list`);
   const { due, unknown } = await chooseNodes(link, step, state.nodes, request.selection);
   const traffic = await findTraffic(link, step, due, state.pods, unchecked);
@@ -71,7 +72,7 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
   const nodes = waves
     .flatMap((wave) => wave.nodes.flatMap((name) => plans.get(name) ?? []))
     .map((plan) => ({ ...plan, kernel: kernels.get(plan.name) }));
-  const budget = budgetSize(policy.maxUnavailable, state.nodes);
+  const budget = budgetSize(policy.maxUnavailable, state.nodes.filter(isMachine));
   return {
     name: link.name,
     action: policy.action,
@@ -125,7 +126,7 @@ async function findDelays(link: ClusterLink, request: PlanRequest, all: Node[], 
   const ledger = await link.ledger
     .read()
     .catch((error) => (hasCode(error, 403) ? emptyLedger() : Promise.reject(error)));
-  const noRoom = findNoRoom(node, { nodes: all, ledger, policy, isAttended: () => true });
+  const noRoom = findNoRoom(node, { nodes: all, isMachine, ledger, policy, isAttended: () => true });
   const calendar = calendarOf(link.settings, ledger.freezes, request.overrides);
   const closed = findClosed(link.name, calendar, Date.now(), first.estimate);
   return [

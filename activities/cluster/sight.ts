@@ -2,6 +2,7 @@ import type { Node, Pod } from '../../core/objects/kinds.js';
 import { nameOf } from '../../core/objects/pods.js';
 import type { Sight } from '../../core/well/census.js';
 import { catchUp } from '../../kubernetes/view.js';
+import { isMachine } from '../../providers/registry.js';
 import type { ClusterLink } from '../cluster-link.js';
 
 /** Before a verdict on what `sightOf` shows. */
@@ -18,7 +19,7 @@ export async function sightOf(link: ClusterLink, fresh?: { node: Node; pods: Pod
     view.daemonSets.items(),
     link.watchedLedger(),
   ]);
-  const sight = { ...state, daemonSets, ledger, now: link.clock.now() };
+  const sight = { ...state, isMachine, daemonSets, ledger, now: link.clock.now() };
   if (!fresh) return sight;
   const name = nameOf(fresh.node);
   return {

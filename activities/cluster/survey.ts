@@ -3,12 +3,14 @@ import type { Node } from '../../core/objects/kinds.js';
 import { isTemporary } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
 import { orderNodes } from '../../core/order.js';
+import { Planner } from '../../core/plan/index.js';
 import type { Snapshot, Survey, Youngest } from '../../core/run/progress.js';
 import type { RunRequest } from '../../core/run/request.js';
 import { policyFor } from '../../core/run/stages.js';
 import { reasonsIn } from '../../core/selection.js';
 import { distinctVersions, type NodeVersion, versionOf } from '../../core/versions.js';
 import { pathOf } from '../../kubernetes/paths.js';
+import { isMachine } from '../../providers/registry.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
 import { chooseNodes } from './choose.js';
@@ -26,7 +28,7 @@ const NEWCOMERS_LISTED = 100;
 
 export async function snapshot(link: ClusterLink, _step: Step, request: Pick<RunRequest, 'hold'>): Promise<Snapshot> {
   const policy = policyFor(link.settings, request);
-  const budget = budgetSize(policy.maxUnavailable, await link.view.nodes.items());
+  const budget = budgetSize(policy.maxUnavailable, (await link.view.nodes.items()).filter(isMachine));
   return { policy, budget, historyLimit: link.historyLimit };
 }
 
@@ -35,7 +37,7 @@ export async function survey(link: ClusterLink, step: Step, request: RunRequest,
   await sweep(link, step);
   const settings = await snapshot(link, step, request);
   const { policy } = settings;
-  const [{ state }, nodes] = await Promise.all([link.view.state(), link.api.list<Node>(pathOf('nodes'))]);
+  const [{ state }, nodes] = await Promise.all([link.view.planningState(), link.api.list<Node>(pathOf('nodes'))]);
   const { due, unknown } = await chooseNodes(link, step, nodes, request.selection);
 
   const factsFor = (node: Node) => factsOf(link, node, { policy, named: true });
@@ -46,12 +48,21 @@ export async function survey(link: ClusterLink, step: Step, request: RunRequest,
   if (request.kind === 'maintain' && vanished.length > 0)
     waves.push({ nodes: vanished, oneAtATime: true, canary: false });
   const reasons = reasonsIn(request.selection);
-  return { ...settings, waves, unknown, reasons, baseline: await healthBaseline(link), youngest: youngestOf(nodes) };
+  const shutAtStart = new Planner(state).shutPdbs(plans.values());
+  return {
+    ...settings,
+    waves,
+    unknown,
+    shutAtStart,
+    reasons,
+    baseline: await healthBaseline(link),
+    youngest: youngestOf(nodes),
+  };
 }
 
 export async function aftermath(link: ClusterLink, step: Step, youngest: Youngest): Promise<Aftermath> {
   await sweep(link, step);
-  const nodes = (await link.view.nodes.items()).filter((node) => !isTemporary(node));
+  const nodes = (await link.view.nodes.items()).filter((node) => !isTemporary(node) && isMachine(node));
   const isNew = ({ metadata }: Node) =>
     metadata.creationTimestamp >= youngest.createdAt && !youngest.names.includes(metadata.name);
   return {

@@ -61,7 +61,9 @@ async function awaitRoom(link: ClusterLink, step: Step, job: NodeJob, added: str
   const options = { deadline: Date.now() + job.policy.drain.timeout, next: remedy };
   let blocker: Reason | undefined;
   await waitFor(step, options, async () => {
-    blocker = (await planTheRest(link, job, others)).reasons.find(({ permanent }) => permanent);
+    blocker = (await planTheRest(link, job, others)).reasons.find(
+      ({ code, permanent }) => permanent || code === 'pdb-no-room',
+    );
     return blocker && `temporary node ${added} to have room for ${blocker.subject}`;
   }).catch((error) => {
     if (!(error instanceof TimedOutError) || !blocker) throw error;

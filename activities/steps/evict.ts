@@ -47,8 +47,14 @@ export function evict(link: ClusterLink, step: Step, job: NodeJob): Promise<Evic
       const left = [...podsInTheWay(node, current, job.staying, link.clock.now()), ...lingering];
       if (left.length === 0) return undefined;
       const tier = await manner.choose(node, left);
-      evictor.advance(tier, await link.view.pdbs.items());
-      return `pods to leave: ${listSome(tier.map((pod) => evictor.describe(pod)))}`;
+      const withheld = await manner.withhold(node, current, tier);
+      evictor.advance(
+        tier.filter((pod) => !withheld.has(pod)),
+        await link.view.pdbs.items(),
+      );
+      const describe = (pod: Pod) =>
+        withheld.has(pod) ? `${nameOf(pod)} (${withheld.get(pod)})` : evictor.describe(pod);
+      return `pods to leave: ${listSome(tier.map(describe))}`;
     }).finally(() => evictor.settled());
 
     await waitForVolumes(link, step, job, ours, await pods.items());

@@ -91,10 +91,13 @@ export class Evictor {
     const foregone = isReady(pod) && covering.length === 1 ? turn.shut : undefined;
     const refusal = this.#protectionOf(pod) ?? foregone ?? (await requestEviction(this.#api, pod, covering));
     if (refusal?.by === 'budget') turn.shut = refusal;
-    if (refusal && refusal.by !== 'other' && isAmong(pod, this.#job.remedies?.acceptDowntime)) {
+    const { shutAtStart, remedies } = this.#job;
+    // A PDB that has shut or appeared since the run began is only ever waited for.
+    const isOld = covering.every((pdb) => !shutAtStart || shutAtStart[nameOf(pdb)] !== undefined);
+    if (refusal && refusal.by !== 'other' && isOld && covering.length > 0 && isAmong(pod, remedies?.acceptDowntime)) {
       await this.#beforeDeleting(pod);
       await deletePod(this.#api, pod);
-    } else if (refusal?.by === 'budgets' && this.#manner.hasScruples) {
+    } else if (refusal?.by === 'budgets' && isOld && this.#manner.hasScruples) {
       throw new PermanentError(`${nameOf(pod)} can never be evicted: ${refusal.why}. Narrow one of their selectors.`);
     } else if (refusal) {
       this.#refused.set(uid, { ...refusal, at: Date.now(), pdbVersion: covering[0]?.metadata.resourceVersion });

@@ -1,15 +1,18 @@
+import { ACTIONS } from '../../core/actions.js';
 import { type BudgetView, findNoRoom, heldPlace, type NoRoom, withoutTheirEtcd } from '../../core/budget.js';
 import { HOUR, SECOND, timestamp } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import { type Ledger, machineOf, ownPlace, type Place, placeOf } from '../../core/ledger.js';
-import type { Node } from '../../core/objects/kinds.js';
+import type { Node, Pod } from '../../core/objects/kinds.js';
 import { isControlPlane } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
+import { type Margin, marginsOf } from '../../core/plan/stopped.js';
 import { reasonFor } from '../../core/reason.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import { identify, mendRecords } from '../../kubernetes/marks.js';
 import { catchUp } from '../../kubernetes/view.js';
+import { isMachine } from '../../providers/registry.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
 
@@ -63,9 +66,10 @@ async function awaitRoom(
 
   const look: Look = async (how) => {
     if (how === 'fresh' || isFinal) {
-      // Pods have a say only in the quorum.
+      // Pods have a say only in the quorum, and under a PDB that the reboot draws on.
       const isMember = (await view.nodes.items()).some((node) => nameOf(node) === job.node && isControlPlane(node));
-      await catchUp([view.nodes, view.ledger, ...(isMember ? [view.pods] : [])]);
+      const drawsOnPdb = (await marginsFor(link, job, await view.pods.items())).length > 0;
+      await catchUp([view.nodes, view.ledger, ...(isMember || drawsOnPdb ? [view.pods] : [])]);
     }
     const [nodes, pods, ledger] = await Promise.all([view.nodes.items(), view.pods.items(), link.watchedLedger()]);
     if (Date.now() - ownersCheckedAt > OWNER_CHECK_INTERVAL) {
@@ -73,7 +77,8 @@ async function awaitRoom(
       for (const { owner } of new Set(places)) if (await step.findEnded(owner)) ended.add(owner.id);
       ownersCheckedAt = Date.now();
     }
-    return { nodes, ledger, policy: job.policy, isAttended, ailing: withoutTheirEtcd(pods) };
+    const margins = await marginsFor(link, job, pods);
+    return { nodes, isMachine, margins, ledger, policy: job.policy, isAttended, ailing: withoutTheirEtcd(pods) };
   };
 
   await waitFor(step, { deadline, sources: [view.ledger, view.nodes], next: NEXT }, async () => {
@@ -87,6 +92,12 @@ async function awaitRoom(
     const message = `${job.node}: gave up waiting for ${error.pending}.`;
     throw new StandDownError(reasonFor({ code: 'budget' }, { subject: job.node, message, remedy: NEXT }));
   });
+}
+
+async function marginsFor({ view }: ClusterLink, job: NodeJob, pods: Pod[]): Promise<Margin[]> {
+  if (!ACTIONS[job.policy.action].reboots) return [];
+  const [pdbs, daemonSets] = await Promise.all([view.pdbs.items(), view.daemonSets.items()]);
+  return marginsOf(job.node, { pods, pdbs, daemonSets }, job.shutAtStart);
 }
 
 export function newPlace(node: Node, { owner, policy }: NodeJob, now: number): Place {

@@ -109,9 +109,9 @@ async function remove(link: ClusterLink, step: Step, job: NodeJob, added: AddedN
 }
 
 async function claim(link: ClusterLink, job: NodeJob, { metadata }: Node): Promise<NodeJob> {
-  const { owner, policy } = job;
+  const { owner, policy, shutAtStart } = job;
   const { name: node, uid } = metadata;
-  const temporary: NodeJob = { node, uid, owner, policy, named: true, overrides: ['freeze'] };
+  const temporary: NodeJob = { node, uid, owner, policy, shutAtStart, named: true, overrides: ['freeze'] };
   const noted = await observe(link, temporary);
   await markTemporary(link, node, job.node);
   await editNode(link, temporary, (draft) => {

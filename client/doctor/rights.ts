@@ -5,7 +5,7 @@ import { count } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasRight } from '../../kubernetes/rights.js';
 import { providerRightsOf } from '../../providers/registry.js';
-import { type Finding, ok } from './finding.js';
+import { type Finding, ok, warning } from './finding.js';
 
 const AT_ONCE = 8;
 
@@ -31,6 +31,11 @@ function judge(feature: string, rules: Rule[], denied: Rule[]): Finding {
   const check = feature === 'base' ? 'Rights' : `Rights for ${feature}`;
   const missing = denied.filter(({ verbs }) => verbs.length > 0);
   if (missing.length === 0) return ok(check, `${count(rules.flatMap(({ verbs }) => verbs).length, 'right')} granted.`);
+  const lost = new Set(missing.map(({ optional }) => optional));
+  if (!lost.has(undefined)) {
+    const message = `Not checked: ${[...lost].join('; ')}. RBAC does not allow: ${missing.map(describeRule).join('; ')}.`;
+    return warning(check, message, 'Slipway works without that, but is safer with it. Add it to its role.');
+  }
   const otherwise = feature === 'base' ? '' : `, or do without ${feature}`;
   const message = `RBAC does not allow: ${missing.map(describeRule).join('; ')}.`;
   const fix = `Add that to a role of the user or service account that Slipway runs as${otherwise}.`;

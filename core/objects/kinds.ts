@@ -90,11 +90,12 @@ const POD_SPEC = {
   schedulerName: true,
   schedulingGates: true,
   hostNetwork: true,
+  dnsPolicy: true,
   restartPolicy: true,
   terminationGracePeriodSeconds: true,
   os: true,
   overhead: true,
-  resources: { requests: true },
+  resources: { requests: true, limits: true },
   resourceClaims: true,
   containers: CONTAINER,
   initContainers: CONTAINER,
@@ -130,7 +131,10 @@ export const POD = {
 export interface Pod extends Stored<Kept<k8s.V1Pod, typeof POD>> {}
 
 type Templated = { spec: { template: { spec: PodSpec } } };
-type AnyWorkload = k8s.V1Deployment & { spec?: Pick<k8s.V1StatefulSetSpec, 'podManagementPolicy'> };
+type AnyWorkload = k8s.V1Deployment & {
+  spec?: Pick<k8s.V1StatefulSetSpec, 'podManagementPolicy' | 'updateStrategy'>;
+  status?: Pick<k8s.V1StatefulSetStatus, 'updateRevision'>;
+};
 
 export const WORKLOAD = {
   metadata: METADATA,
@@ -139,13 +143,31 @@ export const WORKLOAD = {
     paused: true,
     minReadySeconds: true,
     podManagementPolicy: true,
+    strategy: { type: true },
+    updateStrategy: { rollingUpdate: { partition: true } },
     selector: true,
     template: { metadata: { labels: true }, spec: POD_SPEC },
   },
-  status: { observedGeneration: true, replicas: true, readyReplicas: true, availableReplicas: true },
+  status: {
+    observedGeneration: true,
+    replicas: true,
+    readyReplicas: true,
+    availableReplicas: true,
+    updateRevision: true,
+  },
 } satisfies Fields<AnyWorkload>;
 /** A Deployment, ReplicaSet or StatefulSet. */
 export type Workload = Stored<Kept<AnyWorkload, typeof WORKLOAD>> & Templated;
+
+export const JOB = {
+  metadata: { name: true, namespace: true, uid: true, resourceVersion: true, creationTimestamp: true },
+  spec: { backoffLimit: true, backoffLimitPerIndex: true, podFailurePolicy: true },
+  status: { failed: true },
+} satisfies Fields<k8s.V1Job>;
+export interface Job extends Stored<Kept<k8s.V1Job, typeof JOB>> {}
+
+/** Validating or mutating. */
+export type WebhookConfiguration = KubeObject & Pick<k8s.V1ValidatingWebhookConfiguration, 'webhooks'>;
 
 // There are few of these, so they are kept whole.
 export type DaemonSet = Stored<OnTheWire<k8s.V1DaemonSet>> & Templated;

@@ -8,6 +8,8 @@ export const EXCLUDE_LABEL = 'node.kubernetes.io/exclude-from-external-load-bala
 export const SCALE_DOWN_ANNOTATION = 'cluster-autoscaler.kubernetes.io/scale-down-disabled';
 export const DO_NOT_DISRUPT_ANNOTATION = 'karpenter.sh/do-not-disrupt';
 
+/** Cluster Autoscaler's, and Karpenter's from 1.0 and before it. Neither cordons the node. */
+const REMOVAL_TAINTS = ['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted', 'karpenter.sh/disruption'];
 const CONTROL_PLANE_ROLE = /^(control-?plane|master|etcd)$/;
 
 /** Whether a node or a pod reports Ready. */
@@ -26,6 +28,15 @@ export function isCordoned(node: Node): boolean {
 
 export function isDeleting(object: KubeObject): boolean {
   return object.metadata.deletionTimestamp !== undefined;
+}
+
+export function isScaledAway({ spec }: Node): boolean {
+  return spec.taints?.some(({ key }) => REMOVAL_TAINTS.includes(key)) ?? false;
+}
+
+export function isVirtualKubelet({ metadata, spec }: Node): boolean {
+  const isTainted = spec.taints?.some(({ key }) => key === 'virtual-kubelet.io/provider') ?? false;
+  return isTainted || metadata.labels?.type === 'virtual-kubelet';
 }
 
 export function isMarked(node: Node): boolean {

@@ -1,11 +1,17 @@
 // Most of an object's bytes are fields that no rule reads. Dropping them on arrival keeps a large cluster small.
 
-import { type KubeObject, NODE, type Node, POD, type Pod, WORKLOAD, type Workload } from './kinds.js';
+import { JOB, type Job, type KubeObject, NODE, type Node, POD, type Pod, WORKLOAD, type Workload } from './kinds.js';
 import { DO_NOT_DISRUPT_ANNOTATION } from './nodes.js';
 
 export const SAFE_TO_EVICT_ANNOTATION = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
+export const INDEX_FAILURES_ANNOTATION = 'batch.kubernetes.io/job-index-failure-count';
 
-const READ_ANNOTATIONS = new Set(['kubernetes.io/config.mirror', DO_NOT_DISRUPT_ANNOTATION, SAFE_TO_EVICT_ANNOTATION]);
+const READ_ANNOTATIONS = new Set([
+  'kubernetes.io/config.mirror',
+  DO_NOT_DISRUPT_ANNOTATION,
+  SAFE_TO_EVICT_ANNOTATION,
+  INDEX_FAILURES_ANNOTATION,
+]);
 
 type Fields = { [key: string]: true | Fields };
 
@@ -20,6 +26,10 @@ export function slimNode(node: Node): Node {
 
 export function slimWorkload(workload: Workload): Workload {
   return withReadAnnotations(pick(workload, WORKLOAD));
+}
+
+export function slimJob(job: Job): Job {
+  return pick(job, JOB);
 }
 
 function pick<T>(value: T, shape: Fields): T {

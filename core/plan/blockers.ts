@@ -51,6 +51,15 @@ function describe(snag: Snag, rehearsal: Rehearsal, drain: Drain): Reason[] {
     }));
   }
   const permanent = drain.snagsAtBest(rehearsal).has(snag.key);
+  if (snag.kind === 'lifeline') {
+    const { need, remedy } = snag.lifeline;
+    return perWorkload(snag.pods, cluster, (pods) => ({
+      code: 'undo-needs-pod',
+      cause: `${need}. No other node can run ${podNames(pods)}, and none could start on this one while it is cordoned.`,
+      remedy,
+      permanent,
+    }));
+  }
   return perWorkload(snag.pods, cluster, (pods) =>
     snag.kind === 'temporal'
       ? {

@@ -33,6 +33,16 @@ export function namespaceOf({ metadata }: KubeObject): string {
   return metadata.namespace ?? '';
 }
 
+/** As `namespace/name`. */
+export function claimsOf(pod: Pod): string[] {
+  const names = pod.spec.volumes?.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []);
+  return names?.map((name) => `${namespaceOf(pod)}/${name}`) ?? [];
+}
+
+export function ordinalOf({ metadata: { name } }: Pod): number {
+  return Number(name.slice(name.lastIndexOf('-') + 1));
+}
+
 /** A cluster's state, indexed. It never changes; a `Layout` lays changes over it. */
 export class Cluster {
   readonly nodes: Node[];
@@ -54,6 +64,8 @@ export class Cluster {
   private readonly claims: Map<string, PersistentVolumeClaim>;
   private readonly volumes: Map<string, PersistentVolume>;
   private readonly namespacesByName: Map<string, KubeObject>;
+  private podsByController?: Map<string, Pod[]>;
+  private podsByClaim?: Map<string, Pod[]>;
   private readonly repellers = new SelectorsByLabel<Repeller>();
 
   constructor(readonly state: ClusterState) {
@@ -133,6 +145,21 @@ export class Cluster {
   workloadOf(pod: Pod): Workload | undefined {
     const owner = controllerOf(pod);
     return owner && (getOrAdd(this.workloads, owner, () => this.findWorkload(pod, owner) ?? null) ?? undefined);
+  }
+
+  /** The pods of the same controller, this one included. */
+  siblingsOf(pod: Pod): Pod[] {
+    this.podsByController ??= groupBy(this.pods, (it) => controllerOf(it)?.uid);
+    return this.podsByController.get(controllerOf(pod)?.uid ?? '') ?? [pod];
+  }
+
+  podsMounting(claim: PersistentVolumeClaim): Pod[] {
+    if (!this.podsByClaim) {
+      this.podsByClaim = new Map();
+      for (const pod of this.pods)
+        for (const name of claimsOf(pod)) getOrAdd(this.podsByClaim, name, () => []).push(pod);
+    }
+    return this.podsByClaim.get(nameOf(claim)) ?? [];
   }
 
   /** What an operator calls the thing that this pod is part of. */

@@ -2,6 +2,7 @@
 
 import { groupBy } from '../collections.js';
 import type { Pod, PodDisruptionBudget } from '../objects/kinds.js';
+import { nameOf } from '../objects/pods.js';
 import { matchesSelector } from '../objects/selectors.js';
 import type { CodeOf } from '../reason.js';
 import { count, listSome } from '../text.js';
@@ -9,6 +10,7 @@ import { allowsNone, membersOf } from './budget.js';
 import { namespaceOf } from './cluster.js';
 import type { Drain } from './drain.js';
 import { failureOf } from './outlook.js';
+import { findHolder } from './placement/disks.js';
 import { couldPreempt, filterFor } from './placement/scheduler.js';
 import { podNames } from './reason.js';
 import type { Rehearsal } from './rehearsal.js';
@@ -28,7 +30,26 @@ export interface Diagnosis extends Cause {
   expendable: Pod[];
 }
 
+/** A PDB is "never" only if it already was when the run began. One that has shut since is expected to open again. */
 export function diagnose(snag: BudgetSnag, rehearsal: Rehearsal, drain: Drain): Diagnosis {
+  const found = diagnoseAsItStands(snag, rehearsal, drain);
+  const { shutAtStart } = drain.facts;
+  const then = snag.pdbs.map((pdb) => shutAtStart?.[nameOf(pdb)]);
+  if (!shutAtStart || then.every(Boolean)) return found;
+  const wasShut = !then.includes(undefined);
+  if (wasShut && found.code === 'workload-broken') return { ...found, permanent: false };
+  if (found.code === 'pdb-no-room' || (wasShut && found.code === 'pdb-not-ready'))
+    return { ...found, permanent: false, expendable: [] };
+  return {
+    code: 'pdb-shut',
+    cause: `${found.cause} That has come about since the run began.`,
+    remedy: 'Wait for its owner to open it. If it is shut for good, start a new run.',
+    permanent: false,
+    expendable: [],
+  };
+}
+
+function diagnoseAsItStands(snag: BudgetSnag, rehearsal: Rehearsal, drain: Drain): Diagnosis {
   const { after, scene } = rehearsal;
   const lasts = drain.snagsAtBest(rehearsal).has(snag.key);
   const finding = findCause(snag, rehearsal, drain, lasts);
@@ -54,6 +75,9 @@ function findCause(snag: BudgetSnag, rehearsal: Rehearsal, drain: Drain, lasts: 
     (newcomer) =>
       isUnder(pdb, newcomer.pod) && !after.isHeldBack(newcomer) && after.healthOf(newcomer.pod) === 'healthy',
   );
+  const [held] = after.layout
+    .residents(namespaceOf(pdb), pdb.spec.selector)
+    .flatMap(({ pod, node }) => findHolder(pod, node, after.layout) ?? []);
 
   if (budget.uncountable) return uncountable(pdb);
   if (failing.length > 0 && (!lasts || snag.pods.some((pod) => failing.includes(pod)))) return broken(pdb, failing);
@@ -63,6 +87,13 @@ function findCause(snag: BudgetSnag, rehearsal: Rehearsal, drain: Drain, lasts: 
       cause: `${needs} and there ${budget.full === 1 ? 'is' : 'are'} only ${budget.full}, so it allows no eviction.`,
       remedy:
         'Have its owner run more replicas or loosen the PDB. If an operator moves this pod off a cordoned node, list the PDB in policy.drain.waitForPdbs.',
+    };
+  }
+  if (held && !homeless) {
+    return {
+      code: 'pdb-no-room',
+      cause: `${needs}, and none can start on another node while ${podNames([held.holder])} holds the volume ${held.claim}.`,
+      remedy: 'Have its owner give each pod a volume of its own, or loosen the PDB.',
     };
   }
   if (!homeless) {

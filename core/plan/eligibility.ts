@@ -9,6 +9,7 @@ import {
   isDeleting,
   isMarked,
   isReady,
+  isScaledAway,
   isTemporary,
   isWindows,
 } from '../objects/nodes.js';
@@ -31,6 +32,13 @@ const EXCLUSIONS: Exclusion[] = [
     cause: 'it is being deleted.',
     remedy: 'Nothing needs doing.',
     permanent: true,
+  },
+  {
+    code: 'deleting',
+    applies: (node) => isScaledAway(node) && !isDeleting(node),
+    cause: 'its autoscaler is removing it.',
+    remedy: 'Nothing needs doing, unless the autoscaler takes its taint off again.',
+    permanent: false,
   },
   {
     code: 'temporary',

@@ -14,7 +14,7 @@ const RESTORE = MINUTE;
 
 export function estimateOf(rehearsal: Rehearsal, remedies: Remedies, facts: NodeFacts): Millis {
   const { action, drain, reboot, restore } = facts.policy;
-  const eviction = Math.min(evictionTime(rehearsal), drain.timeout);
+  const eviction = Math.min(evictionTime(rehearsal) + keepingTime(rehearsal), drain.timeout);
   const boot = Math.min(isWindows(rehearsal.scene.node) ? WINDOWS_BOOT : LINUX_BOOT, reboot.timeout);
   const timed = timedWait(facts.policy, facts.unseen);
   const draining = remedies.skipBalancerWait ? [] : (facts.balancers ?? []).map(({ drainTime }) => drainTime);
@@ -26,6 +26,18 @@ export function estimateOf(rehearsal: Rehearsal, remedies: Remedies, facts: Node
     (remedies.addNode ? Math.min(NODE_JOIN, reboot.timeout) + leaving : 0) +
     (action === 'reboot' ? boot + Math.min(RESTORE, restore.timeout) + timed : 0)
   );
+}
+
+/** A workload that would leave whole, in one round, keeps a pod until another has started elsewhere. */
+function keepingTime({ rounds, after, scene: { cluster } }: Rehearsal): Millis {
+  const kept = rounds.flatMap((round) =>
+    round.filter((pod) => {
+      const siblings = cluster.siblingsOf(pod);
+      const leavesWhole = siblings.length > 1 && siblings.every((other) => round.includes(other));
+      return leavesWhole && after.moves.some(({ origin }) => origin === pod);
+    }),
+  );
+  return kept.length > 0 ? Math.max(POD_START, ...kept.map(graceOf)) : 0;
 }
 
 /** A round ends when its slowest pod has stopped; the next one also needs the replacements to have started. */

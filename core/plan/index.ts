@@ -1,22 +1,28 @@
 import { ACTIONS } from '../actions.js';
 import { getOrAdd } from '../collections.js';
 import { UsageError } from '../errors.js';
-import type { Node } from '../objects/kinds.js';
+import type { Node, Pod } from '../objects/kinds.js';
 import { isMarked } from '../objects/nodes.js';
 import { isDaemon, isMirror, nameOf, refOf } from '../objects/pods.js';
 import { didYouMean } from '../text.js';
+import { awaitedAmong, describeAwaited } from './awaited.js';
 import { blockersOf } from './blockers.js';
+import { allowsNone, budgetOf, membersOf } from './budget.js';
 import { Cluster } from './cluster.js';
 import { Drain } from './drain.js';
 import { eligibilityOf, machineBlockers } from './eligibility.js';
 import { estimateOf } from './estimate.js';
-import type { ClusterState, NodeFacts, NodePlan } from './model.js';
+import { isPartOf, lifelinesOn } from './lifelines.js';
+import type { ClusterState, NodeFacts, NodePlan, ShutPdbs } from './model.js';
 import { atBest, expected, healthOf } from './outlook.js';
 import { checkPods } from './pod-checks.js';
 import { noRemedies, prescribe } from './prescription.js';
 import { judgeRealUse } from './real-use.js';
+import { UNPREPARED } from './rehearsal.js';
 import { solve, usableRemedies } from './remedies.js';
 import type { Scene } from './simulation.js';
+import { type BudgetSnag, budgetSnags } from './snags.js';
+import { judgeStopped } from './stopped.js';
 import { uncheckedOf } from './unchecked.js';
 import { warningsOf } from './warnings.js';
 
@@ -42,18 +48,45 @@ export class Planner {
     if (!node) throw new UsageError(`The cluster has no node "${name}".${didYouMean(name, [...this.nodes.keys()])}`);
     const { skips, warnings } = eligibilityOf(node, facts);
     if (skips.length === 0) {
-      const plan = planDrain(this.drainOf(node, facts));
-      return { ...plan, warnings: [...warnings, ...plan.warnings] };
+      const cluster = this.cluster(ACTIONS[facts.policy.action].comesBack ? expected : asItIs);
+      const pods = awaitedAmong(cluster.podsOn(name), this.state.jobs, facts.policy);
+      const awaited = describeAwaited(pods, cluster);
+      const plan = planDrain(this.drainOf(node, cluster, facts, new Set(pods.keys())));
+      return { ...plan, awaited, warnings: [...warnings, ...awaited, ...plan.warnings] };
     }
     const nothing = { warnings: [], unchecked: [], remedies: noRemedies(), staying: [], pdbs: [] };
     return { name, verdict: 'skipped', reasons: skips, ...nothing, podsToEvict: 0, estimate: 0 };
   }
 
-  private drainOf(node: Node, facts: NodeFacts): Drain {
-    const cluster = this.cluster(ACTIONS[facts.policy.action].comesBack ? expected : asItIs);
+  /** What a run notes as it begins: the PDBs that are shut on any node, or in the way of one of these plans. */
+  shutPdbs(plans: Iterable<NodePlan>): ShutPdbs {
+    const cluster = this.cluster(expected);
+    const shut: ShutPdbs = {};
+    for (const pdb of this.state.pdbs) {
+      if (membersOf(pdb, cluster).length === 0) continue;
+      if (allowsNone(budgetOf(pdb, cluster, UNPREPARED.raised))) shut[nameOf(pdb)] = true;
+    }
+    for (const plan of plans) for (const [name, isNever] of Object.entries(plan.shut ?? {})) shut[name] ||= isNever;
+    return shut;
+  }
+
+  private drainOf(node: Node, cluster: Cluster, facts: NodeFacts, awaited: Set<Pod>): Drain {
+    const lifelines = lifelinesOn(node, cluster, ACTIONS[facts.policy.action].reboots);
     const isAway = (other: Node) => isMarked(other) || (facts.placed?.includes(nameOf(other)) ?? false);
-    const likely: Scene = { cluster, node, healthOf: (pod, host) => healthOf(pod, host, facts.now), isAway };
-    const best = (): Scene => ({ cluster: this.cluster(atBest), node, healthOf: () => 'healthy', isAway: () => false });
+    const likely: Scene = {
+      cluster,
+      node,
+      awaited,
+      lifelines,
+      healthOf: (pod, host) => healthOf(pod, host, facts.now),
+      isAway,
+    };
+    const best = (): Scene => ({
+      ...likely,
+      cluster: this.cluster(atBest),
+      healthOf: () => 'healthy',
+      isAway: () => false,
+    });
     return new Drain(facts, likely, best);
   }
 
@@ -75,7 +108,10 @@ function planDrain(drain: Drain): NodePlan {
     (pod) => pod.spec.nodeName === name && !isDaemon(pod) && !isMirror(pod),
   );
   const checked = checkPods([...leaving, ...terminating], cluster, facts);
-  const reasons = [...machineBlockers(node, facts), ...checked.blockers, ...blockersOf(solution, drain)];
+  const stopped = ACTIONS[facts.policy.action].reboots ? judgeStopped(rehearsal, facts) : [];
+  const heeded = stopped.filter(({ severity }) => severity === 'blocker');
+  const ignored = stopped.filter(({ severity }) => severity === 'warning');
+  const reasons = [...machineBlockers(node, facts), ...checked.blockers, ...blockersOf(solution, drain), ...heeded];
 
   const { remedies, left, warnings } =
     reasons.length === 0 ? prescribe(solution, drain) : { remedies: noRemedies(), left: [], warnings: [] };
@@ -85,12 +121,22 @@ function planDrain(drain: Drain): NodePlan {
     name,
     verdict: reasons.length === 0 ? 'ready' : 'blocked',
     reasons,
-    warnings: [...warnings, ...warningsOf(rehearsal, drain), ...checked.warnings, ...realUse.warnings],
+    warnings: [...warnings, ...warningsOf(rehearsal, drain), ...checked.warnings, ...ignored, ...realUse.warnings],
     unchecked: [...uncheckedOf(rehearsal, facts), ...realUse.unchecked],
     remedies,
     staying: [...rehearsal.staying, ...left].map(refOf),
     pdbs: [...new Set(evicted.flatMap((pod) => cluster.budgetsOf(pod).map(nameOf)))].sort(),
+    needed: evicted.filter((pod) => scene.lifelines.some((lifeline) => isPartOf(lifeline, pod))).map(refOf),
+    shut: { ...Object.fromEntries(heeded.map(({ subject }) => [subject, false])), ...shutIn(drain) },
     podsToEvict: evicted.length,
     estimate: estimateOf(rehearsal, remedies, facts),
   };
+}
+
+function shutIn(drain: Drain): ShutPdbs {
+  const { rehearsal } = drain.attempt(UNPREPARED);
+  const isNever = ({ key }: BudgetSnag) => drain.snagsAtBest(rehearsal).has(key);
+  return Object.fromEntries(
+    budgetSnags(rehearsal).flatMap((snag) => snag.pdbs.map((pdb) => [nameOf(pdb), isNever(snag)])),
+  );
 }

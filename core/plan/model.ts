@@ -2,13 +2,17 @@ import type { Millis } from '../duration.js';
 import type { Policy } from '../fleet/model.js';
 import type { Measurements } from '../memory/summary.js';
 import type {
+  DaemonSet,
   HorizontalPodAutoscaler,
+  Job,
   KubeObject,
   Node,
   PersistentVolume,
   PersistentVolumeClaim,
   Pod,
   PodDisruptionBudget,
+  VolumeAttachment,
+  WebhookConfiguration,
   Workload,
 } from '../objects/kinds.js';
 import type { ObjectRef } from '../objects/pods.js';
@@ -26,7 +30,16 @@ export interface ClusterState {
   claims: PersistentVolumeClaim[];
   volumes: PersistentVolume[];
   namespaces: KubeObject[];
+  /** Each of these is absent where RBAC refuses it. */
+  daemonSets?: DaemonSet[];
+  attachments?: VolumeAttachment[];
+  jobs?: Job[];
+  webhooks?: WebhookConfiguration[];
+  services?: Service[];
 }
+
+/** The PDBs that stood in a drain's way, by `namespace/name`, each with whether it did so for good. */
+export type ShutPdbs = Record<string, boolean>;
 
 /** What the run and the provider add to the cluster's own state, for one node. */
 export interface NodeFacts {
@@ -46,6 +59,8 @@ export interface NodeFacts {
   memory?: { availableBelow: string; measurements: Measurements };
   /** The nodes that have a place in the budget. They are about to go, even if they carry no mark yet. */
   placed?: string[];
+  /** What was shut when the cluster's run began. Outside a run, that moment is now. */
+  shutAtStart?: ShutPdbs;
   canAddNode: boolean;
   /** Why the provider cannot reboot this node, if so. */
   obstacle?: Obstacle;
@@ -72,12 +87,18 @@ export interface NodePlan {
   unchecked: string[];
   remedies: Remedies;
   /**
-   * The pods that stay through the reboot: Slipway's own that no other node can run and, under `accept-downtime`,
+   * The pods that stay through the reboot: those that the undo needs and no other node can run and, under `accept-downtime`,
    * those whose replacements would come straight back.
    */
   staying: ObjectRef[];
   /** `namespace/name` of the PDBs that the node's pods draw on. */
   pdbs: string[];
+  /** What the node's turn waits for, untouched. They are among the warnings too. */
+  awaited?: Reason[];
+  /** The pods here, beside Slipway's and Temporal's, that the undo needs. */
+  needed?: ObjectRef[];
+  /** Before any remedy. */
+  shut?: ShutPdbs;
   podsToEvict: number;
   estimate: Millis;
 }

@@ -6,7 +6,9 @@ import { isDeleting } from '../objects/nodes.js';
 import { isCritical, isSlipway, mustLeave } from '../objects/pods.js';
 import { allowsEviction, type Budget, budgetOf, isAwaited, type Raised, replicasOf } from './budget.js';
 import { namespaceOf } from './cluster.js';
+import { isPartOf, type Lifeline } from './lifelines.js';
 import type { Luck } from './luck.js';
+import { findHolder } from './placement/disks.js';
 import { type Scene, Simulation } from './simulation.js';
 
 /** What the remedies do before the first eviction. */
@@ -24,7 +26,7 @@ export class Rehearsal {
   readonly pods: Pod[];
   /** The pods that leave together. Each round waits for the one before it. */
   readonly rounds: Pod[][] = [];
-  /** Slipway's own pods that no other node can run. */
+  /** Slipway's own pods that no other node can run, and such others as the undo needs. */
   readonly staying: Pod[] = [];
   /** The budgets that stayed shut, and were passed only because the policy says that they open. */
   readonly awaited: Set<PodDisruptionBudget> = new Set();
@@ -42,13 +44,16 @@ export class Rehearsal {
     luck?: Luck,
   ) {
     this.after = new Simulation(scene, luck);
-    this.pods = scene.cluster.podsOn(scene.node.metadata.name).filter((pod) => mustLeave(pod) && !isDeleting(pod));
+    this.pods = scene.cluster
+      .podsOn(scene.node.metadata.name)
+      .filter((pod) => mustLeave(pod) && !isDeleting(pod) && !scene.awaited.has(pod));
     this.extrasFit = this.prepare();
 
-    const others = this.pods.filter((pod) => !isSlipway(pod));
+    const last = this.pods.filter((pod) => isSlipway(pod) || this.isWorthKeeping(pod));
+    const others = this.pods.filter((pod) => !last.includes(pod));
     this.evictAll(others.filter((pod) => !isCritical(pod)));
     this.evictAll(others.filter(isCritical));
-    for (const pod of this.pods.filter(isSlipway)) {
+    for (const pod of last) {
       if (this.after.couldMove(pod)) this.evictAll([pod]);
       else this.staying.push(pod);
     }
@@ -64,6 +69,12 @@ export class Rehearsal {
     return new Map(
       this.after.waiting.flatMap(({ pod, origin }) => (origin && evicted.has(origin) ? [[origin, pod]] : [])),
     );
+  }
+
+  private isWorthKeeping(pod: Pod): boolean {
+    const isServedElsewhere = ({ namespace, selector }: Lifeline) =>
+      this.after.healthy(namespace, selector).some((other) => !this.pods.includes(other));
+    return this.scene.lifelines.some((it) => isPartOf(it, pod) && it.outlasts(pod) && !isServedElsewhere(it));
   }
 
   private prepare(): boolean {
@@ -98,7 +109,7 @@ export class Rehearsal {
     const healthy = new Map<PodDisruptionBudget, number>();
     return pods.filter((pod) => {
       const [pdb, another] = this.scene.cluster.budgetsOf(pod);
-      const isHealthy = this.after.healthOf(pod) === 'healthy';
+      const isHealthy = this.after.healthOf(pod) === 'healthy' && !findHolder(pod, this.after.node, this.after.layout);
       // A pod that never started passes every budget. One that is merely starting will be running by then.
       if (!pdb || (pod.status?.phase === 'Pending' && !isHealthy)) return true;
       const count = getOrAdd(healthy, pdb, () => this.after.healthy(namespaceOf(pdb), pdb.spec.selector).length);

@@ -8,7 +8,7 @@ import { diagnose } from './diagnosis.js';
 import type { Attempt, Drain } from './drain.js';
 import type { NodeFacts } from './model.js';
 import { type Rehearsal, UNPREPARED } from './rehearsal.js';
-import type { Snag } from './snags.js';
+import type { BudgetSnag, Snag } from './snags.js';
 
 /** `add-replica` adds at most this many pods, or doubles the Deployment if that is more. */
 const MOST_EXTRA_REPLICAS = 10;
@@ -50,10 +50,10 @@ function solveWith(drain: Drain, remedies: Remedy[]): Solution {
   return { rehearsal, accepted, left: snags.filter((snag) => !accepted.includes(snag)) };
 }
 
-/** Temporal's downtime cannot be accepted: nothing would be left to bring the node back. */
+/** What the undo needs cannot be given up: nothing would be left to bring the node back. */
 function yields(snag: Snag, rehearsal: Rehearsal, drain: Drain): boolean {
   if (snag.kind === 'budget') return diagnose(snag, rehearsal, drain).expendable.length > 0;
-  return snag.kind !== 'temporal';
+  return snag.kind !== 'temporal' && snag.kind !== 'lifeline';
 }
 
 function withReplicas(drain: Drain, start: Attempt): Attempt {
@@ -61,6 +61,7 @@ function withReplicas(drain: Drain, start: Attempt): Attempt {
   for (const snag of start.snags) {
     if (snag.kind !== 'budget' && snag.kind !== 'balancer') continue;
     if (!best.snags.some(({ key }) => key === snag.key)) continue;
+    if (snag.kind === 'budget' && drain.facts.shutAtStart && isShutByOwner(snag, start.rehearsal, drain)) continue;
     const pdbs = snag.kind === 'budget' ? snag.pdbs : [];
     for (const deployment of scalable(pdbs, snag.pods ?? [], best.rehearsal)) {
       const better = raise(drain, best, pdbs, deployment);
@@ -70,6 +71,12 @@ function withReplicas(drain: Drain, start: Attempt): Attempt {
     }
   }
   return best;
+}
+
+/** An extra replica would take a pod past a PDB that somebody has just shut on purpose. */
+function isShutByOwner(snag: BudgetSnag, rehearsal: Rehearsal, drain: Drain): boolean {
+  const isShut = snag.pdbs.some((pdb) => allowsNone(rehearsal.budget(pdb)));
+  return isShut && diagnose(snag, rehearsal, drain).code === 'pdb-shut';
 }
 
 /** More pods of a failing workload would only fail too. */
@@ -82,8 +89,9 @@ function scalable(
   return new Set(pods.filter((pod) => canRunTwice(pod, cluster)).flatMap((pod) => cluster.deploymentOf(pod) ?? []));
 }
 
-/** The scheduler would place a second pod with a single-node volume, but it would never start. */
+/** `Recreate` says that two must never run at once. A second pod with a single-node volume would never start. */
 function canRunTwice(pod: Pod, cluster: Cluster): boolean {
+  if (cluster.deploymentOf(pod)?.spec.strategy?.type === 'Recreate') return false;
   return cluster.storageOf(pod).every(({ claim }) => claim?.spec.accessModes?.some((mode) => mode.endsWith('Many')));
 }
 

@@ -4,9 +4,11 @@ import type { LabelSelector, Node, Pod } from '../objects/kinds.js';
 import { isDeleting } from '../objects/nodes.js';
 import { isDaemon } from '../objects/pods.js';
 import { replicasOf } from './budget.js';
-import { type Cluster, namespaceOf } from './cluster.js';
+import { type Cluster, namespaceOf, ordinalOf } from './cluster.js';
+import { isPartOf, type Lifeline } from './lifelines.js';
 import type { Luck } from './luck.js';
 import { type Health, inService } from './outlook.js';
+import { findHolder } from './placement/disks.js';
 import { Layout } from './placement/layout.js';
 import { CORDON_TAINT } from './placement/node-rules.js';
 import { replacementOf } from './placement/replacement.js';
@@ -23,6 +25,9 @@ export interface Scene {
   healthOf(pod: Pod, node: Node): Health;
   /** Whether a run has yet to bring this node back, although the cluster shows it in service. */
   isAway(node: Node): boolean;
+  /** The pods that the node's turn waits for, and that are gone when the drain begins. */
+  awaited: ReadonlySet<Pod>;
+  lifelines: Lifeline[];
 }
 
 /** A pod that has no node yet. */
@@ -121,6 +126,7 @@ export class Simulation {
     const residents = this.layout.residents(namespace, selector);
     return residents
       .filter(({ pod, node }) => this.healthOf(pod, node) === 'healthy' && this.canCountOn(pod, node))
+      .filter(({ pod, node }) => !findHolder(pod, node, this.layout))
       .map(({ pod }) => pod);
   }
 
@@ -151,7 +157,8 @@ export class Simulation {
 
   /** A pod that runs depend on cannot wait for a run to bring its node back. */
   private canCountOn(pod: Pod, node: Node): boolean {
-    return node === this.node || !this.scene.isAway(node) || !isVital(pod);
+    if (node === this.node || !this.scene.isAway(node)) return true;
+    return !isVital(pod) && !this.scene.lifelines.some((lifeline) => isPartOf(lifeline, pod));
   }
 
   private schedule(newcomer: Newcomer): boolean {
@@ -179,10 +186,6 @@ export class Simulation {
     }
     return fitting;
   }
-}
-
-function ordinalOf({ metadata: { name } }: Pod): number {
-  return Number(name.slice(name.lastIndexOf('-') + 1));
 }
 
 /** A pod that waits for a gate or for its storage takes nobody's room, and is no help to its budget. */

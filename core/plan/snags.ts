@@ -6,12 +6,15 @@ import { isMarked } from '../objects/nodes.js';
 import { nameOf } from '../objects/pods.js';
 import { isExcluded, type Service, serves } from '../services.js';
 import { namespaceOf } from './cluster.js';
+import { isPartOf, type Lifeline } from './lifelines.js';
 import type { NodeFacts } from './model.js';
 import type { Rehearsal } from './rehearsal.js';
 import { isTemporalServer } from './vital.js';
 
 /** `key` tells the same snag in two rehearsals, although the pods that it holds may differ. */
-export type Snag = BudgetSnag | ({ key: string } & ({ kind: 'temporal' | 'returning'; pods: Pod[] } | BalancerSnag));
+export type Snag =
+  BudgetSnag | ({ key: string } & ({ kind: 'temporal' | 'returning'; pods: Pod[] } | BalancerSnag | LifelineSnag));
+type LifelineSnag = { kind: 'lifeline'; lifeline: Lifeline; pods: Pod[] };
 /** With `pods`, it is a Local Service that only they serve. */
 type BalancerSnag = { kind: 'balancer'; name: string; pods?: Pod[] };
 
@@ -30,6 +33,7 @@ export function snagsOf(rehearsal: Rehearsal, { balancers = [], stranded = [] }:
   return [
     ...budgetSnags(rehearsal),
     ...perWorkload('temporal', lastOfTemporal(rehearsal)),
+    ...rehearsal.scene.lifelines.flatMap((lifeline) => lifelineSnag(rehearsal, lifeline)),
     ...perWorkload('returning', returning(rehearsal)),
     ...[...new Set(lastOfBalancers.map(({ name }) => name))].map(
       (name): Snag => ({ kind: 'balancer', key: `balancer ${name}`, name }),
@@ -51,6 +55,14 @@ function serviceSnag({ scene, after, rounds, awaited, preparation }: Rehearsal, 
   );
   const name = nameOf(service);
   return isServedElsewhere ? [] : [{ kind: 'balancer', key: `service ${name}`, name, pods }];
+}
+
+function lifelineSnag({ after, pods: all, stuck, staying }: Rehearsal, lifeline: Lifeline): Snag[] {
+  const pods = all.filter((pod) => isPartOf(lifeline, pod));
+  const lasts = (pod: Pod) =>
+    staying.includes(pod) ? lifeline.outlasts(pod) : !stuck.includes(pod) || after.couldMove(pod);
+  if (pods.length === 0 || after.healthy(lifeline.namespace, lifeline.selector).some(lasts)) return [];
+  return [{ kind: 'lifeline', key: `lifeline ${lifeline.namespace} ${lifeline.need}`, lifeline, pods }];
 }
 
 export function budgetSnags(rehearsal: Rehearsal): BudgetSnag[] {

@@ -4,7 +4,9 @@ import type { Pod } from '../objects/kinds.js';
 import { isWindows } from '../objects/nodes.js';
 import { controllerOf } from '../objects/pods.js';
 import { listSome } from '../text.js';
+import { isOfAJob } from './awaited.js';
 import type { NodeFacts } from './model.js';
+import { usesSlices } from './placement/devices.js';
 import { selectsNode, untoleratedTaint } from './placement/node-rules.js';
 import type { Rehearsal } from './rehearsal.js';
 
@@ -33,6 +35,12 @@ export function uncheckedOf(rehearsal: Rehearsal, facts: NodeFacts): string[] {
     !spec.os && foreign.some((node) => selectsNode(spec, node) && !untoleratedTaint(spec, node));
   return [
     ...(pods.length > 0 ? ['admission webhooks and quotas'] : []),
+    ...(pods.length > 0 && !cluster.state.webhooks ? ['webhooks that the uncordon must pass'] : []),
+    ...naming('whether an eviction fails a Job', cluster.state.jobs ? [] : pods.filter(isOfAJob)),
+    ...naming(
+      'devices from ResourceSlices',
+      pods.filter((pod) => usesSlices(pod, scene.node, cluster)),
+    ),
     ...(facts.balancers ? [] : ['load balancers']),
     ...(homeless.length > 0 ? ['nodes that an autoscaler may add'] : []),
     ...naming(

@@ -1,7 +1,7 @@
 // What an operator should know about a drain that does not stop it.
 
 import type { Pod } from '../objects/kinds.js';
-import { nameOf } from '../objects/pods.js';
+import { isSlipway, nameOf } from '../objects/pods.js';
 import type { Reason } from '../reason.js';
 import { whyNowhere } from './diagnosis.js';
 import type { Drain } from './drain.js';
@@ -16,11 +16,20 @@ export function warningsOf(rehearsal: Rehearsal, drain: Drain): Reason[] {
     ...downUntilReturn(rehearsal, homeless),
     ...(homeless.size > 0 && rehearsal.hadToWait ? tightRoom(rehearsal, drain) : []),
     ...ignoringTheCordon(rehearsal, homeless),
-    ...perWorkload(rehearsal.staying, drain.scene.cluster, (pods) => ({
+    ...perWorkload(rehearsal.staying.filter(isSlipway), drain.scene.cluster, (pods) => ({
       code: 'slipway-stays',
       cause: `no other node can run Slipway's own ${podNames(pods)}, which will stay on this one.`,
       remedy: 'The run goes on when the node is back.',
     })),
+    ...perWorkload(
+      rehearsal.staying.filter((pod) => !isSlipway(pod)),
+      drain.scene.cluster,
+      (pods) => ({
+        code: 'pod-stays',
+        cause: `the undo needs ${podNames(pods)}, which no other node can run and which will stay on this one.`,
+        remedy: 'The run goes on when the node is back.',
+      }),
+    ),
     ...[...rehearsal.awaited].map((pdb) =>
       about(nameOf(pdb), {
         code: 'pdb-awaited',

@@ -3,7 +3,7 @@ import { PermanentError } from '../errors.js';
 import type { Policy, Remedy } from '../fleet/model.js';
 import type { Owner } from '../mark.js';
 import type { ObjectRef } from '../objects/pods.js';
-import type { Remedies } from '../plan/model.js';
+import type { Remedies, ShutPdbs } from '../plan/model.js';
 import { type Code, describeReason, type Reason } from '../reason.js';
 import type { Selection } from '../selection.js';
 import type { TerminationNotice } from '../termination.js';
@@ -48,6 +48,7 @@ export interface NodeInput {
   /** The cluster workflow's snapshot. A release or a termination has none, and asks the worker. */
   policy?: Policy;
   named?: boolean;
+  shutAtStart?: ShutPdbs;
   /** The reasons for which it was chosen. `despiteDoubt`: an operator wants it even if they cannot be judged. */
   due?: { reasons: Selection; despiteDoubt?: boolean };
   /** The cluster workflow that waits for this node's summary. */
@@ -67,9 +68,12 @@ export interface NodeJob {
   policy: Policy;
   named: boolean;
   overrides: Override[];
+  /** What was shut when the cluster's run began. A run that 0.1.0 began has no such note. */
+  shutAtStart?: ShutPdbs;
   /** What the check decided. */
   remedies?: Remedies;
   staying?: ObjectRef[];
+  needed?: ObjectRef[];
   /** Set in a termination: when the machine goes, whatever we do. */
   terminatesAt?: Timestamp;
 }

@@ -2,6 +2,7 @@
 import type { Timestamp } from '../duration.js';
 import type { Policy, Selection } from '../fleet/model.js';
 import type { Wave } from '../order.js';
+import type { ShutPdbs } from '../plan/model.js';
 import { shorten } from '../text.js';
 import { describeVersion, isUntested, type NodeVersion } from '../versions.js';
 import type { HealthBaseline } from '../well/notes.js';
@@ -30,6 +31,7 @@ export interface Survey extends Snapshot {
   /** The part of the selection that is asked again, node by node. */
   reasons?: Selection;
   baseline: HealthBaseline;
+  shutAtStart?: ShutPdbs;
   youngest: Youngest;
 }
 

@@ -21,6 +21,7 @@ export interface Sight {
   wishes?: ReadonlyMap<string, number>;
   /** A kubelet has just come back, and may not have reported on its pods yet. */
   isUnsettled?: boolean;
+  isMachine?(node: Node): boolean;
   isSteady?(pod: Pod, now: number): boolean;
 }
 

@@ -1,7 +1,7 @@
 // The observations from before: of one node, which its mark keeps, and of a whole cluster, which its run keeps.
 import type { Mark, NotedWorkload } from '../mark.js';
 import type { Node } from '../objects/kinds.js';
-import { isDeleting, isReady } from '../objects/nodes.js';
+import { isDeleting, isReady, isScaledAway } from '../objects/nodes.js';
 import { isFinished, nameOf, pdbsCovering } from '../objects/pods.js';
 import { type Census, isResident, keyOf, type Tally } from './census.js';
 import { countExcused, type Maintenance } from './excuses.js';
@@ -87,7 +87,8 @@ export function standardOfBaseline(baseline: HealthBaseline, census: Census, mai
 
 function bystanders({ sight }: Census, maintenances: Maintenance[]): Node[] {
   const out = new Set(maintenances.map(({ node }) => node));
-  return sight.nodes.filter((node) => !out.has(node) && !isDeleting(node));
+  const isMeantToLast = (node: Node) => !isDeleting(node) && !isScaledAway(node) && sight.isMachine?.(node) !== false;
+  return sight.nodes.filter((node) => !out.has(node) && isMeantToLast(node));
 }
 
 function sizeOf({ wanted, pods }: Tally): number {

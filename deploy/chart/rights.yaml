@@ -67,6 +67,24 @@ base:
     verbs:
       - list
       - watch
+  - group: batch
+    resource: jobs
+    verbs:
+      - list
+      - watch
+    optional: whether an eviction fails a Job
+  - group: admissionregistration.k8s.io
+    resource: mutatingwebhookconfigurations
+    verbs:
+      - list
+      - watch
+    optional: webhooks that the uncordon must pass
+  - group: admissionregistration.k8s.io
+    resource: validatingwebhookconfigurations
+    verbs:
+      - list
+      - watch
+    optional: webhooks that the uncordon must pass
   - group: ""
     resource: events
     verbs:

@@ -46,6 +46,8 @@ identity:
 replicas: 2
 # For a cluster of one node: a worker may start on it while it is cordoned, and the replicas are not spread.
 singleNode: false
+# With none, ClusterFirst; with singleNode it is Default, since the cluster's DNS is down while the only node is cordoned.
+dnsPolicy: ""
 # Probes and metrics.
 port: 9464
 # Needs the Prometheus Operator.

@@ -49,6 +49,8 @@ export function loadAccess(choice: { kubeconfig?: string; context?: string }, en
     const known = names.length > 0 ? `It has: ${listSome(names)}.` : 'None was found; set KUBECONFIG.';
     throw new UsageError(`The kubeconfig has no context "${name}".${didYouMean(name, names) || ` ${known}`}`);
   }
+  // As for kubectl in a pod. That address needs no DNS.
+  if (!context.cluster && !context.user && env.KUBERNETES_SERVICE_HOST) return inClusterAccess(env);
   const cluster = files.flatMap((file) => file.clusters).find((entry) => entry.name === context.cluster)?.cluster;
   const address = cluster && addressOf(cluster);
   if (!address) {

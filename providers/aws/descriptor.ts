@@ -18,6 +18,9 @@ export type AwsSettings = z.output<typeof settings>;
 export const aws: Descriptor<AwsSettings> = {
   settings,
   providerId: /^(aws:|i-[0-9a-f]+$)/,
+  isVirtual: ({ metadata, spec }) =>
+    metadata.labels?.['eks.amazonaws.com/compute-type'] === 'fargate' ||
+    /^aws:.*\/fargate-/.test(spec.providerID ?? ''),
   contextName: /^arn:.*:cluster\/(.+)$|@([^.@]+)\.[^.]+\.eksctl\.io$/,
   nodeImageLabel: 'eks.amazonaws.com/nodegroup-image',
   rivals: { 'AWS Node Termination Handler': /\bnode-termination-handler\b/ },

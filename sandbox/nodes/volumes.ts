@@ -14,6 +14,7 @@ interface Mount extends Use {
   state: 'wanted' | 'changing' | 'attached';
   /** The VolumeAttachment's path. A volume on the node's own disk has none. */
   attachment?: string;
+  isShared?: boolean;
   detachAt?: number;
 }
 
@@ -43,7 +44,7 @@ export class Volumes {
       const mount: Mount = this.#mounts.get(key) ?? { ...use, state: 'wanted' };
       this.#mounts.set(key, mount);
       mount.detachAt = undefined;
-      if (mount.state === 'wanted') this.#change(mount, () => this.#attach(mount));
+      if (mount.state === 'wanted' && !this.#isTaken(mount, uses)) this.#change(mount, () => this.#attach(mount));
     }
     for (const [key, mount] of this.#mounts) {
       if (uses.has(key) || mount.state === 'changing') continue;
@@ -51,6 +52,18 @@ export class Volumes {
       if (Date.now() < mount.detachAt) this.#wakeAt(mount.detachAt);
       else this.#change(mount, () => this.#detach(mount));
     }
+  }
+
+  /** A disk that only one node can attach stays with the pods that have it. */
+  #isTaken({ node, claimPath }: Mount, uses: Map<string, Use>): boolean {
+    return [...this.#mounts].some(
+      ([key, other]) =>
+        other.claimPath === claimPath &&
+        other.node !== node &&
+        uses.has(key) &&
+        other.state !== 'wanted' &&
+        !other.isShared,
+    );
   }
 
   #change(mount: Mount, change: () => Promise<void>): void {
@@ -68,7 +81,7 @@ export class Volumes {
   async #attach(mount: Mount): Promise<void> {
     const { volumeName } = (await this.#api.get<PersistentVolumeClaim>(mount.claimPath)).spec;
     if (!volumeName) throw new Error('The claim is not bound yet');
-    type Volume = { spec: { local?: object; hostPath?: object; csi?: { driver: string } } };
+    type Volume = { spec: { accessModes: string[]; local?: object; hostPath?: object; csi?: { driver: string } } };
     const volume = await this.#api.get<Volume>(`/api/v1/persistentvolumes/${volumeName}`);
     if (!volume.spec.local && !volume.spec.hostPath) {
       const name = `csi-${createHash('sha256').update(`${volumeName} ${mount.node}`).digest('hex')}`;
@@ -80,6 +93,7 @@ export class Volumes {
       mount.attachment = `${ATTACHMENTS}/${name}`;
       await this.#api.patch(`${mount.attachment}/status`, { status: { attached: true } });
     }
+    mount.isShared = !mount.attachment || volume.spec.accessModes.some((mode) => mode.endsWith('Many'));
     mount.state = 'attached';
   }
 

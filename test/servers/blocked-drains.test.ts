@@ -123,7 +123,8 @@ it('does not wait afterwards for a workload that was crash-looping before', asyn
 
 it('finishes when its worker goes down with the only node, and blocks when Temporal would', async () => {
   await addNodes(cluster, 'a');
-  await createDeployment(cluster, 'slipway', { labels: { 'app.kubernetes.io/name': 'slipway' } });
+  const spec = { tolerations: [{ key: 'node.kubernetes.io/unschedulable', operator: 'Exists' }] };
+  await createDeployment(cluster, 'slipway', { labels: { 'app.kubernetes.io/name': 'slipway' }, spec });
   const machine = cluster.machines.get('a');
   machine.behaviour.neverReturns = true;
   const scene = sceneWith({ remedies: ['accept-downtime'] });

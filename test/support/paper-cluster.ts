@@ -83,6 +83,9 @@ export class PaperCluster {
     claims: [],
     volumes: [],
     namespaces: [],
+    jobs: [],
+    webhooks: [],
+    services: [],
   };
 
   constructor(...nodes: string[]) {

@@ -178,6 +178,7 @@ export class ClusterRun {
       policy: budgetStuck ? { ...policy, budgetTimeout: 0 } : policy,
       named: request.selection.nodes?.includes(node) ?? false,
       due: reasons && { reasons, despiteDoubt: insisted?.includes(node) },
+      shutAtStart: this.progress.shutAtStart,
       reportTo: workflowInfo().workflowId,
       retry: retrying.find((entry) => entry.node === node),
     };

@@ -13,6 +13,7 @@ import type { NodeRun } from './run.js';
 /** Plans, waits for a place in the budget, and plans again, since that wait may have been long. */
 export async function check(node: NodeRun): Promise<Remedies> {
   const { job, record } = node;
+  job.shutAtStart = node.input.shutAtStart;
   const planned = await dropWhen(
     () => node.isHeldBack,
     async () => {
@@ -29,8 +30,8 @@ export async function check(node: NodeRun): Promise<Remedies> {
     },
   );
   if (!planned || node.isHeldBack) throw heldBack(job.node, 'had not begun when its run stopped starting nodes');
-  const { remedies, staying } = planned;
-  Object.assign(job, { remedies, staying });
+  const { remedies, staying, needed } = planned;
+  Object.assign(job, { remedies, staying, needed });
   const message = `Maintenance of ${job.node} begins, asked by ${record.requestedBy.name} in ${record.run}.`;
   node.publisher.emit('node.started', message);
   return remedies;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { mapValues } from '../../collections.js';
+import { labelSelector } from '../../selection.js';
 import { quote } from '../problems.js';
 import { sentinel } from './node-pods.js';
 import { duration, flag, list, matching, name, period, refuse, type Schema, scalar, section } from './values.js';
@@ -23,6 +24,9 @@ const drain = z.object({
   waitForPdbs: list(matching(/^(\*|[a-z0-9*-]+\/[a-z0-9.*-]+)$/, 'namespace/name, such as db/*-primary'))
     .prefault([])
     .describe('PDBs that open by themselves once the node is cordoned, as namespace/name. * matches any text.'),
+  waitForPods: list(labelSelector)
+    .prefault([])
+    .describe("Label selectors. A node's turn waits while a pod that matches one runs on it."),
   volumeTimeout: period.prefault('2m').describe('How long volumes may take to detach.'),
 });
 

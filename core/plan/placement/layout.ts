@@ -75,6 +75,15 @@ export class Layout {
     return this.current(this.cluster.residents(namespace, selector).concat(placed));
   }
 
+  /** Those of the cluster's pods that are still on a node, and then the placed pods that pass the test. */
+  among(pods: Pod[], isLike: (pod: Pod) => boolean): Resident[] {
+    const present = pods.flatMap((pod) => {
+      const node = this.cluster.node(pod.spec.nodeName ?? '');
+      return node ? [{ pod, node }] : [];
+    });
+    return this.current(present.concat(this.placed.filter(({ pod }) => isLike(pod))));
+  }
+
   repellersOf({ metadata: { labels } }: Pod): Repeller[] {
     const placed = this.placedRepellers.filter(({ term }) => matchesSelector(term.labelSelector, labels));
     return this.current(this.cluster.repellersOf(labels).concat(placed));

@@ -3,6 +3,7 @@
 import type { Node, PersistentVolume, Pod, PodSpec, Taint } from '../../objects/kinds.js';
 import { isCordoned, isDeleting, isReady, isWindows } from '../../objects/nodes.js';
 import { matchesNodeSelector } from '../../objects/selectors.js';
+import { mayComeFromSlices } from './devices.js';
 import type { Layout } from './layout.js';
 import { isSidecar, requestsOf, shortage } from './resources.js';
 
@@ -51,7 +52,7 @@ export const nodeRule: Rule =
 export const resourceRule: Rule = (pod, layout) => {
   const wanted = requestsOf(pod.spec);
   return (node) => {
-    const lacking = shortage(wanted, layout.freeOn(node));
+    const lacking = shortage(wanted, layout.freeOn(node), (name) => mayComeFromSlices(name, node, layout.cluster));
     return lacking && (lacking === 'pods' ? 'too many pods' : `too little ${lacking}`);
   };
 };

@@ -25,7 +25,9 @@ export function requestsOf(spec: PodSpec): Amounts {
     }
     for (const container of spec.containers) addContainer(sum, container);
     raise(sum, startUp);
-    if (spec.resources) Object.assign(sum, add({}, spec.resources.requests));
+    // A limit of the whole pod becomes its request only where no container asks for that resource.
+    const { limits, requests } = spec.resources ?? {};
+    if (spec.resources) Object.assign(sum, { ...add({}, limits), ...sum }, add({}, requests));
     return add(sum, spec.overhead);
   });
 }
@@ -47,8 +49,8 @@ export function less(amounts: Amounts, taken: Amounts): Amounts {
 }
 
 /** The first resource of which too little is free. Asking for none of it passes even on an overfull node. */
-export function shortage(wanted: Amounts, free: Amounts): string | undefined {
-  for (const name in wanted) if ((wanted[name] ?? 0) > Math.max(0, free[name] ?? 0)) return name;
+export function shortage(wanted: Amounts, free: Amounts, isUncounted: (name: string) => boolean): string | undefined {
+  for (const name in wanted) if ((wanted[name] ?? 0) > Math.max(0, free[name] ?? 0) && !isUncounted(name)) return name;
   return undefined;
 }
 

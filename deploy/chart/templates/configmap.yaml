@@ -12,7 +12,12 @@ data:
     kind: Config
     contexts:
       - name: {{ quote . }}
+        {{- if $.Values.singleNode }}
+        # With no cluster and no user it is the pod's own, by an address that needs no DNS.
+        context: { namespace: {{ quote $.Release.Namespace }} }
+        {{- else }}
         context: { cluster: slipway-local, user: slipway-local }
+        {{- end }}
     clusters:
       - name: slipway-local
         cluster:

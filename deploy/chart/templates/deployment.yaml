@@ -24,6 +24,7 @@ spec:
       serviceAccountName: {{ include "slipway.name" . }}
       terminationGracePeriodSeconds: {{ .Values.terminationGracePeriodSeconds }}
       priorityClassName: {{ quote .Values.priorityClassName }}
+      dnsPolicy: {{ .Values.dnsPolicy | default (ternary "Default" "ClusterFirst" .Values.singleNode) }}
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       securityContext:

@@ -95,9 +95,10 @@ it("takes Temporal Cloud's API key from a Secret, and asks both clouds for a wor
 });
 
 it.each([false, true])(
-  'tolerates the cordon, and shuns a draining node, only if singleNode: %s',
+  'tolerates the cordon, does without cluster DNS, and shuns a draining node, only if singleNode: %s',
   async (singleNode) => {
-    const { tolerations, affinity } = (await render({ singleNode })).pod.spec;
+    const { tolerations, affinity, dnsPolicy } = (await render({ singleNode })).pod.spec;
+    expect(dnsPolicy).toBe(singleNode ? 'Default' : 'ClusterFirst');
     expect(tolerations.some(({ key }) => key === 'node.kubernetes.io/unschedulable')).toBe(singleNode);
     expect(Object.keys(affinity)).toEqual([singleNode ? 'nodeAffinity' : 'podAntiAffinity']);
   },

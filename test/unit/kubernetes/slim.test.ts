@@ -7,7 +7,7 @@ const annotations = { ...read, 'kubectl.kubernetes.io/last-applied-configuration
 const metadata = { ...metadataOf('web', { annotations }), managedFields: [{}] };
 const container = { name: 'main', image: 'app', resources: { requests: { cpu: '1' } } };
 const volumes = [{ name: 'cache', emptyDir: {} }];
-const spec = { containers: [{ ...container, env: [{ name: 'TOKEN', value: 'secret' }] }], volumes, dnsPolicy: 'None' };
+const spec = { containers: [{ ...container, env: [{ name: 'TOKEN', value: 'secret' }] }], volumes, subdomain: 'web' };
 const slimSpec = { containers: [container], volumes };
 
 describe('slimming', () => {

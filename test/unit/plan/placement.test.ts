@@ -80,7 +80,8 @@ describe('another node', () => {
     ['of another OS', { labels: { 'kubernetes.io/os': 'windows' } }, { os: { name: 'linux' } }],
     ['when its template names a node', {}, { nodeName: 'a' }],
   ])('refuses the pod %s', (_, node, spec) => {
-    expect(nodesFor(new PaperCluster('a').node('b', node).app('web', { on: ['a'], spec }))).toBe('');
+    const cluster = new PaperCluster().node('a', { allocatable: { 'nvidia.com/gpu': '1' } }).node('b', node);
+    expect(nodesFor(cluster.app('web', { on: ['a'], spec }))).toBe('');
   });
 });
 
@@ -128,10 +129,35 @@ describe('with a and b in one zone and c in another, a pod leaving a', () => {
 });
 
 describe('a replacement', () => {
-  it("follows its workload's template, not the pod that it replaces", () => {
-    const cluster = new PaperCluster('a', 'b').node('c', { labels: { pool: 'new' } }).app('web', { on: ['a'] });
-    for (const { spec } of cluster.state.deployments) spec.template.spec.nodeSelector = { pool: 'new' };
-    expect(nodesFor(cluster)).toBe('c');
+  it.each([
+    ['an old ReplicaSet keeps its own template', 'Deployment', 0, 'bc'],
+    ['a StatefulSet takes its newest template', 'StatefulSet', 0, 'c'],
+    ['a partition holds that back', 'StatefulSet', 1, 'bc'],
+  ])('during an update: %s', (_, kind, partition, nodes) => {
+    const cluster = new PaperCluster('a', 'b').node('c', { labels: { pool: 'new' } }).app('web', { on: ['a'], kind });
+    for (const workload of [...cluster.state.deployments, ...cluster.state.statefulSets]) {
+      workload.spec.template.spec.nodeSelector = { pool: 'new' };
+      workload.spec.updateStrategy = { rollingUpdate: { partition } };
+      workload.status = { updateRevision: 'new' };
+    }
+    expect(nodesFor(cluster)).toBe(nodes);
+  });
+
+  it('is as large as admission made its youngest sibling', () => {
+    const cluster = new PaperCluster('a', 'b').node('c', { allocatable: { cpu: '1' } }).app('web', { on: ['a', 'a'] });
+    cluster.state.pods[1].spec.containers = [container('2')];
+    cluster.state.pods[1].metadata.creationTimestamp = '2027-01-15T11:59:00.000Z';
+    expect(nodesFor(cluster)).toBe('b');
+  });
+
+  it.each([
+    ['counts', [{ name: 'main' }], 'b'],
+    ["gives way to a container's request", [container('100m')], 'bc'],
+  ])('has a limit for the whole pod, which %s', (_, containers, nodes) => {
+    const cluster = new PaperCluster('a', 'b').node('c', { allocatable: { cpu: '1' } });
+    expect(nodesFor(cluster.app('web', { on: ['a'], spec: { containers, resources: { limits: { cpu: '2' } } } }))).toBe(
+      nodes,
+    );
   });
 
   it('gets again the sidecar that admission gave the running pod', () => {

@@ -58,7 +58,7 @@ describe('a pod', () => {
   const held = (deletionTimestamp?: string) => ({ finalizers: ['example.com/backup'], deletionTimestamp });
 
   it.each<[string, Partial<AppOptions>, string, string[]]>([
-    ['of a DaemonSet', { kind: 'DaemonSet', pdb: one, metadata: protect('true') }, 'ready', []],
+    ['of a DaemonSet', { kind: 'DaemonSet', pdb: one, metadata: protect('true') }, 'ready', ['pdb-ignored']],
     ['that has finished', { kind: 'none', status: { 0: { phase: 'Failed' } } }, 'ready', []],
     [
       'that is a mirror',
@@ -116,7 +116,8 @@ describe('a pod', () => {
 });
 
 describe("Slipway's own pod", () => {
-  const worker = { on: ['a'], metadata: { labels: { 'app.kubernetes.io/name': 'slipway' } } };
+  const spec = { tolerations: [{ key: 'node.kubernetes.io/unschedulable', operator: 'Exists' }] };
+  const worker = { on: ['a'], spec, metadata: { labels: { 'app.kubernetes.io/name': 'slipway' } } };
 
   it('stays on the only node, whatever its PDB says', () => {
     const plan = new PaperCluster('a').app('worker', { ...worker, pdb: one }).plan();

@@ -10,6 +10,11 @@ export function findExecution(
   return client.workflow.getHandle(workflowId, runId).describe().catch(ignoreMissingWorkflow);
 }
 
+/** The execution that began the chain. A reset keeps it, as does continuing as new; a retry of a run does not. */
+export function firstRunOf({ raw, runId }: WorkflowExecutionDescription): string {
+  return raw.workflowExecutionInfo?.firstRunId || runId;
+}
+
 export function ignoreMissingWorkflow(error: unknown): undefined {
   if (error instanceof WorkflowNotFoundError) return undefined;
   throw error;

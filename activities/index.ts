@@ -8,6 +8,7 @@ import type { ClusterLink } from './cluster-link.js';
 import * as clusterWork from './cluster-work.js';
 import { emitEvent, emitFleetEvent } from './emit.js';
 import type { Log } from './log.js';
+import { underMandate } from './mandate.js';
 import { deliver } from './notify/deliver.js';
 import { refuseOverlap } from './overlap.js';
 import type { Step } from './step.js';
@@ -32,7 +33,10 @@ export interface FleetActivities extends Emitter {
 export function createClusterActivities(link: ClusterLink, log: Log): ClusterActivities {
   const bound = Object.entries(clusterWork).map(([name, work]) => [
     name,
-    (...args: unknown[]) => asActivity((step) => Reflect.apply(work, undefined, [link, step, ...args])),
+    (...args: unknown[]) =>
+      asActivity((outer) =>
+        underMandate(name, args[0], outer, (step) => Reflect.apply(work, undefined, [link, step, ...args])),
+      ),
   ]);
   return {
     ...Object.fromEntries(bound),

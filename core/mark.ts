@@ -114,6 +114,7 @@ export const markSchema = stored({
     until: z.string(),
     /** The attempt that began it. */
     by: z.string(),
+    process: stored({ host: z.string(), pid: z.number(), started: z.string() }).optional(),
     ended: z.enum(['succeeded', 'failed', 'stopped']).optional(),
     failure: z.string().optional(),
   }).optional(),

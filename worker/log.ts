@@ -1,9 +1,13 @@
 import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
 
-/** JSON lines, to a file or else to stderr. */
+const MOST_UNWRITTEN = 4 * 1024 * 1024;
+
+/** JSON lines, to a file or else to stderr. A full disk or a pipe that nobody reads costs lines, and holds up no step. */
 export function createLog(file?: string): Logger {
+  const output = destination({ dest: file ?? 2, sync: false, mkdir: true, maxLength: MOST_UNWRITTEN });
+  output.on('error', () => {});
   return pino(
     { base: undefined, timestamp: stdTimeFunctions.isoTime, formatters: { level: (level) => ({ level }) } },
-    destination({ dest: file ?? 2, sync: true, mkdir: true }),
+    output,
   );
 }

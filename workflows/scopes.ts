@@ -51,9 +51,16 @@ export class Errands {
   }
 }
 
-/** The failure that an activity threw. Anything that is not Temporal's own is a bug, and must fail the workflow task. */
+export function isReset(error: unknown): boolean {
+  return error instanceof ActivityFailure && error.cause instanceof ApplicationFailure && error.cause.type === 'Reset';
+}
+
+/**
+ * The failure that an activity threw. Anything that is not Temporal's own is a bug, and must fail the workflow task.
+ * A reset is no failure of a step either, and is passed on to the top.
+ */
 export function causeOf(error: unknown): Pick<ApplicationFailure, 'message' | 'type' | 'details'> {
-  if (!(error instanceof TemporalFailure)) throw error;
+  if (!(error instanceof TemporalFailure) || isReset(error)) throw error;
   if (error instanceof ApplicationFailure) return error;
   if (error.cause instanceof ApplicationFailure) return error.cause;
   const subject = error instanceof ActivityFailure ? `${error.activityType}: ` : '';

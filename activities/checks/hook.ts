@@ -13,12 +13,18 @@ export interface HookSubject {
 }
 
 /** Throws `PermanentError` on any failure: a hook changes the machine, so running it again is the operator's choice. */
-export async function runHook(name: string, hook: Hook, subject: HookSubject, signal: AbortSignal): Promise<void> {
+export async function runHook(
+  name: string,
+  hook: Hook,
+  subject: HookSubject,
+  signal: AbortSignal,
+  onStart?: (pid: number) => void,
+): Promise<void> {
   const { fleet, cluster, node, phase, run } = subject;
   const values = { fleet, cluster, node, phase, run };
   const label = `${node}: the ${phase} hook ${name}`;
   if (hook.type === 'command') {
-    const outcome = await runCommand({ command: hook.command, values, timeout: hook.timeout, signal });
+    const outcome = await runCommand({ command: hook.command, values, timeout: hook.timeout, signal, onStart });
     if (outcome.kind !== 'succeeded') throw new PermanentError(explain(label, outcome));
     return;
   }

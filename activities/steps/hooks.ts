@@ -1,10 +1,10 @@
-import { timestamp } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import { NodeGoneError, type NodeJob } from '../../core/run/node.js';
 import { readOwned } from '../../kubernetes/marks.js';
 import { runHook } from '../checks/index.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
+import { inItsTurn } from './hook-turn.js';
 import { throughRestart, vanished } from './return.js';
 
 export function beforeReboot(link: ClusterLink, step: Step, job: NodeJob, name: string): Promise<void> {
@@ -15,7 +15,7 @@ export function afterReboot(link: ClusterLink, step: Step, job: NodeJob, name: s
   return hook(link, step, job, 'afterReboot', name);
 }
 
-/** Runs one hook by name. What it does stays in the worker's own file. A worker that dies in it runs it again. */
+/** Runs one hook by name. What it does stays in the worker's own file. If a worker dies in it, it runs again once it has ended. */
 async function hook(
   link: ClusterLink,
   step: Step,
@@ -30,11 +30,8 @@ async function hook(
   await throughRestart(step, job, () => readOwned(link, job)).catch((error) => {
     throw error instanceof NodeGoneError && phase === 'afterReboot' ? vanished(job) : error;
   });
-  step.report({ on: `hook ${name}`, since: timestamp(), until: timestamp(Date.now() + definition.timeout) });
-  await runHook(
-    name,
-    definition,
-    { fleet: fleet.name, cluster: link.name, node: job.node, phase, run: job.owner.run },
-    step.signal,
+  const subject = { fleet: fleet.name, cluster: link.name, node: job.node, phase, run: job.owner.run };
+  await inItsTurn(link, step, job, { name, timeout: definition.timeout }, (signal, onStart) =>
+    runHook(name, definition, subject, signal, onStart),
   );
 }

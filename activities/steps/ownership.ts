@@ -71,7 +71,8 @@ export async function resume(link: ClusterLink, _step: Step, job: NodeJob, befor
   const found = { uid: node.metadata.uid, boot: bootOf(node) };
   const mark = readMark(node);
   const holder = (mark ?? place)?.owner;
-  if (!holder) return { ...found, from: before && before.bootId !== found.boot.bootId ? 'finished' : 'check' };
+  const isFinished = before && before.bootId !== found.boot.bootId && !job.needsMore;
+  if (!holder) return { ...found, from: isFinished ? 'finished' : 'check' };
   if (holder.run !== job.owner.run) return { ...found, from: 'check' };
   if (!mark?.reboot) {
     await takeOver(link, { ...job, uid: found.uid, owner: holder });
@@ -88,7 +89,9 @@ export async function claimParked(link: ClusterLink, _step: Step, job: NodeJob):
   await mendRecords(link, job).catch(unlessGone(job.node));
   const place = placeOf(await link.ledger.read(), job.node);
   if (!place) throw new UsageError(`${job.node} is neither held nor quarantined. See slipway status.`);
-  if (place.state === 'working' && place.owner.id !== job.owner.id) {
+  // A release that was reset finds its own place under its former ID.
+  const isOurs = place.owner.run === job.owner.run && place.owner.workflowId === job.owner.workflowId;
+  if (place.state === 'working' && !isOurs) {
     throw new PermanentError(
       `${job.node} is in ${place.owner.run}. Abort that run; if it has ended, use slipway recover.`,
     );

@@ -16,6 +16,7 @@ import { listPodsOn } from '../../kubernetes/view.js';
 import type { Machines } from '../../providers/provider.js';
 import { noProvider } from '../../providers/registry.js';
 import type { ClusterLink } from '../cluster-link.js';
+import { requireMandate } from '../mandate.js';
 import { atMostOnce, insist, type Step } from '../step.js';
 import { keepDrained } from './deregister.js';
 import { requireCordoned } from './evict.js';
@@ -58,6 +59,7 @@ export async function reboot(link: ClusterLink, step: Step, job: NodeJob): Promi
       }).catch(unlessGone(job.node)),
     );
 
+  await requireMandate(job);
   await atMostOnce(step, record, async (steadfast) => {
     let operation: string | undefined;
     try {

@@ -11,6 +11,7 @@ import { type Step, waitFor } from '../step.js';
 import { lowerReplicas } from './add-replica.js';
 import { findDifferences } from './differences.js';
 import { type Evicted, evictedSoFar } from './evict.js';
+import { awaitHook } from './hook-turn.js';
 import { freePlace } from './place.js';
 import { register } from './register.js';
 import { keepAddedNode, prepareRetirement, removeAddedNode } from './retire-node.js';
@@ -41,6 +42,9 @@ export interface Restored {
 /** Puts back what the mark and the ledger say that we changed, and only that. The place is freed last. */
 export function restore(link: ClusterLink, step: Step, job: NodeJob, kind: RestoreKind): Promise<Restored> {
   return orClearUp(link, step, job, kind, async (place) => {
+    const { beforeReboot, afterReboot } = job.policy.hooks;
+    const mayHaveHook = kind !== 'recover' && !job.terminatesAt && beforeReboot.length + afterReboot.length > 0;
+    if (mayHaveHook) await awaitHook(link, step, job);
     if (kind === 'maintained') await awaitReady(link, step, job);
     const ours =
       kind === 'untouched' ? undefined : await reopen(link, job, place, kind).catch(unlessNeverMarked(link, job));

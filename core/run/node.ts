@@ -70,6 +70,12 @@ export interface NodeJob {
   overrides: Override[];
   /** What was shut when the cluster's run began. A run that 0.1.0 began has no such note. */
   shutAtStart?: ShutPdbs;
+  /** The cluster workflow that wants the work. Without it, the node is turned back. */
+  reportTo?: string;
+  /** The execution that the workflow has acted as so far. After a reset it is no longer the owner's. */
+  execution?: string;
+  /** Somebody else's reboot does not finish the work, as when a hook has not succeeded. */
+  needsMore?: boolean;
   /** What the check decided. */
   remedies?: Remedies;
   staying?: ObjectRef[];
@@ -112,6 +118,8 @@ export interface NodeRecord extends Mandate {
 export interface NodeSummary extends Pick<NodeRecord, 'node' | 'message' | 'before' | 'after'> {
   /** Absent for a node whose workflow never started. */
   id?: string;
+  /** The execution that its cluster started, which differs after a reset. */
+  firstId?: string;
   outcome: Outcome;
   /** The first reason's code. */
   code?: Code;
@@ -136,6 +144,15 @@ export class StandDownError extends PermanentError {
   constructor(reason: Reason) {
     super(describeReason(reason));
     this.reason = reason;
+  }
+}
+
+/** The order for the work no longer stands, though no signal has said so. */
+export class CalledOffError extends PermanentError {}
+
+export class ResetError extends PermanentError {
+  constructor() {
+    super('The workflow was reset, and starts again from what the cluster and the earlier records say.');
   }
 }
 

@@ -13,6 +13,7 @@ export interface Invocation {
   values: Record<string, string | undefined>;
   timeout: Millis;
   signal: AbortSignal;
+  onStart?: (pid: number) => void;
 }
 
 export type Outcome = { kind: 'succeeded'; lastLine: string } | Failure;
@@ -32,7 +33,7 @@ const NOT_RUN: Record<number, string> = { 126: 'not executable', 127: 'program n
 const SPAWN_ERRORS: Record<string, string> = { EACCES: 'not executable', ENOENT: 'program not found' };
 
 /** Throws only when cancelled, and then only once the program has ended. */
-export async function runCommand({ command, values, timeout, signal }: Invocation): Promise<Outcome> {
+export async function runCommand({ command, values, timeout, signal, onStart }: Invocation): Promise<Outcome> {
   signal.throwIfAborted();
   const filled = fill(command, values);
   if (!Array.isArray(filled)) return filled;
@@ -47,6 +48,7 @@ export async function runCommand({ command, values, timeout, signal }: Invocatio
     const { code = 'error' } = await child;
     return { kind: 'not-started', why: `could not be started (${SPAWN_ERRORS[code] ?? code})` };
   }
+  onStart?.(child.pid);
   const lastLine = keepLastLine(child.stdout);
   const exit = await within(timeout, signal, (signal) => once(child, 'exit', { signal })).catch(() => undefined);
   if (exit) return outcomeOf(child, await lastLine());

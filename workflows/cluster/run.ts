@@ -69,7 +69,8 @@ export class ClusterRun {
     this.publisher = new Publisher({ fleet: input.request.fleet, run: input.mandate.run, cluster: input.cluster });
     setHandler(isQueuedQuery, (node) => isQueued(progress, node));
     setHandler(nodeFinishedSignal, (summary) => {
-      const isExpected = ({ node, id = summary.id }: InFlight) => node === summary.node && id === summary.id;
+      const isExpected = ({ node, id = summary.id }: InFlight) =>
+        node === summary.node && [summary.id, summary.firstId].includes(id);
       if (progress.inFlight.some(isExpected)) this.settle(summary);
     });
     setHandler(controlSignal, ({ rebaseline, ...control }) => {

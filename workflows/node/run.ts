@@ -4,6 +4,7 @@ import { timestamp } from '../../core/duration.js';
 import type { Policy } from '../../core/fleet/model.js';
 import type { Reason } from '../../core/reason.js';
 import type { NodeInput, NodeJob, NodeRecord, Outcome } from '../../core/run/node.js';
+import type { Past } from '../../core/run/past.js';
 import type { Stop } from '../../core/run/progress.js';
 import type { TerminationNotice } from '../../core/termination.js';
 import { activity } from '../activities.js';
@@ -28,6 +29,7 @@ export class NodeRun {
   readonly notices: TerminationNotice[];
   job!: NodeJob;
   stop?: Stop;
+  past?: Past;
   isHeldBack = false;
   mayHavePlace = false;
 

@@ -9,10 +9,16 @@ import { type Action, perform } from './perform.js';
 import type { Ending, NodeRun } from './run.js';
 import { terminate } from './terminate.js';
 
+const NOT_TWICE: Ending = {
+  outcome: 'failed',
+  message:
+    'It may have been sent its reboot before a workflow was reset, and gets no other. slipway retry starts afresh.',
+};
+
 /** Takes one node out of service and puts it back. */
 export function nodeWorkflow(input: NodeInput): Promise<NodeRecord> {
   const action: Action = { reboot, hold, release, terminate }[input.mode];
-  return perform(input, input.retry ? (node) => retry(node, action) : action);
+  return perform(input, (node) => (input.retry ? retry(node, action) : action(node)));
 }
 
 async function reboot(node: NodeRun): Promise<Ending> {
@@ -75,7 +81,11 @@ function release(node: NodeRun): Promise<Ending> {
 /** An operator's retry picks the node up where the cluster's records say that it stands. */
 async function retry(node: NodeRun, afresh: Action): Promise<Ending> {
   const from = await resume(node);
-  if (node.input.retry?.reboot && (from === 'reboot' || from === 'verify')) return rebootAgain(node);
+  const { interrupted, hookFailed } = node.past ?? {};
+  if (interrupted && from === 'reboot') return bringBack(node);
+  if (interrupted?.mayHaveSent && from === 'check') return NOT_TWICE;
+  const needsHooks = node.input.retry?.reboot || (hookFailed && !interrupted);
+  if (needsHooks && (from === 'reboot' || from === 'verify')) return rebootAgain(node);
   switch (from) {
     case 'finished':
       return { outcome: 'done', message: 'It has been rebooted and put back since the first attempt.' };

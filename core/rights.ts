@@ -1,9 +1,11 @@
 // Every Kubernetes right that Slipway uses, by the feature that uses it. A provider's own are in its descriptor.
-import type { Cluster, Fleet } from './fleet/model.js';
+import type { Cluster, Fleet, Policy } from './fleet/model.js';
+import type { NodePods } from './fleet/schema/node-pods.js';
 import { LEDGER_NAME } from './ledger.js';
-import { needsFact } from './selection.js';
+import { type Facts, needsFact } from './selection.js';
 
-export type Feature = 'base' | 'add-replica' | 'add-node' | 'accept-downtime' | 'uptime' | 'memory-guard' | 'inventory';
+export type Feature =
+  'base' | 'add-replica' | 'add-node' | 'accept-downtime' | 'uptime' | 'node-pods' | 'memory-guard' | 'inventory';
 
 export interface Rule {
   /** Empty for the core group, as in RBAC. */
@@ -22,8 +24,8 @@ export interface Rule {
 const FOLLOW = ['list', 'watch'];
 const KUBELET_SUMMARY: Rule = { group: '', resource: 'nodes/proxy', verbs: ['get'] };
 
-/** Each feature's rules are those that it needs beyond `base`. `ledger` is the ledger's namespace. */
-export function rightsByFeature(ledger: string): Record<Feature, Rule[]> {
+/** Each feature's rules are those that it needs beyond `base`. The arguments are namespaces. */
+export function rightsByFeature(ledger: string, nodePods: string): Record<Feature, Rule[]> {
   return {
     base: [
       { group: '', resource: 'nodes', verbs: ['get', ...FOLLOW, 'patch'] },
@@ -59,6 +61,7 @@ export function rightsByFeature(ledger: string): Record<Feature, Rule[]> {
     'add-node': [{ group: '', resource: 'nodes', verbs: ['delete'] }],
     'accept-downtime': [{ group: '', resource: 'pods', verbs: ['delete'] }],
     uptime: [KUBELET_SUMMARY],
+    'node-pods': [{ group: '', resource: 'pods', verbs: ['create', 'get', 'delete'], namespace: nodePods }],
     'memory-guard': [KUBELET_SUMMARY],
     inventory: [
       { group: '', resource: 'configmaps', verbs: ['get', 'patch'], namespace: ledger, name: 'slipway-inventory' },
@@ -67,19 +70,31 @@ export function rightsByFeature(ledger: string): Record<Feature, Rule[]> {
 }
 
 /** The rules of each feature that the fleet file turns on for this cluster. */
-export function rightsOf(fleet: Fleet, cluster: Cluster): { feature: Feature; rules: Rule[] }[] {
-  const rights = rightsByFeature(cluster.ledgerNamespace);
-  const selectsByUptime = fleet.schedules.some(
-    ({ select, clusters }) => needsFact(select, 'uptime') && (clusters?.includes(cluster.name) ?? true),
-  );
+export function rightsOf(fleet: Fleet, cluster: Cluster, nodePods: NodePods): { feature: Feature; rules: Rule[] }[] {
+  const rights = rightsByFeature(cluster.ledgerNamespace, nodePods.namespace);
   const features: (Feature | false | undefined)[] = [
     'base',
     ...cluster.policy.drain.remedies,
-    selectsByUptime && 'uptime',
+    isScheduledBy('uptime', fleet, cluster) && 'uptime',
+    (usesProbes(fleet, cluster) || nodeHooksOf(fleet, cluster.policy).length > 0) && 'node-pods',
     cluster.memoryGuard && 'memory-guard',
     cluster.inventory && 'inventory',
   ];
   return features.flatMap((feature) => (feature ? { feature, rules: rights[feature] } : []));
+}
+
+/** As far as the fleet file shows. `--reboot-required` also works with nothing in it. */
+export function usesProbes(fleet: Fleet, cluster: Cluster): boolean {
+  return cluster.policy.reboot.required !== undefined || isScheduledBy('sentinel', fleet, cluster);
+}
+
+/** The names of the policy's hooks that run on the node itself. */
+export function nodeHooksOf(fleet: Fleet, { hooks }: Policy): string[] {
+  return [...hooks.beforeReboot, ...hooks.afterReboot].filter((name) => fleet.hooks[name]?.type === 'node');
+}
+
+function isScheduledBy(fact: keyof Facts, { schedules }: Fleet, { name }: Cluster): boolean {
+  return schedules.some(({ select, clusters }) => needsFact(select, fact) && (clusters?.includes(name) ?? true));
 }
 
 /** Such as `get, patch deployments.apps/scale`, with the resource as `kubectl auth can-i` spells it. */

@@ -2,7 +2,8 @@ import { messageOf } from '../../core/errors.js';
 import type { Gate } from '../../core/fleet/model.js';
 import { explain, runCommand } from '../../providers/command/run.js';
 import { describeStatus, fetchEndpoint } from './endpoint.js';
-import { queryPrometheus } from './prometheus.js';
+import { describeOutput } from './output.js';
+import { faultInSamples, queryPrometheus } from './prometheus.js';
 
 export interface GateSubject {
   fleet: string;
@@ -20,21 +21,28 @@ export async function checkGate(
   signal: AbortSignal,
 ): Promise<GateResult> {
   const label = `Gate ${name}`;
+  const { timeout, keepOutput } = gate;
+  const describe = (output?: string) => describeOutput(`gates.${name}`, gate, output);
   if (gate.type === 'command') {
-    const outcome = await runCommand({ command: gate.command, values: { ...subject }, timeout: gate.timeout, signal });
+    const outcome = await runCommand({ command: gate.command, values: { ...subject }, timeout, signal, keepOutput });
     if (outcome.kind === 'succeeded') return { passed: true };
-    return { passed: false, errored: outcome.kind !== 'failed', why: explain(label, outcome) };
+    return {
+      passed: false,
+      errored: outcome.kind !== 'failed',
+      why: explain(label, outcome, describe(outcome.output)),
+    };
   }
+  let output = '';
   try {
-    const fault = await (gate.type === 'http' ? probe(gate, signal) : queryPrometheus(gate, signal));
-    return fault ? { passed: false, errored: false, why: `${label} failed: ${fault}` } : { passed: true };
+    const isQuery = gate.type === 'prometheus';
+    const answer = await (isQuery
+      ? queryPrometheus(gate, signal)
+      : fetchEndpoint(gate, { timeout, signal, read: keepOutput }));
+    output = ` ${describe(answer.text)}`;
+    const fault = isQuery ? faultInSamples(answer) : !answer.ok && describeStatus(answer);
+    return fault ? { passed: false, errored: false, why: `${label} failed: ${fault}${output}` } : { passed: true };
   } catch (error) {
     signal.throwIfAborted();
-    return { passed: false, errored: true, why: `${label} could not be checked: ${messageOf(error)}` };
+    return { passed: false, errored: true, why: `${label} could not be checked: ${messageOf(error)}${output}` };
   }
-}
-
-async function probe(gate: Extract<Gate, { type: 'http' }>, signal: AbortSignal): Promise<string | undefined> {
-  const answer = await fetchEndpoint(gate, { timeout: gate.timeout, signal });
-  return answer.ok ? undefined : describeStatus(answer);
 }

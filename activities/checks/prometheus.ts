@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Gate } from '../../core/fleet/model.js';
 import { count } from '../../core/text.js';
-import { describeStatus, fetchEndpoint } from './endpoint.js';
+import { type Answer, describeStatus, fetchEndpoint } from './endpoint.js';
 
 const sample = z.tuple([z.number(), z.string()]).transform(([, value]) => Number(value));
 
@@ -15,17 +15,17 @@ const reply = z.object({
   ]),
 });
 
+export function queryPrometheus(gate: Extract<Gate, { type: 'prometheus' }>, signal: AbortSignal): Promise<Answer> {
+  const { query, timeout } = gate;
+  return fetchEndpoint(gate, { path: '/api/v1/query', query: { query }, read: true, timeout, signal });
+}
+
 /**
  * Why the condition does not hold, if so. It holds when the query returns samples and all of them are 1. Anything but
  * 0 and 1 is thrown as an error: a comparison without `bool` only drops the series that fail it, and would pass as
  * long as one of them was well.
  */
-export async function queryPrometheus(
-  gate: Extract<Gate, { type: 'prometheus' }>,
-  signal: AbortSignal,
-): Promise<string | undefined> {
-  const { query, timeout } = gate;
-  const answer = await fetchEndpoint(gate, { path: '/api/v1/query', query: { query }, read: true, timeout, signal });
+export function faultInSamples(answer: Answer): string | undefined {
   if (answer.status === 400 || answer.status === 422) throw new Error('its query was refused. Try it in Prometheus.');
   if (!answer.ok) throw new Error(describeStatus(answer));
   const values = valuesIn(answer.text);

@@ -1,4 +1,5 @@
 // What the planner is told about a node beyond the cluster's own state.
+
 import { ACTIONS } from '../../core/actions.js';
 import type { Policy } from '../../core/fleet/model.js';
 import { DEFAULT_AVAILABLE_BELOW } from '../../core/memory/threshold.js';
@@ -11,6 +12,7 @@ import { isMachine, noMachine, noProvider } from '../../providers/registry.js';
 import { listServices, NodeBalancers } from '../balancers.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { measureWindowsNodes } from '../memory/measure.js';
+import { hookObstacle } from '../node-pods/hook.js';
 import type { Step } from '../step.js';
 
 export async function factsOf(
@@ -20,7 +22,7 @@ export async function factsOf(
 ): Promise<NodeFacts> {
   const provider = await link.providerFor(node);
   const general = !isMachine(node) ? noMachine(nameOf(node)) : provider ? undefined : noProvider(nameOf(node));
-  const obstacle = provider?.machines.obstacle?.(node) ?? general;
+  const obstacle = provider?.machines.obstacle?.(node) ?? general ?? hookObstacle(link.fleet(), run.policy, node);
   return {
     policy: run.policy,
     named: run.named,

@@ -12,8 +12,8 @@ import type { ClusterLink } from '../cluster-link.js';
 import { insist, type Step, waitFor } from '../step.js';
 
 type Turn = NonNullable<Mark['hook']>;
-/** `onStart` takes the ID of a process that does the work. */
-type Work = (signal: AbortSignal, onStart: (pid: number) => void) => Promise<void>;
+/** `onStart` takes the ID of a process that does the work. It returns the output that is to be kept. */
+type Work = (signal: AbortSignal, onStart: (pid: number) => void) => Promise<string | undefined>;
 
 export interface HookTerms {
   name: string;
@@ -25,7 +25,7 @@ export interface HookTerms {
 /** The time that a hook gets to stop, and its worker to say so. */
 const TIME_TO_STOP = 5 * SECOND;
 
-const running = new Map<string, { result: Promise<void>; stop: AbortController; since: number }>();
+const running = new Map<string, { result: ReturnType<Work>; stop: AbortController; since: number }>();
 
 /**
  * Temporal gives an attempt up after ten seconds without a heartbeat, which must not kill a package upgrade. So the hook
@@ -37,7 +37,7 @@ export async function inItsTurn(
   job: NodeJob,
   terms: HookTerms,
   work: Work,
-): Promise<void> {
+): ReturnType<Work> {
   const context = Context.current();
   const key = `${job.owner.id}/${context.info.activityId}`;
   if (!running.has(key)) {
@@ -49,11 +49,11 @@ export async function inItsTurn(
   }
   const { result, stop, since } = running.get(key) ?? begin(link, step, job, { ...terms, key }, work);
   step.report({ on: `hook ${terms.name}`, since: timestamp(since), until: timestamp(since + terms.timeout) });
-  await untilAborted(result, step.signal).catch(async (error) => {
+  return untilAborted(result, step.signal).catch(async (error) => {
     const { notFound, timedOut } = context.cancellationDetails ?? {};
     if (!step.signal.aborted || notFound || timedOut) throw error;
     stop.abort(step.signal.reason);
-    await result;
+    return result;
   });
 }
 
@@ -93,8 +93,9 @@ function begin(link: ClusterLink, step: Step, job: NodeJob, terms: HookTerms & {
     const onStart = (pid: number) => {
       traced = traceOf(pid).then((process) => process && amend({ process }));
     };
+    let output: string | undefined;
     try {
-      await work(stop.signal, onStart).finally(() => traced);
+      output = await work(stop.signal, onStart).finally(() => traced);
     } catch (error) {
       await amend(
         error instanceof PermanentError ? { ended: 'failed', failure: messageOf(error) } : { ended: 'stopped' },
@@ -102,6 +103,7 @@ function begin(link: ClusterLink, step: Step, job: NodeJob, terms: HookTerms & {
       throw error;
     }
     await amend({ ended: 'succeeded' });
+    return output;
   };
   const entry = { result: run().finally(() => running.delete(key)), stop, since: Date.now() };
   running.set(key, entry);

@@ -7,6 +7,7 @@ import type { NodeJob } from '../../core/run/node.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
 import { editNode, type Owned, readNode, resetFlags, takenOver, unlessGone } from '../../kubernetes/marks.js';
 import type { ClusterLink } from '../cluster-link.js';
+import { endNodeHooks } from '../node-pods/hook.js';
 import { type Step, waitFor } from '../step.js';
 import { lowerReplicas } from './add-replica.js';
 import { findDifferences } from './differences.js';
@@ -46,6 +47,7 @@ export function restore(link: ClusterLink, step: Step, job: NodeJob, kind: Resto
     const mayHaveHook = kind !== 'recover' && !job.terminatesAt && beforeReboot.length + afterReboot.length > 0;
     if (mayHaveHook) await awaitHook(link, step, job);
     if (kind === 'maintained') await awaitReady(link, step, job);
+    if (place && kind !== 'untouched') await endNodeHooks(link.api, step, job.node);
     const ours =
       kind === 'untouched' ? undefined : await reopen(link, job, place, kind).catch(unlessNeverMarked(link, job));
     const drained = ours && kind === 'undo' ? await evictedSoFar(link, ours).catch(() => undefined) : undefined;

@@ -1,7 +1,7 @@
 import { messageOf } from '../../core/errors.js';
 import type { Session } from '../session.js';
 import { isOver, type RunStatus } from '../status.js';
-import { EXIT, type ExitCode } from './exit.js';
+import { EXIT, type ExitCode, SIGNALS } from './exit.js';
 import type { OrderOptions } from './flags.js';
 import { narrator, note, show } from './output.js';
 import { progressView } from './render/progress.js';
@@ -10,8 +10,6 @@ export interface FollowOptions extends OrderOptions {
   /** When this process is the run's only worker, leaving would strand its nodes, so Ctrl-C aborts. */
   onInterrupt: 'abort' | 'detach';
 }
-
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Shows a run until it ends, and gives the exit code that it deserves. */
 export async function followRun({ slipway, uiUrl }: Session, id: string, options: FollowOptions): Promise<ExitCode> {

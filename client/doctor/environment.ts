@@ -9,9 +9,12 @@ export async function checkEnvironment(fleet: Fleet, env: NodeJS.ProcessEnv): Pr
     ...Object.entries(fleet.gates).map(([name, gate]) => [`gates.${name}`, gate] as const),
     ...fleet.notifications.map((notification, index) => [`notifications[${index}]`, notification] as const),
   ];
-  const findings = users.map(async ([setting, user]) =>
-    user.type === 'command' ? diagnoseProgram(`${setting}.command`, user.command) : checkVariables(setting, user, env),
-  );
+  const findings = users.map(async ([setting, user]) => {
+    if (user.type === 'node') return [];
+    return user.type === 'command'
+      ? diagnoseProgram(`${setting}.command`, user.command)
+      : checkVariables(setting, user, env);
+  });
   return (await Promise.all(findings)).flat();
 }
 

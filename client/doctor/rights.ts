@@ -4,7 +4,7 @@ import { describeRule, type Rule, rightsOf } from '../../core/rights.js';
 import { count } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasRight } from '../../kubernetes/rights.js';
-import { providerRightsOf } from '../../providers/registry.js';
+import { nodePodsOf, providerRightsOf } from '../../providers/registry.js';
 import { type Finding, ok, warning } from './finding.js';
 
 const AT_ONCE = 8;
@@ -12,7 +12,7 @@ const AT_ONCE = 8;
 /** Asks the API server's authorizer about every right of every feature that is turned on. */
 export function checkRights(api: KubeApi, fleet: Fleet, cluster: Cluster): Promise<Finding[]> {
   return Promise.all(
-    [...rightsOf(fleet, cluster), ...providerRightsOf(cluster)].map(async ({ feature, rules }) =>
+    [...rightsOf(fleet, cluster, nodePodsOf(cluster)), ...providerRightsOf(cluster)].map(async ({ feature, rules }) =>
       judge(feature, rules, await pLimit(AT_ONCE).map(rules, (rule) => deniedPart(api, rule))),
     ),
   );

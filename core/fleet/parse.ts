@@ -2,7 +2,7 @@ import { mapValues } from '../collections.js';
 import { findInconsistencies, layersFor } from './consistency.js';
 import { decode } from './decode.js';
 import { type Kind, type Kinds, kindOf, type ProviderSettings } from './kinds.js';
-import type { Cluster, Fleet, Gate } from './model.js';
+import type { Cluster, Fleet, Gate, Hook } from './model.js';
 import { type Paths, pathsBeside } from './paths.js';
 import { type KeyPath, validate } from './problems.js';
 import { type FleetFile, fleetFile } from './schema/file.js';
@@ -38,7 +38,7 @@ function withoutIgnoredKeys(value: unknown): unknown {
 }
 
 function resolvePaths(file: FleetFile, paths: Paths, kinds: Kinds, source: Source): FleetFile {
-  const check = <T extends Gate>(given: T): T =>
+  const check = <T extends Gate | Hook>(given: T): T =>
     given.type === 'command' ? { ...given, command: paths.command(given.command) } : given;
   const settings = (among: readonly Kind[], given: ProviderSettings, at: KeyPath) =>
     kindOf(among, given).resolve?.(given, paths, Object(source.typedAt(['clusters', ...at]))) ?? given;

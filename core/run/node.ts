@@ -87,6 +87,13 @@ export interface NodeJob {
 /** How the wait for the balancers ended. `none`: the provider's API shows no balancer that holds the node. */
 export type BalancerWait = 'verified' | 'unverified' | 'skipped' | 'none';
 
+/** What a hook with `keepOutput` printed. That of a hook which failed is in the record's message. */
+export interface HookOutput {
+  hook: string;
+  phase: 'beforeReboot' | 'afterReboot';
+  output: string;
+}
+
 /** The whole story of one node's maintenance. */
 export interface NodeRecord extends Mandate {
   /** Stable: the node workflow's execution. */
@@ -109,6 +116,7 @@ export interface NodeRecord extends Mandate {
   podsEvicted: string[];
   /** Deleted past their PDB, under `accept-downtime`. */
   podsDeleted: string[];
+  outputs?: HookOutput[];
   reboot: 'no' | 'requested' | 'confirmed';
   before?: Boot;
   after?: Boot;

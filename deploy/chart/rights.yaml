@@ -130,6 +130,14 @@ uptime:
     resource: nodes/proxy
     verbs:
       - get
+node-pods:
+  - group: ""
+    resource: pods
+    verbs:
+      - create
+      - get
+      - delete
+    namespace: NODE_PODS
 memory-guard:
   - group: ""
     resource: nodes/proxy

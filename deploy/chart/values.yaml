@@ -31,7 +31,7 @@ temporal:
 rbac:
   create: true
   # Rights beyond those of a plain maintenance: add-replica, add-node, accept-downtime, pod-provider, uptime,
-  # memory-guard, inventory. rights.yaml has the rules of each.
+  # node-pods, memory-guard, inventory. rights.yaml has the rules of each.
   features: []
 
 identity:

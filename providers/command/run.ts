@@ -1,4 +1,4 @@
-// Runs an operator's program. Its arguments and output may hold secrets, so neither, nor execa's errors, leave here.
+// Runs an operator's program. Its arguments and output may hold secrets, so no message holds them, or execa's errors.
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { execa } from 'execa';
@@ -14,9 +14,11 @@ export interface Invocation {
   timeout: Millis;
   signal: AbortSignal;
   onStart?: (pid: number) => void;
+  /** Whether to hand back the end of what it printed, on either stream. */
+  keepOutput?: boolean;
 }
 
-export type Outcome = { kind: 'succeeded'; lastLine: string } | Failure;
+export type Outcome = ({ kind: 'succeeded'; lastLine: string } | Failure) & { output?: string };
 
 export interface Failure {
   /** `not-started`: it certainly did nothing. `failed`: it chose its exit code. `cut-short`: a signal or a time-out. */
@@ -33,13 +35,20 @@ const NOT_RUN: Record<number, string> = { 126: 'not executable', 127: 'program n
 const SPAWN_ERRORS: Record<string, string> = { EACCES: 'not executable', ENOENT: 'program not found' };
 
 /** Throws only when cancelled, and then only once the program has ended. */
-export async function runCommand({ command, values, timeout, signal, onStart }: Invocation): Promise<Outcome> {
+export async function runCommand({
+  command,
+  values,
+  timeout,
+  signal,
+  onStart,
+  keepOutput,
+}: Invocation): Promise<Outcome> {
   signal.throwIfAborted();
-  const filled = fill(command, values);
+  const filled = fillCommand(command, values);
   if (!Array.isArray(filled)) return filled;
   const [program = '', ...args] = filled;
   const child = execa(program, args, {
-    stdio: ['ignore', 'pipe', 'ignore'],
+    stdio: ['ignore', 'pipe', keepOutput ? 'pipe' : 'ignore'],
     buffer: false,
     detached: true,
     reject: false,
@@ -49,16 +58,17 @@ export async function runCommand({ command, values, timeout, signal, onStart }: 
     return { kind: 'not-started', why: `could not be started (${SPAWN_ERRORS[code] ?? code})` };
   }
   onStart?.(child.pid);
-  const lastLine = keepLastLine(child.stdout);
+  const readTail = keepTail([child.stdout, child.stderr].flatMap((stream) => stream ?? []));
   const exit = await within(timeout, signal, (signal) => once(child, 'exit', { signal })).catch(() => undefined);
-  if (exit) return outcomeOf(child, await lastLine());
-  await endTree(child.pid);
-  child.stdout.destroy();
+  if (!exit) await endTree(child.pid);
+  const tail = await readTail();
+  const kept = keepOutput && { output: tail };
+  if (exit) return { ...outcomeOf(child, tail.trimEnd().split('\n').at(-1)?.trim() ?? ''), ...kept };
   signal.throwIfAborted();
-  return { kind: 'cut-short', why: `did not finish within ${formatDuration(timeout)}, and was stopped` };
+  return { kind: 'cut-short', why: `did not finish within ${formatDuration(timeout)}, and was stopped`, ...kept };
 }
 
-function fill(command: string[], values: Invocation['values']): string[] | Failure {
+export function fillCommand(command: string[], values: Invocation['values']): string[] | Failure {
   let unusable: string | undefined;
   const lookUp = (name: string) => {
     const value = values[name] ?? '';
@@ -72,15 +82,18 @@ function fill(command: string[], values: Invocation['values']): string[] | Failu
   return filled;
 }
 
-function keepLastLine(output: Readable): () => Promise<string> {
+function keepTail(streams: Readable[]): () => Promise<string> {
   let tail = '';
-  output.setEncoding('utf8').on('data', (chunk: string) => {
-    tail = (tail + chunk).slice(-OUTPUT_KEPT);
-  });
+  for (const stream of streams) {
+    stream.setEncoding('utf8').on('data', (chunk: string) => {
+      tail = (tail + chunk).slice(-OUTPUT_KEPT);
+    });
+  }
   return async () => {
-    if (output.readable) await once(output, 'close', { signal: AbortSignal.timeout(OUTPUT_GRACE) }).catch(() => {});
-    output.destroy();
-    return tail.trimEnd().split('\n').at(-1)?.trim() ?? '';
+    const signal = AbortSignal.timeout(OUTPUT_GRACE);
+    await Promise.allSettled(streams.map((stream) => stream.readable && once(stream, 'close', { signal })));
+    for (const stream of streams) stream.destroy();
+    return tail;
   };
 }
 
@@ -94,7 +107,10 @@ function outcomeOf(ended: { exitCode: number | null; signalCode: string | null }
 }
 
 /** A message for an operator, about the setting that `subject` names. */
-export function explain(subject: string, { kind, why }: Failure): string {
-  const advice = kind === 'not-started' ? 'Check the program on the worker.' : 'Slipway does not keep its output.';
-  return `${subject} ${why}. ${advice}`;
+export function explain(
+  subject: string,
+  { kind, why, output }: Failure & Outcome,
+  ofOutput = 'Slipway does not keep its output.',
+): string {
+  return `${subject} ${why}. ${kind === 'not-started' && !output ? 'Check the program on the worker.' : ofOutput}`;
 }

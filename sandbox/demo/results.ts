@@ -13,16 +13,18 @@ export function runResult({ id, state }: RunView): Result {
   return { passed: state === 'done', subject: 'run', text: `${id} is ${state}` };
 }
 
-/** Passes if each of `due` was rebooted once, no other was, and every node is back in service. */
+/** Passes if each of `due` was rebooted as often as it is listed, no other was, and every node is back in service. */
 export async function clusterResult(cluster: SandboxCluster, due?: string[]): Promise<Result> {
   const machines = cluster.machines.list();
   const reboots = machines.reduce((sum, machine) => sum + machine.reboots.length, 0);
   const nodes = await cluster.api.list<Node>('/api/v1/nodes');
   const serving = nodes.filter((node) => isReady(node) && !isCordoned(node) && !isMarked(node)).length;
   const evictions = (await writesTo(cluster)).filter(({ subresource }) => subresource === 'eviction').length;
-  const isEachOnce = machines.every(({ name, reboots }) => reboots.length === Number(due?.includes(name) ?? true));
+  const isAsDue = machines.every(
+    ({ name, reboots }) => reboots.length === (due?.filter((each) => each === name).length ?? 1),
+  );
   return {
-    passed: isEachOnce && serving === nodes.length,
+    passed: isAsDue && serving === nodes.length,
     subject: cluster.name,
     text: `${count(reboots, 'reboot')}, ${count(evictions, 'pod')} evicted, ${serving} of ${count(nodes.length, 'node')} in service`,
   };

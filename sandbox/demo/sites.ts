@@ -47,9 +47,11 @@ export async function awsSite(demo: Demo, { name, nodes, app }: SiteSpec): Promi
   return { cluster, aws, balancer: group.balancer, settings: { ...accessTo(cluster), provider: { type: 'aws' } } };
 }
 
-export async function metalSite(demo: Demo, { name, nodes, app }: SiteSpec): Promise<Site> {
+export async function metalSite(demo: Demo, { name, nodes, app }: SiteSpec, kernels: string[] = []): Promise<Site> {
   const cluster = await demo.addCluster(name);
-  await Promise.all(numbered('metal', nodes).map((node) => cluster.machines.add({ name: node })));
+  await Promise.all(
+    numbered('metal', nodes).map((node, index) => cluster.machines.add({ name: node, kernel: kernels[index] })),
+  );
   const balancer = await demo.own(
     () => Balancer.start(TIMING),
     (it) => it.close(),

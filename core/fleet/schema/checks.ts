@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { GATE_PLACEHOLDERS, HOOK_PLACEHOLDERS } from '../placeholders.js';
-import { command, period, type Schema, text, url, variable } from './values.js';
+import { command, flag, period, type Schema, text, url, variable } from './values.js';
 
 export const endpoint = z.strictObject({
   url: url.optional().describe('The URL, where it is no secret.'),
@@ -13,17 +13,23 @@ const hasOneUrl = z.refine<z.output<typeof endpoint>>(
   'give exactly one of url and urlFromEnv.',
 );
 
+const keepOutput = flag
+  .optional()
+  .describe('Keep the last 4 KB of its output, secrets and all, for messages, records and the log.');
+
 /** Hooks and gates come in the same two types. */
 function runnable(timeout: Schema<number>, placeholders: readonly string[], request: string) {
   const program = z.strictObject({
     type: z.literal('command').describe('Runs a program on the worker.'),
     command: command(placeholders).describe('The program and its arguments. Exit code 0 is success.'),
     timeout,
+    keepOutput,
   });
   const http = z.strictObject({
     type: z.literal('http').describe(`${request} 2xx is success.`),
     ...endpoint.shape,
     timeout,
+    keepOutput,
   });
   return [program, http.check(hasOneUrl)] as const;
 }
@@ -36,9 +42,17 @@ const prometheus = z.strictObject({
   ...endpoint.shape,
   query: text.describe('States the healthy condition. It passes when it returns samples, and all are 1.'),
   timeout: gateTimeout,
+  keepOutput,
 });
 
-export const hook = z.discriminatedUnion('type', runnable(hookTimeout, HOOK_PLACEHOLDERS, 'Posts JSON.'));
+const onNode = z.strictObject({
+  type: z.literal('node').describe('Runs a program on the node itself, as root, through a privileged pod.'),
+  command: command(HOOK_PLACEHOLDERS).describe('The program and its arguments. Exit code 0 is success.'),
+  timeout: hookTimeout,
+  keepOutput,
+});
+
+export const hook = z.discriminatedUnion('type', [...runnable(hookTimeout, HOOK_PLACEHOLDERS, 'Posts JSON.'), onNode]);
 
 export const gate = z.discriminatedUnion('type', [
   ...runnable(gateTimeout, GATE_PLACEHOLDERS, 'Gets a URL.'),

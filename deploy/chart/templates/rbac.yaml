@@ -3,6 +3,7 @@
 {{- $rights := .Files.Get "rights.yaml" | fromYaml }}
 {{- $chosen := dict
   "LEDGER" ($served.local.ledgerNamespace | default "kube-system")
+  "NODE_PODS" (($served.local.nodePods).namespace | default ($served.local.provider).namespace | default "kube-system")
   "REBOOT_PODS" (($served.local.provider).namespace | default "kube-system") }}
 
 {{- /* Rules by namespace, and under "" those for the whole cluster. */}}

@@ -50,6 +50,40 @@ async function hookFailure(hook: Hook): Promise<string> {
   return error.message;
 }
 
+describe('keepOutput', () => {
+  const command = (ending: string) => ['sh', '-c', `seq 5000; sleep 0.2; echo "E: no space" >&2; ${ending}`];
+  const failureOf = (hook: Hook) => runHook('patch', hook, SUBJECT, NEVER).catch(({ message }) => message);
+
+  test("keeps the last 4 KB of a command's two streams, however it ends", async () => {
+    const hook = { type: 'command', timeout, keepOutput: true } as const;
+    const output = await runHook('patch', { ...hook, command: command('exit 0') }, SUBJECT, NEVER);
+    expect(output).toMatch(/^[\d\n]{4070,4085}E: no space$/);
+    expect(await failureOf({ ...hook, command: command('exit 100') })).toMatch(/code 100.*5000\nE: no space/s);
+    const slow = { ...hook, command: command('sleep 60'), timeout: 2000 };
+    expect(await failureOf(slow)).toMatch(/did not finish.*E: no space/s);
+    expect(await verdictOf({ ...hook, command: command('exit 1') })).toMatch(/^failed .*E: no space/s);
+  });
+
+  test('keeps the body of an answer', async () => {
+    await serve(status(503, 'the queue is full'));
+    const kept = { ...secretEndpoint, keepOutput: true };
+    expect(await failureOf({ type: 'http', ...kept })).toContain('the queue is full');
+    expect(await verdictOf({ type: 'http', ...kept })).toContain('the queue is full');
+    expect(await verdictOf({ type: 'prometheus', query: 'up', ...kept })).toContain('the queue is full');
+  });
+
+  test('is named by a failure that lacks it', async () => {
+    await serve(status(503));
+    for (const check of [
+      { type: 'http', ...secretEndpoint },
+      { type: 'command', command: ['false'], timeout },
+    ] as const) {
+      expect(await hookFailure(check)).toContain('hooks.patch.keepOutput');
+      expect(await verdictOf(check)).toContain('gates.g.keepOutput');
+    }
+  });
+});
+
 describe('a hook', () => {
   test('runs its command with the subject filled in', async () => {
     const command = ['test', '{fleet} {cluster} {node} {phase} {run}', '=', 'acme qa n1 beforeReboot acme/run/7'];

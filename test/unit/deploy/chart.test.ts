@@ -25,7 +25,7 @@ it('passes the strict lint', async () => {
 });
 
 it("stores the table of rights, which is the code's own", async () => {
-  const table = allRights('LEDGER', 'REBOOT_PODS');
+  const table = allRights('LEDGER', 'REBOOT_PODS', 'NODE_PODS');
   const heading = '# Generated from core/rights.ts and the providers by `npx vitest run test/unit/deploy --update`.\n';
   const text = heading + stringify(table, { aliasDuplicateObjects: false });
   await expect(text).toMatchFileSnapshot(join(CHART, 'rights.yaml'));
@@ -42,6 +42,13 @@ it.each(Object.keys(RIGHTS))('grants for %s exactly its rights and the base', as
     ),
   );
   expect(new Set(granted)).toEqual(new Set([...RIGHTS.base, ...RIGHTS[feature]].map(describeRule)));
+});
+
+it('grants node-pods where the cluster says, before where its provider does', async () => {
+  const prod = { provider: { type: 'pod', namespace: 'privileged' }, nodePods: { namespace: 'patching' } };
+  const { objects } = await render({ fleet: { clusters: { prod } }, rbac: { features: ['node-pods'] } });
+  const roles = objects.filter(({ rules = [] }) => rules.some(({ verbs }) => verbs.includes('delete')));
+  expect(roles.map(({ metadata }) => metadata.namespace)).toEqual(['patching']);
 });
 
 it("takes an operator's fleet file as it is, and gives its context to the service account", async () => {

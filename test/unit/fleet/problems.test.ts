@@ -83,7 +83,7 @@ test.each<[string | Buffer, string]>([
   [reboot('[x, "{{node}}"]'), 'write this placeholder as {node}'],
   [top('gates: {g: {type: command, command: [x, "{node}"]}}'), '{node} is not a placeholder here'],
   [top('hooks: {h: {type: http}}'), 'exactly one of url and urlFromEnv'],
-  [top('hooks: {h: {type: prometheus}}'), 'Choose from: command, http.'],
+  [top('hooks: {h: {type: prometheus}}'), 'Choose from: command, http, node.'],
   [policy('maxUnavailable: 0'), 'not a budget'],
   [policy('maxUnavailable: 101%'), 'not a budget'],
   [policy('oneZoneAtATime: maybe'), 'neither true nor false'],

@@ -1,0 +1,1 @@
+export { withdrawProbes } from '../../activities/node-pods/probe.js';

@@ -1,6 +1,8 @@
+import { type Millis, SECOND } from '../core/duration.js';
 import { PermanentError } from '../core/errors.js';
 import type { Pod, PodDisruptionBudget } from '../core/objects/kinds.js';
 import { nameOf } from '../core/objects/pods.js';
+import { graceOf } from '../core/plan/pod-checks.js';
 import type { KubeApi } from './api/client.js';
 import { ApiError } from './api/errors.js';
 import { pathOf } from './paths.js';
@@ -17,14 +19,15 @@ export async function requestEviction(
   api: KubeApi,
   pod: Pod,
   covering: PodDisruptionBudget[],
+  gracePeriod?: Millis,
 ): Promise<Refusal | undefined> {
-  const { namespace, name, uid } = pod.metadata;
+  const { namespace, name } = pod.metadata;
   try {
     await api.create(`${pathOf('pods', pod.metadata)}/eviction`, {
       apiVersion: 'policy/v1',
       kind: 'Eviction',
       metadata: { namespace, name },
-      deleteOptions: { preconditions: { uid } },
+      deleteOptions: deleteOptions(pod, gracePeriod),
     });
     return undefined;
   } catch (error) {
@@ -38,9 +41,18 @@ export async function requestEviction(
   }
 }
 
-/** Deletes past the PDB, with the pod's own grace period. */
-export function deletePod(api: KubeApi, pod: Pod): Promise<void> {
-  return api.delete(pathOf('pods', pod.metadata), { preconditions: { uid: pod.metadata.uid } });
+/** Deletes past the PDB. */
+export function deletePod(api: KubeApi, pod: Pod, gracePeriod?: Millis): Promise<void> {
+  return api.delete(pathOf('pods', pod.metadata), deleteOptions(pod, gracePeriod));
+}
+
+/** The API server would also lengthen a pod's grace period, so one is named only where it is shorter. */
+function deleteOptions(pod: Pod, gracePeriod: Millis | undefined) {
+  const grace = graceOf(pod, gracePeriod);
+  return {
+    preconditions: { uid: pod.metadata.uid },
+    ...(grace < graceOf(pod) && { gracePeriodSeconds: grace / SECOND }),
+  };
 }
 
 // A webhook's denial is a 403 too, and may pass later; only the authorizer can tell the two apart.

@@ -89,14 +89,16 @@ export class Evictor {
     const { uid } = pod.metadata;
     if (isDeleting(pod) || this.#accepted.has(uid) || !this.#mayHaveChanged(pod, covering[0])) return;
     const foregone = isReady(pod) && covering.length === 1 ? turn.shut : undefined;
-    const refusal = this.#protectionOf(pod) ?? foregone ?? (await requestEviction(this.#api, pod, covering));
+    const { gracePeriod } = this.#job.policy.drain;
+    const refusal =
+      this.#protectionOf(pod) ?? foregone ?? (await requestEviction(this.#api, pod, covering, gracePeriod));
     if (refusal?.by === 'budget') turn.shut = refusal;
     const { shutAtStart, remedies } = this.#job;
     // A PDB that has shut or appeared since the run began is only ever waited for.
     const isOld = covering.every((pdb) => !shutAtStart || shutAtStart[nameOf(pdb)] !== undefined);
     if (refusal && refusal.by !== 'other' && isOld && covering.length > 0 && isAmong(pod, remedies?.acceptDowntime)) {
       await this.#beforeDeleting(pod);
-      await deletePod(this.#api, pod);
+      await deletePod(this.#api, pod, gracePeriod);
     } else if (refusal?.by === 'budgets' && isOld && this.#manner.hasScruples) {
       throw new PermanentError(`${nameOf(pod)} can never be evicted: ${refusal.why}. Narrow one of their selectors.`);
     } else if (refusal) {

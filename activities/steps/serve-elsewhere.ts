@@ -42,7 +42,8 @@ export async function serveElsewhere(
       await editOwned(link, job, (ours) => {
         ours.mark.movedFirst = [...new Set([...(ours.mark.movedFirst ?? []), nameOf(pod)])];
       });
-      const refusal = await requestEviction(link.api, pod, pdbsCovering(pod, await link.view.pdbs.items()));
+      const covering = pdbsCovering(pod, await link.view.pdbs.items());
+      const refusal = await requestEviction(link.api, pod, covering, job.policy.drain.gracePeriod);
       if (refusal) return `${nameOf(pod)} to move, so that another node serves ${nameOf(service)} (${refusal.why})`;
       for (const served of stranded) if (serves(pod, served)) moved.add(served);
       break;

@@ -13,3 +13,8 @@ export function placeholdersIn(argument: string): string[] {
 export function fillPlaceholders(argument: string, lookUp: (name: string) => string): string {
   return argument.replace(PLACEHOLDER, (_, escaped, name) => (escaped ? `{${name}}` : lookUp(name)));
 }
+
+/** So that an argument reaches its program as it is. */
+export function escapePlaceholders(argument: string): string {
+  return argument.replace(PLACEHOLDER, (whole) => `\\${whole}`);
+}

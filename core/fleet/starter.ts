@@ -11,6 +11,8 @@ const STAGES = {
 
 type StageName = keyof typeof STAGES;
 
+export const STAGE_NAMES = Object.keys(STAGES) as StageName[];
+
 /** The first that fits counts, so that a doubt is settled for the later stage. */
 const HINTS: [StageName, RegExp][] = [
   ['prod', /(?<!\b(non|pre) )\b(prod|production|prd|live)\b/],

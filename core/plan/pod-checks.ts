@@ -18,8 +18,14 @@ type Check = (pod: Pod, facts: Pick<NodeFacts, 'policy' | 'now'>) => Finding | u
 const JOB_FINALIZER = 'batch.kubernetes.io/job-tracking';
 const DEFAULT_GRACE_SECONDS = 30;
 
-export function graceOf({ spec }: Pod): Millis {
-  return (spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS) * SECOND;
+/** `most` is `drain.gracePeriod`. A pod gets a second even so, as none would delete it while it still runs. */
+export function graceOf({ spec }: Pod, most: Millis = Infinity): Millis {
+  const own = spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS;
+  return Math.min(own, Math.max(1, Math.floor(most / SECOND))) * SECOND;
+}
+
+export function asksForLongGrace(pod: Pod, most?: Millis): boolean {
+  return graceOf(pod, most) > DEFAULT_GRACE_SECONDS * SECOND;
 }
 
 const unmanaged: Check = (pod, { policy }) => {
@@ -69,10 +75,11 @@ const finalizer: Check = ({ metadata: { finalizers, deletionTimestamp } }, { now
 };
 
 const longGrace: Check = (pod, { policy }) => {
-  if (graceOf(pod) <= policy.drain.timeout) return undefined;
+  const grace = graceOf(pod, policy.drain.gracePeriod);
+  if (grace <= policy.drain.timeout) return undefined;
   return {
     code: 'long-grace-period',
-    cause: `may take ${formatDuration(graceOf(pod))} to stop, longer than drain.timeout (${formatDuration(policy.drain.timeout)}).`,
+    cause: `may take ${formatDuration(grace)} to stop, longer than drain.timeout (${formatDuration(policy.drain.timeout)}).`,
     remedy: 'The drain waits for it; allow for that in the window.',
   };
 };

@@ -27,6 +27,7 @@ const drain = z.object({
   waitForPods: list(labelSelector)
     .prefault([])
     .describe("Label selectors. A node's turn waits while a pod that matches one runs on it."),
+  gracePeriod: duration.optional().describe("The most time that a pod gets to stop. By default, each pod's own."),
   volumeTimeout: period.prefault('2m').describe('How long volumes may take to detach.'),
 });
 

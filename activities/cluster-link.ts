@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Client } from '@temporalio/client';
 import type { Cluster, Fleet, ProviderSettings } from '../core/fleet/model.js';
 import { emptyLedger, type Ledger } from '../core/ledger.js';
 import type { Node } from '../core/objects/kinds.js';
@@ -10,6 +11,7 @@ import { ClusterView } from '../kubernetes/view.js';
 import type { ListedBalancer } from '../providers/descriptor.js';
 import type { Call, LoadBalancers, Provider, TerminationQueue } from '../providers/provider.js';
 import { cloudOf, loadBalancers, loadProvider, providerSettingsFor, terminationsOf } from '../providers/registry.js';
+import { RecentRecords } from './recent-records.js';
 import type { Step } from './step.js';
 
 export interface LinkOptions {
@@ -17,6 +19,8 @@ export interface LinkOptions {
   env?: NodeJS.ProcessEnv;
   /** For a command that reads once and ends: nothing is watched. */
   once?: boolean;
+  /** For the records that estimates learn from. */
+  client?: Client;
   /** Stands in for the built-in providers. */
   provider?: Provider;
   /** The number of events at which a cluster workflow continues as new. */
@@ -31,6 +35,7 @@ export class ClusterLink {
   readonly api: KubeApi;
   readonly ledger: LedgerStore;
   readonly view: ClusterView;
+  readonly recent: RecentRecords;
   readonly env: NodeJS.ProcessEnv;
   readonly historyLimit: number;
   /** The fleet as it stands now; a worker reads its file again when it changes. */
@@ -50,6 +55,7 @@ export class ClusterLink {
     this.#custom = options.provider;
     this.api = new KubeApi(loadAccess(cluster, this.env));
     this.ledger = new LedgerStore(this.api, cluster.ledgerNamespace);
+    this.recent = new RecentRecords(options.client, fleet().name, cluster.name);
     this.view = new ClusterView(this.api, cluster.ledgerNamespace, options.once ?? false);
   }
 

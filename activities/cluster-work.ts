@@ -1,4 +1,5 @@
 // Everything that runs on a cluster's task queue, under its name in Temporal. Each takes the link and the step first.
+export { agenda } from './cluster/agenda.js';
 export { admission, awaitThaw, clearance } from './cluster/clearance.js';
 export { healthBaseline, watchSoak } from './cluster/health.js';
 export { findLost } from './cluster/lost.js';

@@ -3,6 +3,7 @@ import type { NodeRecord } from '../core/run/node.js';
 import { localActor } from './actor.js';
 import type { ChangeReport } from './changes.js';
 import type { HistoryEntry } from './history.js';
+import { askForPlan, type FleetPlan } from './plan.js';
 import { askForRollCall, reportOn } from './report/fleet.js';
 import { type MaintainOptions, type RolloutOptions, workOf } from './request.js';
 import type { Run, Why } from './run.js';
@@ -22,6 +23,8 @@ export interface FleetClient {
   maintain(options: MaintainOptions): Promise<Run>;
   /** Starts on the fleet, stage by stage. */
   rollout(options?: RolloutOptions): Promise<Run>;
+  /** What a rollout would do, and when. The workers plan, and `ignore` needs no reason. */
+  plan(options?: Omit<RolloutOptions, 'reason'>): Promise<FleetPlan>;
   /** A run that anybody has started. */
   run(id: string): Run;
   /** Returns a held or quarantined node to service. */
@@ -48,6 +51,11 @@ export async function connect({ fleet, user, env = process.env }: ConnectOptions
   return {
     maintain: async (options) => slipway.start(workOf({ kind: 'maintain', fleet }, options)),
     rollout: async (options = {}) => slipway.start(workOf({ kind: 'rollout', fleet }, options)),
+    plan: async (options = {}) =>
+      askForPlan(
+        slipway,
+        workOf({ kind: 'rollout', fleet }, { ...options, reason: 'a plan' }, (path) => ['plan', ...path].join('.')),
+      ),
     run: (id) => slipway.run(id),
     release: ({ cluster, node, reason }) => slipway.release({ fleet, cluster, node }, { reason }),
     history: (options) => slipway.history({ ...options, fleet, since: options?.since?.toISOString() }),

@@ -7,7 +7,7 @@ import type { WorkflowFilter } from '../core/run/query.js';
 import type { Actor } from '../core/run/request.js';
 import { caughtUp, listExecutions } from './executions.js';
 
-export type HistoryQuery = Omit<WorkflowFilter, 'running'> & { limit?: number };
+export type HistoryQuery = Omit<WorkflowFilter, 'running' | 'skipped'> & { limit?: number };
 
 export interface HistoryEntry extends NodeRecord {
   /** `claimed` is what an authenticated caller called itself. */

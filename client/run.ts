@@ -34,8 +34,10 @@ export interface Run {
 export function handleFor({ client, runs, steer, by }: Slipway, id: string): Run {
   return {
     id,
-    status: () => runs.status(id),
-    follow: (options) => runs.follow(id, options),
+    status: async () => runs.forecasts.fresh(await runs.status(id)),
+    async *follow(options) {
+      for await (const status of runs.follow(id, options)) yield runs.forecasts.latest(status);
+    },
     result: () => runs.result(id),
     report: async () => reportRun(client, await runs.status(id)),
     pause: ({ reason } = {}) => steer.pause(id, { by, reason }),

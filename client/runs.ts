@@ -13,6 +13,7 @@ import { isTemporalAway } from '../worker/connection.js';
 import type { rolloutWorkflow } from '../workflows/index.js';
 import { listExecutions } from './executions.js';
 import { requireWorker } from './failures.js';
+import { Forecaster } from './forecast.js';
 import { answerTo } from './questions.js';
 import type { Work } from './request.js';
 import { isOver, type RunStatus, runStateOf, StatusReader } from './status.js';
@@ -26,10 +27,12 @@ const PATIENCE_WITH_TEMPORAL = 60 * SECOND;
 
 /** Starts, finds and follows runs. */
 export class Runs {
+  readonly forecasts: Forecaster;
   readonly #client: Client;
   readonly #reader: StatusReader;
 
   constructor(client: Client) {
+    this.forecasts = new Forecaster(client);
     this.#client = client;
     this.#reader = new StatusReader(client);
   }

@@ -1,6 +1,7 @@
 // What the planner is told about a node beyond the cluster's own state.
 
 import { ACTIONS } from '../../core/actions.js';
+import { mapValues } from '../../core/collections.js';
 import type { Policy } from '../../core/fleet/model.js';
 import { DEFAULT_AVAILABLE_BELOW } from '../../core/memory/threshold.js';
 import type { Node } from '../../core/objects/kinds.js';
@@ -29,6 +30,11 @@ export async function factsOf(
     ours: false,
     now: Date.now(),
     memory: isWindows(node) ? await memoryFactsOf(link) : undefined,
+    paces: await link.recent.paces({
+      os: isWindows(node) ? 'windows' : 'linux',
+      hooks: run.policy.hooks,
+      timeouts: mapValues(link.fleet().hooks, ({ timeout }) => timeout),
+    }),
     canAddNode: provider?.supply !== undefined,
     // A hold needs no reboot, but does need the provider to find the node's balancers.
     obstacle: ACTIONS[run.policy.action].reboots || provider?.balancers ? obstacle : undefined,

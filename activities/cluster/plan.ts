@@ -5,7 +5,9 @@ import { groupBy } from '../../core/collections.js';
 import type { Millis } from '../../core/duration.js';
 import { messageOf } from '../../core/errors.js';
 import type { Policy, Selection } from '../../core/fleet/model.js';
-import { emptyLedger } from '../../core/ledger.js';
+import type { Agenda, AgendaWave } from '../../core/forecast/agenda.js';
+import { timeAtWork } from '../../core/forecast/index.js';
+import { emptyLedger, type Ledger } from '../../core/ledger.js';
 import type { Node, Pod } from '../../core/objects/kinds.js';
 import { nameOf } from '../../core/objects/pods.js';
 import { matchesSelector, parseSelector } from '../../core/objects/selectors.js';
@@ -21,6 +23,7 @@ import { listServices } from '../balancers.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
 import { findUnwaitedTargets } from '../steps/pod-targets.js';
+import { batchOf, timesOf } from './agenda.js';
 import { chooseNodes } from './choose.js';
 import { factsOf, type Traffic, trafficOf } from './facts.js';
 import { planEach } from './plan-each.js';
@@ -36,7 +39,10 @@ export interface ClusterPlan {
   unjudged?: { nodes: string[]; why: string }[];
   /** How many may be out at once. */
   budget: number;
+  /** The time at work, without the waits for a window or the notice. */
   estimate: Millis;
+  /** For the forecast. An older worker's preview lacks this. */
+  agenda?: Agenda;
   warnings: string[];
   unchecked: string[];
   /** Named nodes that the cluster does not have, each with a suggestion if there is one. */
@@ -64,6 +70,7 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
   for (const plan of plans.values()) {
     if (plan.verdict === 'skipped') continue;
     plan.estimate = policy.nodeDuration ?? plan.estimate;
+    plan.usual = policy.nodeDuration ?? plan.usual;
     plan.warnings.push(...(traffic.get(plan.name)?.warnings ?? []));
   }
   const canary = stagesFor(link.fleet(), { kind: request.kind, clusters: [link.name] })[0]?.canary ?? 0;
@@ -73,17 +80,21 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
     .flatMap((wave) => wave.nodes.flatMap((name) => plans.get(name) ?? []))
     .map((plan) => ({ ...plan, kernel: kernels.get(plan.name) }));
   const budget = budgetSize(policy.maxUnavailable, state.nodes.filter(isMachine));
+  const ledger = await link.ledger.read().catch((error) => (hasCode(error, 403) ? undefined : Promise.reject(error)));
+  if (!ledger) unchecked.push('freezes from slipway freeze add, which RBAC does not let this user read');
+  const ahead = { budget, waves: waves.map((wave) => readyIn(wave, plans)) };
   return {
     name: link.name,
     action: policy.action,
     nodes,
     budget,
-    estimate: waves.reduce((sum, wave) => sum + timeOf(wave, plans, budget), 0),
+    estimate: timeAtWork(ahead),
+    agenda: { ...ahead, ...timesOf(link, request, ledger ?? emptyLedger()) },
     unjudged: [...groupBy(unknown, ({ why }) => why)].map(([why, all]) => ({
       why,
       nodes: all.map(({ node }) => node),
     })),
-    warnings: await findDelays(link, request, state.nodes, nodes),
+    warnings: findDelays(link, request, ledger ?? emptyLedger(), state.nodes, nodes),
     unchecked,
     ...findMistakes(state.nodes, request.selection),
   };
@@ -118,14 +129,11 @@ async function findTraffic(link: ClusterLink, step: Step, nodes: Node[], pods: P
   return found;
 }
 
-async function findDelays(link: ClusterLink, request: PlanRequest, all: Node[], plans: NodePlan[]): Promise<string[]> {
+function findDelays(link: ClusterLink, request: PlanRequest, ledger: Ledger, all: Node[], plans: NodePlan[]): string[] {
   const first = plans.find(({ verdict }) => verdict === 'ready');
   const node = all.find((candidate) => nameOf(candidate) === first?.name);
   if (!first || !node) return [];
   const { policy } = link.settings;
-  const ledger = await link.ledger
-    .read()
-    .catch((error) => (hasCode(error, 403) ? emptyLedger() : Promise.reject(error)));
   const noRoom = findNoRoom(node, { nodes: all, isMachine, ledger, policy, isAttended: () => true });
   const calendar = calendarOf(link.settings, ledger.freezes, request.overrides);
   const closed = findClosed(link.name, calendar, Date.now(), first.estimate);
@@ -148,13 +156,12 @@ function findMistakes(nodes: Node[], { nodes: named = [], selector }: Selection)
   };
 }
 
-function timeOf(wave: Wave, plans: Map<string, NodePlan>, budget: number): Millis {
-  const times = wave.nodes.flatMap((name) => {
+function readyIn({ nodes, oneAtATime }: Wave, plans: Map<string, NodePlan>): AgendaWave {
+  const batches = nodes.flatMap((name) => {
     const plan = plans.get(name);
-    return plan?.verdict === 'ready' ? plan.estimate : [];
+    return plan?.verdict === 'ready' ? batchOf(plan) : [];
   });
-  const total = times.reduce((sum, time) => sum + time, 0);
-  return Math.round(Math.max(0, ...times, total / (wave.oneAtATime ? 1 : budget)));
+  return { oneAtATime, batches };
 }
 
 export { digestOf, type Preview } from './preview.js';

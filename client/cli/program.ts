@@ -44,12 +44,15 @@ function addMaintaining(program: Command, selection: Record<string, Option>): vo
     flag('--ignore-window', 'start outside the maintenance windows; needs --reason'),
     flag('--ignore-freeze', 'start during a freeze; needs --reason'),
   ];
-  const planning = [OUTPUT, ...Object.values(conditions), hold];
+  const waivers = ['window', 'freeze', 'notice'].map((rule) =>
+    flag(`--ignore-${rule}`, `forecast as if the ${rule} were waived`),
+  );
+  const planning = [OUTPUT, ...Object.values(conditions), hold, ...waivers];
   const rolling = [
     flag('--ignore-notice', 'start without the notice period; needs --reason'),
     ...Object.values(selection),
   ];
-  declaring(program)('plan [nodes...]', 'show what would happen, and what would block', CLUSTERS, planning);
+  declaring(program)('plan [nodes...]', 'show what would happen and when, and what would block', CLUSTERS, planning);
   const add = declaring(program, 'start');
   add('maintain <nodes...>', 'maintain these nodes of one cluster', ONE_CLUSTER, starting);
   add('rollout', 'maintain the fleet, stage by stage', CLUSTERS, starting, rolling);
@@ -122,8 +125,13 @@ function addSettingUp(program: Command): void {
   const scenario = flag('--scenario <name>', 'rollout, deadlock, crash or windows-memory', 'rollout');
   const keep = flag('--keep', 'stay up afterwards, and say how to point the CLI at the sandbox');
   const stdout = flag('--stdout', 'print it instead, as -f - does');
+  const migrating = [
+    flag('--from-kured', "take each cluster's settings from its kured"),
+    flags.repeatable('--context <name>', 'only this context'),
+    OUTPUT,
+  ];
   add('demo', 'maintain a sandbox fleet under traffic, on this machine', scenario, keep);
-  add('init', "write a fleet file from the kubeconfig's contexts", stdout);
+  add('init', "write a fleet file from the kubeconfig's contexts", stdout, migrating);
   add('doctor', 'check Temporal, workers, rights and cloud credentials', CLUSTERS, OUTPUT);
   add('worker', 'serve workflows and activities', CLUSTERS);
 }

@@ -15,10 +15,10 @@ export interface Answers<T> {
 export function eachCluster<T>(
   { fleet, clusters }: Clusters,
   use: (link: ClusterLink) => Promise<T>,
-  { once = true }: LinkOptions = {},
+  { once = true, client }: LinkOptions = {},
 ): Promise<T>[] {
   return clusters.map(async (name) => {
-    const link = new ClusterLink(() => fleet, clusterNamed(fleet, name), { once });
+    const link = new ClusterLink(() => fleet, clusterNamed(fleet, name), { once, client });
     try {
       await link.loadProvider();
       return await use(link);

@@ -129,7 +129,8 @@ function planDrain(drain: Drain): NodePlan {
     needed: evicted.filter((pod) => scene.lifelines.some((lifeline) => isPartOf(lifeline, pod))).map(refOf),
     shut: { ...Object.fromEntries(heeded.map(({ subject }) => [subject, false])), ...shutIn(drain) },
     podsToEvict: evicted.length,
-    estimate: estimateOf(rehearsal, remedies, facts),
+    estimate: estimateOf(rehearsal, remedies, facts, facts.paces?.long),
+    usual: estimateOf(rehearsal, remedies, facts, facts.paces?.usual),
   };
 }
 

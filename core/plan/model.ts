@@ -18,6 +18,7 @@ import type {
 import type { ObjectRef } from '../objects/pods.js';
 import type { Obstacle, Reason } from '../reason.js';
 import type { Service } from '../services.js';
+import type { Paces } from './pace.js';
 
 /** Everything that the planner knows about a cluster. */
 export interface ClusterState {
@@ -61,6 +62,8 @@ export interface NodeFacts {
   placed?: string[];
   /** What was shut when the cluster's run began. Outside a run, that moment is now. */
   shutAtStart?: ShutPdbs;
+  /** How long its hooks may take, and what the cluster's recent nodes took. */
+  paces?: Paces;
   canAddNode: boolean;
   /** Why the provider cannot reboot this node, if so. */
   obstacle?: Obstacle;
@@ -100,5 +103,8 @@ export interface NodePlan {
   /** Before any remedy. */
   shut?: ShutPdbs;
   podsToEvict: number;
+  /** The room that it must find in a window. */
   estimate: Millis;
+  /** How long it is likely to take, which is at most that. */
+  usual?: Millis;
 }

@@ -11,10 +11,12 @@ export interface WorkflowFilter {
   /** The earliest start. */
   since?: Timestamp;
   running?: boolean;
+  /** False leaves out the nodes that were skipped. */
+  skipped?: false;
 }
 
 export function queryFor(workflowType: string, filter: WorkflowFilter): string {
-  const { fleet, run, clusters, node, since, running } = filter;
+  const { fleet, run, clusters, node, since, running, skipped } = filter;
   const quote = (text: string) => JSON.stringify(text);
   return [
     `WorkflowType = '${workflowType}'`,
@@ -23,6 +25,7 @@ export function queryFor(workflowType: string, filter: WorkflowFilter): string {
     run && `${SEARCH_ATTRIBUTES.run} = ${quote(run)}`,
     clusters && `${SEARCH_ATTRIBUTES.cluster} IN (${clusters.map(quote).join(', ')})`,
     node && `${SEARCH_ATTRIBUTES.node} = ${quote(node)}`,
+    skipped === false && `${SEARCH_ATTRIBUTES.step} != 'skipped'`,
     since && `StartTime >= ${quote(since)}`,
   ]
     .filter(Boolean)

@@ -29,7 +29,7 @@ export const SCENARIOS: Scenario[] = [
   { nodes: ['watched'], play: inventory },
   { nodes: [], play: memoryGuard },
   { nodes: [], play: preview },
-  { nodes: [], play: question },
+  { nodes: ['asked'], play: question },
 ];
 
 async function stagedRollout(studio: Studio, node: string) {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SECOND } from '../../../core/duration.js';
+import { MINUTE, SECOND } from '../../../core/duration.js';
 import { UsageError } from '../../../core/errors.js';
 import { fleetQueue } from '../../../core/run/names.js';
 import { describeRequest } from '../../../core/run/request.js';
@@ -27,7 +27,7 @@ export async function status(typed: string | undefined, options: Flags): Promise
       const { followRun } = await import('../follow.js');
       return followRun(session, run.id, { ...options, onInterrupt: 'detach' });
     }
-    const shown = withMissingWorker(run);
+    const shown = await session.slipway.runs.forecasts.fresh(withMissingWorker(run));
     show(options, shown, () => renderStatus(shown, options));
     return EXIT.done;
   });
@@ -74,7 +74,8 @@ async function overview(
   const shown = (await Promise.all(candidates.map(({ id }) => runs.status(id)))).filter(
     (run) => isUrgent(run) || nodesOf(run).some(({ state, isSuperseded }) => isParked(state) && !isSuperseded),
   );
-  const details = new Map(shown.map((run) => [run.id, withMissingWorker(run)]));
+  const foreseen = shown.map((run) => runs.forecasts.fresh(withMissingWorker(run), MINUTE));
+  const details = new Map((await Promise.all(foreseen)).map((run) => [run.id, run]));
   const rows = found.runs.map(({ id, state, startedAt, request, counts }) => [
     ...[id, state, clock(startedAt)],
     ...[describeCounts(details.get(id)?.counts ?? counts), describeRequest(request)],

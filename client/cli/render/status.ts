@@ -6,6 +6,7 @@ import { noWorker } from '../../failures.js';
 import type { FleetOptions } from '../../scope.js';
 import { type ClusterReport, isParked, type NodeStatus, nodesOf, type RunStatus } from '../../status.js';
 import { table } from '../output.js';
+import { renderForecast } from './forecast.js';
 import { clock, elapsed, hasLasted, renderStepWait, renderWait } from './time.js';
 
 const FINISHED_SHOWN = 5;
@@ -14,7 +15,10 @@ const ADVISE_AFTER = 30 * SECOND;
 const REBOOT = { no: 'not rebooted', requested: 'reboot sent', confirmed: 'rebooted' } as const;
 
 /** One screen: stages, clusters and nodes, what each waits for, and the next command to type. */
-export function renderStatus(status: RunStatus, options: FleetOptions = {}): string[] {
+export function renderStatus(
+  status: RunStatus & { forecast?: Parameters<typeof renderForecast>[0] },
+  options: FleetOptions = {},
+): string[] {
   const { id, state, request, startedAt, finishedAt, message, pause, approvals } = status;
   const ignoring = request.overrides.map((rule) => `, ignoring the ${rule}`).join('');
   const labels = status.stages.flatMap(({ name, clusters }) => [
@@ -41,6 +45,7 @@ export function renderStatus(status: RunStatus, options: FleetOptions = {}): str
     ...(pause ? [`paused  ${renderWait(pause)}`] : []),
     '',
     ...stages,
+    ...(status.forecast ? ['', ...renderForecast(status.forecast, pause && 'it is resumed now')] : []),
     ...renderNext(status, options),
   ];
 }

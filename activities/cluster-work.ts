@@ -4,7 +4,7 @@ export { admission, awaitThaw, clearance } from './cluster/clearance.js';
 export { healthBaseline, watchSoak } from './cluster/health.js';
 export { findLost } from './cluster/lost.js';
 export { preview } from './cluster/preview.js';
-export { rollCall } from './cluster/roll-call.js';
+export { packedRollCall as rollCall } from './cluster/roll-call.js';
 export { aftermath, snapshot, survey } from './cluster/survey.js';
 export { findChanges, glance, restartSoaks } from './inventory/watch.js';
 export { assessMemory, evictForMemory, findMemoryTaints, setMemoryTaint } from './memory/guard.js';

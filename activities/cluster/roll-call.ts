@@ -5,6 +5,7 @@ import { hasCriteria, type PresentNode } from '../../core/report/nodes.js';
 import type { RunRequest } from '../../core/run/request.js';
 import { pathOf } from '../../kubernetes/paths.js';
 import type { ClusterLink } from '../cluster-link.js';
+import { pack } from '../inventory/pack.js';
 import type { Step } from '../step.js';
 import { chooseNodes } from './choose.js';
 
@@ -34,4 +35,12 @@ export async function rollCall(
       bootId: bootIdOf(node),
     };
   });
+}
+
+export async function packedRollCall(
+  link: ClusterLink,
+  step: Step,
+  request: Pick<RunRequest, 'selection'>,
+): Promise<string> {
+  return pack(await rollCall(link, step, request));
 }

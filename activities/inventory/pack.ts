@@ -1,4 +1,4 @@
-// A snapshot travels through Temporal compressed: at 5,000 nodes its JSON is over a megabyte.
+// What lists every node travels through Temporal compressed: at 5,000 nodes its JSON is over a megabyte.
 import { createHash } from 'node:crypto';
 import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
 import type { Reading, Snapshot } from '../../core/inventory/model.js';
@@ -6,11 +6,11 @@ import type { Reading, Snapshot } from '../../core/inventory/model.js';
 /** The default, 11, would block the worker for seconds. */
 const QUALITY = { params: { [constants.BROTLI_PARAM_QUALITY]: 5 } };
 
-export function pack(snapshot: Snapshot): string {
-  return brotliCompressSync(JSON.stringify(snapshot), QUALITY).toString('base64');
+export function pack(value: object): string {
+  return brotliCompressSync(JSON.stringify(value), QUALITY).toString('base64');
 }
 
-export function unpack(packed: string): Snapshot {
+export function unpack<Value = Snapshot>(packed: string): Value {
   return JSON.parse(brotliDecompressSync(Buffer.from(packed, 'base64')).toString());
 }
 

@@ -1,5 +1,7 @@
 // Every present node, joined with what Temporal knows of its maintenance.
+
 import type { Client } from '@temporalio/client';
+import { unpack } from '../../activities/inventory/pack.js';
 import { timestamp } from '../../core/duration.js';
 import { messageOf, UsageError } from '../../core/errors.js';
 import { type FleetReport, isRecordOf, type PresentNode, type ReportedNode, tally } from '../../core/report/nodes.js';
@@ -26,7 +28,7 @@ export async function askForRollCall(client: Client, work: Work): Promise<RollCa
   const roll: RollCall = { clusters, found: new Map(), failures: new Map() };
   const askOne = (cluster: string) =>
     ask(client, { fleet, cluster }, 'rollCall', work).then(
-      (nodes) => roll.found.set(cluster, nodes),
+      (packed) => roll.found.set(cluster, unpack<PresentNode[]>(packed)),
       (error) => roll.failures.set(cluster, error),
     );
   await Promise.all(clusters.map(askOne));

@@ -125,7 +125,8 @@ export class Runs {
       workflowId: `${fleet}/${cluster}/preview-${randomBytes(4).toString('hex')}`,
       taskQueue,
       args: [request],
-      workflowExecutionTimeout: '10m',
+      // Probes take a few seconds for every 20 nodes.
+      workflowExecutionTimeout: request.selection.rebootRequired ? '1h' : '10m',
     });
   }
 }

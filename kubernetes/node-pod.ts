@@ -30,7 +30,7 @@ export interface NodePodStatus {
     state?: {
       waiting?: { reason?: string };
       running?: object;
-      terminated?: { exitCode: number; reason?: string; message?: string };
+      terminated?: { exitCode: number; reason?: string; message?: string; finishedAt?: string };
     };
   }[];
 }

@@ -33,7 +33,7 @@ import { describeRefusal } from './refusal.js';
 /** Time to pull the image, too. */
 const PROBE_TIMEOUT = 2 * MINUTE;
 /** A probe's own process reads its answer well within this. */
-const ABANDONED_AFTER = 10 * SECOND;
+const ABANDONED_AFTER = 5 * SECOND;
 const ATTEMPTS = 3;
 
 // The answer is written down, since an exit code could as well be that of an image that cannot run here.
@@ -47,7 +47,8 @@ const COMMAND_SCRIPT = [
   `echo "$code" > ${MESSAGE_FILE}`,
 ].join('\n');
 
-const inFlight = new Set<{ remove(): Promise<void>; created: Promise<unknown> }>();
+/** This process's own probes, by their pods' names. */
+const inFlight = new Map<string, { remove(): Promise<void>; created: Promise<unknown> }>();
 let isLeaving = false;
 
 /** Its messages name no node, so that nodes with one cause are listed together. */
@@ -85,26 +86,29 @@ export function probePod(node: string, sentinel: Sentinel, settings: NodePods): 
 export async function removeAbandonedProbes(link: ClusterLink): Promise<void> {
   const pods = podsIn(nodePodsOf(link.settings).namespace);
   for (const pod of await link.api.list<NodePod>(pods, { labelSelector: selectorFor('probe') })) {
-    const age = Date.now() - Date.parse(pod.metadata.creationTimestamp);
-    if (age > ABANDONED_AFTER + (isFinished(pod) ? 0 : PROBE_TIMEOUT)) await removeNodePod(link.api, pod);
+    const { name, creationTimestamp } = pod.metadata;
+    const { finishedAt = creationTimestamp } = pod.status?.containerStatuses?.[0]?.state?.terminated ?? {};
+    const end = Date.parse(finishedAt) + (isFinished(pod) ? 0 : PROBE_TIMEOUT);
+    if (!inFlight.has(name) && link.clock.now() > end + ABANDONED_AFTER) await removeNodePod(link.api, pod);
   }
 }
 
 /** For a process that is about to end. It makes no probe after this. */
 export async function withdrawProbes(): Promise<void> {
   isLeaving = true;
-  await Promise.allSettled([...inFlight].map(({ created, remove }) => created.then(remove, remove)));
+  await Promise.allSettled([...inFlight.values()].map(({ created, remove }) => created.then(remove, remove)));
 }
 
 /** Returns the probe's code, or nothing if its pod was deleted first. */
 async function ask(api: KubeApi, step: Step, spec: NodePodSpec): Promise<number | undefined> {
   step.signal.throwIfAborted();
   if (isLeaving) return new Promise(() => {});
-  const path = `${podsIn(spec.namespace)}/${nodePodName(spec)}`;
+  const name = nodePodName(spec);
+  const path = `${podsIn(spec.namespace)}/${name}`;
   // The creation cannot be cancelled, or it might land after the removal.
   const created = api.create(podsIn(spec.namespace), nodePod(spec));
   const entry = { created, remove: () => api.delete(path, { gracePeriodSeconds: 0 }) };
-  inFlight.add(entry);
+  inFlight.set(name, entry);
   let mayExist = true;
   try {
     await created.catch((error) => {
@@ -114,8 +118,8 @@ async function ask(api: KubeApi, step: Step, spec: NodePodSpec): Promise<number 
     });
     return await awaitAnswer(api.until(step.signal), step, path, spec);
   } finally {
-    if (mayExist) await insist(step, entry.remove).finally(() => inFlight.delete(entry));
-    else inFlight.delete(entry);
+    if (mayExist) await insist(step, entry.remove).finally(() => inFlight.delete(name));
+    else inFlight.delete(name);
   }
 }
 

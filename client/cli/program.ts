@@ -122,7 +122,7 @@ function addTiming(program: Command): void {
 
 function addSettingUp(program: Command): void {
   const add = declaring(program);
-  const scenario = flag('--scenario <name>', 'rollout, deadlock, crash or windows-memory', 'rollout');
+  const scenario = flag('--scenario <name>', 'rollout, cve, deadlock, crash or windows-memory', 'rollout');
   const keep = flag('--keep', 'stay up afterwards, and say how to point the CLI at the sandbox');
   const stdout = flag('--stdout', 'print it instead, as -f - does');
   const migrating = [

@@ -187,7 +187,7 @@ describe('a hook on the node', () => {
 });
 
 describe('--reboot-required', () => {
-  it('asks 20 nodes at a time without privilege, and leaves no pod, even on Ctrl-C', async () => {
+  it('asks 20 nodes at a time without privilege, and leaves no pod, even after Ctrl-C or a kill', async () => {
     await addOld(...Array.from({ length: 23 }, (_, index) => `n${index}`));
     await cluster.machines.add({ name: 'win', os: 'windows' });
     let isStuck = true;
@@ -214,6 +214,14 @@ describe('--reboot-required', () => {
     expect(await ourPods()).toEqual([]);
 
     isStuck = false;
+    const reading = cluster.faults.hold({ method: 'GET', path: /\/pods\/slipway-probe/ });
+    const killed = fleet.spawn(['plan', '--reboot-required', '--node', 'n1']);
+    await reading.reached;
+    await killed.kill('SIGKILL');
+    reading.drop();
+    const endOf = ([pod]: Pod[]) => Date.parse(pod.status?.containerStatuses?.[0].state.terminated?.finishedAt);
+    await eventually(async () => Date.now() > endOf(await ourPods()) + 6000, { timeout: 30_000 });
+
     const { code, stdout } = await fleet.cli('plan', '--reboot-required');
     expect(stdout).toContain('prod: 1 ready, 1 cannot be judged');
     expect(stdout).toMatch(/ready +n7 .*kernel 6\.12\.74\+deb13\+1-amd64/);

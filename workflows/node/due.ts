@@ -8,7 +8,8 @@ import type { Ending, NodeRun } from './run.js';
 /** Why the node is not to be touched after all, if so. */
 export async function findNotDue(node: NodeRun): Promise<Reason | undefined> {
   const { due, node: subject } = node.input;
-  if (!due) return undefined;
+  // A hook that has not succeeded has not run, whatever somebody else's reboot has done for the node since.
+  if (!due || node.past?.hookFailed) return undefined;
   node.enter('check');
   const { verdict, boot } = await activity('judge', { summary: 'is it still due?' })(node.job, due.reasons);
   node.record.before = boot;

@@ -9,7 +9,7 @@ import { clock } from '../time.js';
 import { csv } from './csv.js';
 import { describeSelection } from './fleet.js';
 import { aside, facts, html, page, section, term, time, toned, toneOf } from './html.js';
-import { timeline } from './timeline.js';
+import { closeUps, timeline } from './timeline.js';
 
 export function runTable(report: RunReport): string[] {
   const { id, state, counts, request, nodes, untouched, message } = report;
@@ -84,6 +84,7 @@ export function runPage(report: RunReport): string {
       ['Cluster', 'Node', 'Why'],
       untouched.map(({ cluster, name, why }) => [term(cluster), term(name), why]),
     ),
+    closeUps(report),
     section('Nodes', ['Node', 'Outcome', 'Started', 'Kernel', 'Result'], turns),
     html`<footer>Made by slipway report at ${time(report.at)}, from Temporal's records. Times are UTC. A claimed name is
 one that the caller gave, and nobody checked.</footer>`,

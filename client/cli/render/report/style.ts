@@ -35,7 +35,7 @@ time { white-space: nowrap }
 .check { background: #b9c0cc } .traffic { background: #56b4e9 } .evict { background: #0b5fa5 }
 .hook { background: #cc79a7 } .reboot { background: #e69f00 } .restore { background: #009e73 }
 .wait { background: repeating-linear-gradient(135deg, #7b8597 0 2px, #fff 2px 5px) }
-.order { background: #1c2330 } .fold { background: #efeadb }
+.work { background: #586174 } .order { background: #1c2330 } .fold { background: #efeadb }
 
 @page { size: landscape; margin: 12mm; @bottom-right { content: counter(page) " of " counter(pages); font: 8pt sans-serif } }
 @media print { body { font-size: 8.5pt; margin: 0; padding: 0; max-width: none } .timeline thead th { position: static } .timeline thead .lane { position: relative } }

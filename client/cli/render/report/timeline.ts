@@ -1,11 +1,13 @@
 // A run drawn against time: a row for each node, and one for each kind of wait.
+
 import type { Span } from '../../../../core/calendar/index.js';
 import { groupBy } from '../../../../core/collections.js';
-import { formatDuration, timestamp } from '../../../../core/duration.js';
-import { type Scale, scaleFor } from '../../../../core/report/scale.js';
+import { formatDuration, MINUTE, timestamp } from '../../../../core/duration.js';
+import { gapsIn, type Scale, scaleFor } from '../../../../core/report/scale.js';
 import type { PastWait } from '../../../../core/report/waits.js';
 import type { StepName } from '../../../../core/run/node.js';
 import type { GivenOrder } from '../../../../core/run/state.js';
+import { count } from '../../../../core/text.js';
 import { type RunReport, spanOf } from '../../../report/run.js';
 import { type Content, html, type Markup, toned, toneOf } from './html.js';
 
@@ -33,9 +35,13 @@ const PHASE_OF: Partial<Record<StepName, keyof typeof PHASES>> = {
   'hand-over': 'restore',
 };
 
+const AT_WORK = 'Nodes at work';
 const WAIT_NAMES = { approval: 'Approval', soak: 'Soak', pause: 'Paused', stopped: 'Stopped until retried' };
+/** With more nodes than this on one axis, each would be a sliver. */
+const MOST_ROWS = 40;
 const TICKS = [0, 25, 50, 75];
 
+/** Of a large run it shows a row for each cluster, and `closeUps` has the nodes. */
 export function timeline(report: RunReport): Markup {
   const whole = spanOf(report, Date.parse(report.at));
   const work = report.nodes.map((turn) => workOf(turn, whole.end));
@@ -60,7 +66,7 @@ export function timeline(report: RunReport): Markup {
       return [
         clusters.length > 1 && title(`Cluster ${cluster}`),
         waitRows(report.waits.filter((wait) => wait.cluster === cluster)),
-        [...groupBy(turns, ({ node }) => node)].map(([node, all]) => nodeRow(scale, node, all, whole.end)),
+        isLarge(report) ? clusterRow(scale, turns, whole) : byNode(turns).map((all) => nodeRow(scale, all, whole.end)),
       ];
     });
     const heading = title(
@@ -73,13 +79,55 @@ export function timeline(report: RunReport): Markup {
     waitRows(report.waits.filter(({ stage, cluster }) => stage === undefined && cluster === undefined)),
     orders.length > 0 && row(toned('quiet', 'Orders'), '', orders),
   ];
-  return html`<h2>Timeline</h2>
-${legend(scale)}
-<table class="timeline" style="--folds:${shading(scale)}">
+  return html`<h2>Timeline</h2>\n${legend(scale, isLarge(report))}\n${chart(scale, whole, [ofRun, stages])}`;
+}
+
+/** A large run's nodes, a sheet of them at a time, each sheet on an axis of its own. */
+export function closeUps(report: RunReport): Content {
+  if (!isLarge(report)) return [];
+  const now = spanOf(report, Date.parse(report.at)).end;
+  return [...groupBy(report.nodes, ({ cluster }) => cluster)].map(([cluster, turns]) => {
+    const nodes = byNode(turns);
+    return Array.from({ length: Math.ceil(nodes.length / MOST_ROWS) }, (_, sheet) => {
+      const first = sheet * MOST_ROWS;
+      const some = nodes.slice(first, first + MOST_ROWS);
+      const work = some.flat().map((turn) => workOf(turn, now));
+      const whole = {
+        start: Math.min(...work.map(({ start }) => start)),
+        end: Math.max(...work.map(({ end }) => end)),
+      };
+      const scale = scaleFor(whole, work);
+      const rows = some.map((all) => nodeRow(scale, all, now));
+      return html`<h2>${cluster}: nodes ${first + 1} to ${first + some.length} of ${nodes.length}</h2>\n${chart(scale, whole, rows)}`;
+    });
+  });
+}
+
+function isLarge({ nodes }: RunReport): boolean {
+  return nodes.length > MOST_ROWS;
+}
+
+function byNode(turns: Turn[]): Turn[][] {
+  return [...groupBy(turns, ({ node }) => node).values()];
+}
+
+function chart(scale: Scale, whole: Span, rows: Content): Markup {
+  return html`<table class="timeline" style="--folds:${shading(scale)}">
 <thead><tr><th scope="col">Node</th><th scope="col">Outcome</th><th class="lane" style="height:2.6em">${axis(scale, whole)}</th></tr></thead>
 <tbody>
-${ofRun}${stages}</tbody></table>
+${rows}</tbody></table>
 `;
+}
+
+function clusterRow(scale: Scale, turns: Turn[], whole: Span): Markup {
+  const nodes = byNode(turns);
+  const idle = gapsIn(
+    whole,
+    turns.map((turn) => workOf(turn, whole.end)),
+  ).filter(({ start, end }) => end - start > MINUTE);
+  const done = nodes.filter((all) => all.at(-1)?.outcome === 'done').length;
+  const bars = (turns.length > 0 ? gapsIn(whole, idle) : []).map((span) => bar(scale, 'work', AT_WORK, span));
+  return row(count(nodes.length, 'node'), toned(done === nodes.length ? 'good' : 'doubt', `${done} done`), bars);
 }
 
 /** A workflow that was terminated has no end of its own, and is drawn up to its last step. */
@@ -88,7 +136,7 @@ function workOf(turn: Turn, now: number): Span {
   return spanOf(turn, turn.unfinished === 'left-behind' ? lastSeen : now);
 }
 
-function nodeRow(scale: Scale, node: string, turns: Turn[], now: number): Markup {
+function nodeRow(scale: Scale, turns: Turn[], now: number): Markup {
   const phases: (Span & { phase: keyof typeof PHASES })[] = [];
   for (const turn of turns) {
     for (const step of turn.steps) {
@@ -101,7 +149,7 @@ function nodeRow(scale: Scale, node: string, turns: Turn[], now: number): Markup
   }
   const outcome = turns.at(-1)?.outcome ?? turns.at(-1)?.unfinished;
   const bars = phases.map(({ phase, ...span }) => bar(scale, phase, PHASES[phase], span));
-  return row(node, toned(toneOf(outcome), outcome), bars);
+  return row(turns[0]?.node, toned(toneOf(outcome), outcome), bars);
 }
 
 function nameOf({ kind, on }: PastWait): string {
@@ -139,8 +187,10 @@ function shading({ place, folds }: Scale): string {
   return folds.length > 0 ? `linear-gradient(90deg,${stops.join('')}#0000 0)` : 'none';
 }
 
-function legend({ folds }: Scale): Markup {
-  const phases = Object.entries(PHASES).map(([look, name]) => html`<span><i class="${look}"></i>${name}</span> `);
+function legend({ folds }: Scale, hasClusterRows: boolean): Markup {
+  const phases = Object.entries({ ...PHASES, ...(hasClusterRows && { work: AT_WORK }) }).map(
+    ([look, name]) => html`<span><i class="${look}"></i>${name}</span> `,
+  );
   const fold = folds.length > 0 && html`<span><i class="fold"></i>No node at work: drawn shorter than it was</span>`;
   return html`<p class="legend">${phases}<span><b class="order"></b>An approval or an order</span> ${fold}</p>`;
 }

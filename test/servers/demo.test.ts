@@ -9,6 +9,23 @@ import { startCli } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
 import { liveProcesses } from '../support/processes.js';
 
+async function pathWithServers() {
+  const programs = await Promise.all((['temporal', 'etcd', 'kube-apiserver'] as const).map((it) => findProgram(it)));
+  return [...programs.map(dirname), process.env.PATH].join(delimiter);
+}
+
+it('the cve demo wastes one reboot on a patch that changes nothing, and ends with every kernel new', async () => {
+  const cwd = mkdtempSync(join(tmpdir(), 'slipway-test-'));
+  onTestFinished(() => rmSync(cwd, { recursive: true, force: true }));
+  const env = { PATH: await pathWithServers(), TMPDIR: cwd };
+
+  const { code, output } = await startCli(['demo', '--scenario', 'cve'], { cwd, env }).finished;
+
+  expect(code, output).toBe(0);
+  expect(output).toMatch(/ok +still due +the run halted after 1 wasted reboot/);
+  expect(output).toMatch(/ok +kernels +5 of 5 nodes run 6\.8\.0-52-generic/);
+}, 240_000);
+
 it("the crash demo ends well, reaches nothing of the user's, and leaves nothing behind", async () => {
   const cwd = mkdtempSync(join(tmpdir(), 'slipway-test-'));
   onTestFinished(() => rmSync(cwd, { recursive: true, force: true }));
@@ -16,9 +33,8 @@ it("the crash demo ends well, reaches nothing of the user's, and leaves nothing 
   const usersServer = createServer().on('connection', () => contacts++);
   const address = `127.0.0.1:${await listen(usersServer)}`;
   onTestFinished(() => shut(usersServer));
-  const programs = await Promise.all((['temporal', 'etcd', 'kube-apiserver'] as const).map((it) => findProgram(it)));
   const env = {
-    PATH: [...programs.map(dirname), process.env.PATH].join(delimiter),
+    PATH: await pathWithServers(),
     TMPDIR: cwd,
     TEMPORAL_ADDRESS: address,
     TEMPORAL_NAMESPACE: 'production',

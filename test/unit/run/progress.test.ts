@@ -51,6 +51,23 @@ it('gives a blocked node one more turn at the end, and counts it once', () => {
   expect(progress.counts).toEqual({ done: 1, skipped: 1 });
 });
 
+it('does not take a node that was no longer due for a canary', () => {
+  const turns = play(progressOf([['a'], ['b', 'c', 'd']], 3, 1), (node) =>
+    node === 'a' ? { ...DONE, code: 'not-due' } : DONE,
+  );
+  expect(turns).toEqual(['a', 'b', 'c+d', 'd']);
+});
+
+it('retries a node that is still due from the start, and one that was left out despite any doubt', () => {
+  const progress = progressOf([['a', 'b']], 1);
+  const boot = { family: 'linux', kernel: '6.8', osImage: 'Ubuntu' };
+  settle(progress, leftOut('b', 'It cannot be judged.'));
+  play(progress, () => ({ outcome: 'failed', code: 'still-due', before: boot, after: boot }));
+
+  expect(forRetry(progress).retrying).toEqual([{ node: 'a', isOut: false }]);
+  expect([forRetry(progress).insisted, forRetry(progress, 'b').insisted]).toEqual([undefined, ['b']]);
+});
+
 it('goes one at a time until a canary has really been maintained', () => {
   const turns = play(progressOf([['a'], ['b', 'c', 'd']], 3, 1), (node) =>
     node === 'a' ? { outcome: 'skipped' } : DONE,

@@ -1,6 +1,8 @@
 import { Context } from '@temporalio/activity';
+import { timestamp } from '../core/duration.js';
 import type { Fleet, Stage } from '../core/fleet/model.js';
 import type { SlipwayEvent } from '../core/run/events.js';
+import type { NodeJob } from '../core/run/node.js';
 import type { RunRequest } from '../core/run/request.js';
 import { requireReason, stagesFor } from '../core/run/stages.js';
 import { asActivity } from './bind.js';
@@ -35,7 +37,9 @@ export function createClusterActivities(link: ClusterLink, log: Log): ClusterAct
     name,
     (...args: unknown[]) =>
       asActivity((outer) =>
-        underMandate(name, args[0], outer, (step) => Reflect.apply(work, undefined, [link, step, ...args])),
+        underMandate(name, args[0], outer, (step) =>
+          Reflect.apply(work, undefined, [link, step, ...args.map((arg) => byOurClock(link, arg))]),
+        ),
       ),
   ]);
   return {
@@ -57,6 +61,12 @@ export function createFleetActivities(fleet: () => Fleet, log: Log): FleetActivi
     emit: (event) => asActivity(() => emitFleetEvent(log, event, fleet(), Context.current().client)),
     deliver: deliverer(fleet),
   };
+}
+
+/** A termination's deadline comes from the cloud, and the steps compare it with this worker's clock. */
+function byOurClock(link: ClusterLink, argument: unknown): unknown {
+  const deadline = (argument as Partial<NodeJob> | undefined)?.terminatesAt;
+  return deadline ? { ...(argument as NodeJob), terminatesAt: timestamp(link.clock.local(deadline)) } : argument;
 }
 
 function deliverer(fleet: () => Fleet): Emitter['deliver'] {

@@ -62,7 +62,7 @@ async function readUptime(api: KubeApi, node: Node): ReturnType<Facts['uptime']>
   try {
     const summary = await api.get<{ node: { startTime: string } }>(`${nodePath(nameOf(node))}/proxy/stats/summary`);
     const bootedAt = Date.parse(summary.node.startTime);
-    if (bootedAt > 0) return { atLeast: Date.now() - bootedAt };
+    if (bootedAt > 0) return { atLeast: api.clock.now() - bootedAt };
   } catch (error) {
     if (hasCode(error, 403)) unknown = FORBIDDEN;
   }
@@ -80,5 +80,5 @@ async function provenUptime(api: KubeApi, node: Node): Promise<number> {
   const starts = pods
     .flatMap(({ status }) => status?.containerStatuses ?? [])
     .map(({ state }) => state?.running?.startedAt);
-  return Date.now() - Math.max(readyAt, Math.min(...starts.map((start) => Date.parse(start ?? '') || Infinity)));
+  return api.clock.now() - Math.max(readyAt, Math.min(...starts.map((start) => Date.parse(start ?? '') || Infinity)));
 }

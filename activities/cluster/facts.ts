@@ -28,7 +28,7 @@ export async function factsOf(
     policy: run.policy,
     named: run.named,
     ours: false,
-    now: Date.now(),
+    now: link.clock.now(),
     memory: isWindows(node) ? await memoryFactsOf(link) : undefined,
     paces: await link.recent.paces({
       os: isWindows(node) ? 'windows' : 'linux',

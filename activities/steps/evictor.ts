@@ -74,7 +74,7 @@ export class Evictor {
   }
 
   describe(pod: Pod): string {
-    if (isDeleting(pod)) return describeTerminating(pod, Date.now());
+    if (isDeleting(pod)) return describeTerminating(pod, this.#api.clock.now());
     const refusal = this.#refused.get(pod.metadata.uid);
     return refusal ? `${nameOf(pod)} (${refusal.why})` : nameOf(pod);
   }
@@ -112,7 +112,7 @@ export class Evictor {
   /** The check saw no such pod, but one may have come since, and a temporary node has had no check at all. */
   #protectionOf(pod: Pod): Refusal | undefined {
     const { policy } = this.#job;
-    const why = this.#manner.hasScruples ? protectionOf(pod, { policy, now: Date.now() }) : undefined;
+    const why = this.#manner.hasScruples ? protectionOf(pod, { policy, now: this.#api.clock.now() }) : undefined;
     return why === undefined ? undefined : { by: 'other', why };
   }
 

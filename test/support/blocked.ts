@@ -17,6 +17,13 @@ export async function createTightApp(cluster: SandboxCluster, id: string, option
   await createPdb(cluster, id, { minAvailable: options.replicas ?? 1 });
 }
 
+/** Updates a Deployment to a version that fits nowhere. It is left with its old pods, and one new one that is Pending. */
+export function stallUpdate(cluster: SandboxCluster, name: string, namespace = 'default') {
+  const strategy = { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } };
+  const template = { spec: { nodeSelector: { nowhere: 'true' } } };
+  return cluster.api.patch(deploymentPath(name, namespace), { spec: { strategy, template } });
+}
+
 /** For a cluster of one node: DNS that can never leave it, and a host-port daemon with one replica always Pending. */
 export async function createSystemPods(cluster: SandboxCluster) {
   const containers = [{ name: 'main', image: 'sandbox/app:1', ports: [{ containerPort: 9000, hostPort: 9000 }] }];

@@ -25,6 +25,10 @@ export interface AppBlueprint {
   /** Where its volume can be reached, if it has one. */
   volume?: { key: string; value: string };
   crashes?: 'all' | 'one';
+  /** The CPU request that a webhook gives its pods, whatever the template says. */
+  resizedTo?: string;
+  /** Once it runs, it is updated to a version that fits nowhere. */
+  stalls?: boolean;
 }
 
 export interface Blueprint {
@@ -76,6 +80,22 @@ export function blueprintOf(seed: number): Blueprint {
     pdbs.push({ namespace: 'one', name: 'front', spec: { selector, ...randomBudget(dice, 3) } });
   }
   return { nodes, apps, pdbs };
+}
+
+/** Gives about half of the apps something that their template does not tell. */
+export function withTwists(blueprint: Blueprint, seed: number): Blueprint {
+  const dice = new Dice(-seed);
+  const twist = (app: AppBlueprint): Partial<AppBlueprint> => {
+    const bare = { containers: [{ name: 'main', image: 'sandbox/app:1' }], initContainers: [] };
+    return dice.pick(
+      { stalls: app.kind === 'Deployment' },
+      { resizedTo: dice.pick('50m', '700m', '1500m') },
+      { spec: { ...app.spec, ...bare, resources: { limits: { cpu: dice.pick('500m', '1'), memory: '1Gi' } } } },
+      { volume: { key: 'pool', value: 'blue' } },
+    );
+  };
+  const mayTwist = ({ kind }: AppBlueprint) => kind !== 'DaemonSet' && kind !== 'Pod' && dice.chance(0.5);
+  return { ...blueprint, apps: blueprint.apps.map((app) => (mayTwist(app) ? { ...app, ...twist(app) } : app)) };
 }
 
 function randomNode(dice: Dice, index: number): NodeBlueprint {

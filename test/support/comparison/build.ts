@@ -11,6 +11,8 @@ import {
   createVolume,
   POD_BEHAVIOUR,
 } from '../../../sandbox/workloads.js';
+import { RESIZE } from '../admission.js';
+import { stallUpdate } from '../blocked.js';
 import { type AppBlueprint, type Blueprint, GADGET, type NodeBlueprint } from './blueprint.js';
 import { setCordon } from './real-drain.js';
 import { atRest } from './rest.js';
@@ -31,6 +33,7 @@ export async function build(cluster: SandboxCluster, { nodes, apps, pdbs }: Blue
     const path = `/api/v1/namespaces/${metadata?.namespace}/pods/${metadata?.name}`;
     if (metadata) await cluster.api.patch(path, { metadata: { annotations: CRASHING } });
   }
+  for (const { namespace, name } of apps.filter(({ stalls }) => stalls)) await stallUpdate(cluster, name, namespace);
   for (const { namespace, name, spec } of pdbs)
     await createPdb(cluster, `${namespace}/${name}`, { ...spec, wait: false });
 
@@ -67,7 +70,7 @@ async function addApp(cluster: SandboxCluster, app: AppBlueprint): Promise<unkno
   const options = {
     replicas,
     labels: { tier: app.tier },
-    annotations: app.crashes === 'all' ? CRASHING : {},
+    annotations: { ...(app.crashes === 'all' && CRASHING), [RESIZE]: app.resizedTo },
     claims: volume ? [name] : [],
     spec: { ...app.spec },
     wait: false,

@@ -1,12 +1,11 @@
-import type { Node, Pod, Workload } from '../../../core/objects/kinds.js';
 import { nameOf } from '../../../core/objects/pods.js';
-import { slimNode, slimPod, slimWorkload } from '../../../core/objects/slim.js';
 import { Planner } from '../../../core/plan/index.js';
 import type { ClusterState, NodePlan } from '../../../core/plan/model.js';
-import type { KubeApi } from '../../../kubernetes/api/client.js';
+import { ClusterView } from '../../../kubernetes/view.js';
 import type { SandboxCluster } from '../../../sandbox/cluster.js';
+import { startResizer } from '../admission.js';
 import { factsOf } from '../paper-cluster.js';
-import { blueprintOf } from './blueprint.js';
+import { type Blueprint, blueprintOf, withTwists } from './blueprint.js';
 import { build } from './build.js';
 import { drain, setCordon } from './real-drain.js';
 
@@ -21,10 +20,19 @@ export interface Comparison {
 }
 
 /** Builds the seed's cluster in an empty sandbox, asks the planner, and then really drains the node. */
-export async function compare(cluster: SandboxCluster, seed: number): Promise<Comparison> {
+export async function compare(
+  cluster: SandboxCluster,
+  seed: number,
+  blueprint = withTwists(blueprintOf(seed), seed),
+): Promise<Comparison> {
+  const stopResizer = blueprint.apps.some(({ resizedTo }) => resizedTo) ? await startResizer(cluster.api) : undefined;
+  return judge(cluster, seed, blueprint).finally(stopResizer);
+}
+
+async function judge(cluster: SandboxCluster, seed: number, blueprint: Blueprint): Promise<Comparison> {
   const { api } = cluster;
-  const node = await build(cluster, blueprintOf(seed));
-  const state = await readState(api);
+  const node = await build(cluster, blueprint);
+  const { state } = await new ClusterView(api, 'kube-system', true).planningState();
   const plan = new Planner(state).plan(node, factsOf({ now: Date.now(), drain: { allowUnmanagedPods: true } }));
   const stuck = (await drain(api, node)).map(nameOf);
   const result = (outcome: Comparison['outcome']): Comparison => ({ seed, state, plan, stuck, outcome });
@@ -41,18 +49,4 @@ export async function compare(cluster: SandboxCluster, seed: number): Promise<Co
 
 export function saysNever({ reasons }: NodePlan): boolean {
   return reasons.some(({ permanent }) => permanent);
-}
-
-async function readState(api: KubeApi): Promise<ClusterState> {
-  return {
-    nodes: (await api.list<Node>('/api/v1/nodes')).map(slimNode),
-    pods: (await api.list<Pod>('/api/v1/pods')).map(slimPod),
-    pdbs: await api.list('/apis/policy/v1/poddisruptionbudgets'),
-    deployments: (await api.list<Workload>('/apis/apps/v1/deployments')).map(slimWorkload),
-    statefulSets: (await api.list<Workload>('/apis/apps/v1/statefulsets')).map(slimWorkload),
-    autoscalers: [],
-    claims: await api.list('/api/v1/persistentvolumeclaims'),
-    volumes: await api.list('/api/v1/persistentvolumes'),
-    namespaces: await api.list('/api/v1/namespaces'),
-  };
 }

@@ -39,7 +39,7 @@ async function controllersAtRest(api: KubeApi): Promise<Pod[]> {
     const stale = pdbs.filter((pdb) => !isCurrent(pdb, pods));
     await Promise.all(stale.filter((pdb) => sharesPods(pdb, pdbs, pods)).map((pdb) => nudge(api, pdb)));
     const busy = [
-      ...pods.filter((pod) => !hasSettled(pod)),
+      ...pods.filter((pod) => !hasSettled(pod) && !lacksItsDisk(pod, pods)),
       ...[...deployments, ...statefulSets].filter((workload) => !hasItsPods(workload, pods)),
       ...daemonSets.filter((daemons) => !hasItsDaemons(daemons, pods)),
       ...stale,
@@ -56,6 +56,18 @@ function hasSettled(pod: Pod): boolean {
   return pod.status?.phase === 'Running' && isReady(pod) !== crashes;
 }
 
+function lacksItsDisk(pod: Pod, pods: Pod[]): boolean {
+  const claimOf = ({ spec }: Pod) => spec.volumes?.[0]?.persistentVolumeClaim?.claimName;
+  const hasIt = (other: Pod) =>
+    claimOf(other) === claimOf(pod) && other.status?.phase === 'Running' && other.spec.nodeName !== pod.spec.nodeName;
+  return (
+    Boolean(pod.spec.nodeName && claimOf(pod)) &&
+    !isDeleting(pod) &&
+    pod.status?.phase === 'Pending' &&
+    pods.some(hasIt)
+  );
+}
+
 function isUnschedulable(pod: Pod): boolean {
   return pod.status?.conditions?.some(({ reason }) => reason === 'Unschedulable') ?? false;
 }
@@ -66,7 +78,8 @@ function podsOf(name: string, pods: Pod[]): Pod[] {
 
 function hasItsPods({ metadata, spec }: Workload, pods: Pod[]): boolean {
   const own = podsOf(metadata.name, pods);
-  if (spec.podManagementPolicy !== 'OrderedReady') return own.length === spec.replicas;
+  const surge = spec.template.spec.nodeSelector?.nowhere ? 1 : 0;
+  if (spec.podManagementPolicy !== 'OrderedReady') return own.length === spec.replicas + surge;
   // An ordered set stops at its first pod that is not ready.
   const inOrder = Array.from({ length: spec.replicas ?? 1 }, (_, ordinal) =>
     own.find((pod) => pod.metadata.name === `${metadata.name}-${ordinal}`),

@@ -52,10 +52,13 @@ function describe(snag: Snag, rehearsal: Rehearsal, drain: Drain): Reason[] {
   }
   const permanent = drain.snagsAtBest(rehearsal).has(snag.key);
   if (snag.kind === 'lifeline') {
-    const { need, remedy } = snag.lifeline;
+    const { need, remedy, admitsItself } = snag.lifeline;
     return perWorkload(snag.pods, cluster, (pods) => ({
       code: 'undo-needs-pod',
-      cause: `${need}. No other node can run ${podNames(pods)}, and none could start on this one while it is cordoned.`,
+      cause:
+        admitsItself && pods.some((pod) => rehearsal.after.couldMove(pod))
+          ? `${need}, and would also have to admit the replacement of its own ${podNames(pods)}.`
+          : `${need}. No other node can run ${podNames(pods)}, and none could start on this one while it is cordoned.`,
       remedy,
       permanent,
     }));

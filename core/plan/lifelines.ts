@@ -13,6 +13,8 @@ export interface Lifeline {
   /** Why the undo needs it, as a clause. */
   need: string;
   remedy: string;
+  /** No pod of it can be created unless another is running. */
+  admitsItself?: boolean;
   /** Whether this pod is of use if it stays on the node. */
   outlasts(pod: Pod): boolean;
 }
@@ -33,12 +35,12 @@ export function lifelinesOn(node: Node, cluster: Cluster, reboots: boolean): Lif
   const isHere = (need: Need) => here.some((pod) => isPartOf(need, pod));
   const workers = new Set(here.filter((pod) => isSlipway(pod) && controllerOf(pod)).map(namespaceOf));
   // A kubelet's graceful shutdown ends a pod for good, and then its replacement has to start on the cordoned node.
-  const outlasts = ({ spec }: Pod) => !reboots || tolerates(spec, CORDON_TAINT);
+  const outlasts = (need: Need, { spec }: Pod) => !reboots || (tolerates(spec, CORDON_TAINT) && !need.admitsItself);
   return [
     ...[...workers].map(workerIn),
     ...(isHere(DNS) && cluster.pods.some((pod) => isVital(pod) && usesClusterDns(pod)) ? [DNS] : []),
     ...gatekeepersOf(node, cluster).filter(isHere),
-  ].map((need) => ({ ...need, outlasts }));
+  ].map((need) => ({ ...need, outlasts: (pod) => outlasts(need, pod) }));
 }
 
 export function isPartOf({ namespace, selector }: Need, pod: Pod): boolean {
@@ -47,29 +49,40 @@ export function isPartOf({ namespace, selector }: Need, pod: Pod): boolean {
 
 /** The webhooks without whose answer no Node can be changed. */
 export function guardsOfNodes(configurations: WebhookConfiguration[] = []): Webhook[] {
-  const names = (list: string[] | undefined, ...wanted: string[]) =>
-    list?.some((it) => it === '*' || wanted.includes(it));
   return configurations
     .flatMap(({ webhooks = [] }) => webhooks)
     .filter(({ failurePolicy, clientConfig }) => failurePolicy !== 'Ignore' && clientConfig.service)
-    .filter(({ rules = [] }) =>
-      rules.some(
-        ({ apiGroups, resources, operations, scope }) =>
-          scope !== 'Namespaced' &&
-          names(apiGroups, '') &&
-          names(resources, 'nodes', 'nodes/*', '*/*') &&
-          names(operations, 'UPDATE'),
-      ),
-    );
+    .filter((webhook) => intercepts(webhook, 'UPDATE', 'nodes', 'Cluster'));
 }
 
-function gatekeepersOf(node: Node, { state }: Cluster): Need[] {
-  return guardsOfNodes(state.webhooks).flatMap(({ name, objectSelector = {}, clientConfig: { service } }) => {
+function intercepts({ rules = [] }: Webhook, operation: string, resource: string, scope: string): boolean {
+  const names = (list: string[] | undefined, ...wanted: string[]) =>
+    list?.some((it) => it === '*' || wanted.includes(it));
+  return rules.some(
+    (rule) =>
+      names([rule.scope ?? '*'], scope) &&
+      names(rule.apiGroups, '') &&
+      names(rule.resources, resource, `${resource}/*`, '*/*') &&
+      names(rule.operations, operation),
+  );
+}
+
+function gatekeepersOf(node: Node, cluster: Cluster): Need[] {
+  const { state } = cluster;
+  return guardsOfNodes(state.webhooks).flatMap((webhook) => {
+    const { name, objectSelector = {}, namespaceSelector = {} } = webhook;
+    const { service } = webhook.clientConfig;
     const backing = state.services?.find((it) => nameOf(it) === `${service?.namespace}/${service?.name}`);
     if (!backing?.spec.selector || !matchesSelector(objectSelector, node.metadata.labels)) return [];
+    const namespace = namespaceOf(backing);
+    const selector = { matchLabels: backing.spec.selector };
     return {
-      namespace: namespaceOf(backing),
-      selector: { matchLabels: backing.spec.selector },
+      namespace,
+      selector,
+      admitsItself:
+        intercepts(webhook, 'CREATE', 'pods', 'Namespaced') &&
+        matchesSelector(namespaceSelector, cluster.namespaceLabels(namespace)) &&
+        cluster.select(namespace, selector).some(({ metadata }) => matchesSelector(objectSelector, metadata.labels)),
       need: `the webhook ${name} must pass the uncordon`,
       remedy: 'Run one of its pods on another node, or have its owner set failurePolicy: Ignore.',
     };

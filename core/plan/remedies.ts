@@ -59,7 +59,7 @@ function yields(snag: Snag, rehearsal: Rehearsal, drain: Drain): boolean {
 function withReplicas(drain: Drain, start: Attempt): Attempt {
   let best = start;
   for (const snag of start.snags) {
-    if (snag.kind !== 'budget' && snag.kind !== 'balancer') continue;
+    if (snag.kind === 'temporal' || snag.kind === 'returning') continue;
     if (!best.snags.some(({ key }) => key === snag.key)) continue;
     if (snag.kind === 'budget' && drain.facts.shutAtStart && isShutByOwner(snag, start.rehearsal, drain)) continue;
     const pdbs = snag.kind === 'budget' ? snag.pdbs : [];

@@ -2,7 +2,7 @@
 
 import { groupBy } from '../collections.js';
 import type { Pod, PodDisruptionBudget } from '../objects/kinds.js';
-import { isMarked } from '../objects/nodes.js';
+import { isMarked, isReady } from '../objects/nodes.js';
 import { nameOf } from '../objects/pods.js';
 import { isExcluded, type Service, serves } from '../services.js';
 import { namespaceOf } from './cluster.js';
@@ -57,11 +57,17 @@ function serviceSnag({ scene, after, rounds, awaited, preparation }: Rehearsal, 
   return isServedElsewhere ? [] : [{ kind: 'balancer', key: `service ${name}`, name, pods }];
 }
 
-function lifelineSnag({ after, pods: all, stuck, staying }: Rehearsal, lifeline: Lifeline): Snag[] {
+function lifelineSnag({ after, scene, pods: all, stuck, staying, preparation }: Rehearsal, lifeline: Lifeline): Snag[] {
+  const { namespace, selector, admitsItself } = lifeline;
   const pods = all.filter((pod) => isPartOf(lifeline, pod));
+  const isRaised = [...preparation.raised.keys()].some((it) =>
+    pods.some((pod) => it === scene.cluster.deploymentOf(pod)),
+  );
+  const canBeReplaced =
+    !admitsItself || isRaised || scene.cluster.select(namespace, selector).filter(isReady).length > 1;
   const lasts = (pod: Pod) =>
-    staying.includes(pod) ? lifeline.outlasts(pod) : !stuck.includes(pod) || after.couldMove(pod);
-  if (pods.length === 0 || after.healthy(lifeline.namespace, lifeline.selector).some(lasts)) return [];
+    staying.includes(pod) ? lifeline.outlasts(pod) : canBeReplaced && (!stuck.includes(pod) || after.couldMove(pod));
+  if (pods.length === 0 || after.healthy(namespace, selector).some(lasts)) return [];
   return [{ kind: 'lifeline', key: `lifeline ${lifeline.namespace} ${lifeline.need}`, lifeline, pods }];
 }
 

@@ -1,6 +1,9 @@
+import { getOrAdd } from '../../collections.js';
 import type { Container, Pod, PodSpec, Workload } from '../../objects/kinds.js';
 import { controllerOf } from '../../objects/pods.js';
 import { type Cluster, ordinalOf } from '../cluster.js';
+
+const youngest = new WeakMap<Pod[], Pod>();
 
 /**
  * The pod that the controller creates once this one is gone. A running pod shows what admission makes of its template,
@@ -27,7 +30,9 @@ export function replacementOf(pod: Pod, cluster: Cluster): Pod | undefined {
 function latestLike(pod: Pod, cluster: Cluster): Pod {
   if (controllerOf(pod)?.kind !== 'ReplicaSet') return pod;
   const isYounger = (a: Pod, b: Pod) => a.metadata.creationTimestamp > b.metadata.creationTimestamp;
-  return cluster.siblingsOf(pod).reduce((latest, other) => (isYounger(other, latest) ? other : latest), pod);
+  const siblings = cluster.siblingsOf(pod);
+  const latest = getOrAdd(youngest, siblings, () => siblings.reduce((a, b) => (isYounger(b, a) ? b : a)));
+  return isYounger(latest, pod) ? latest : pod;
 }
 
 /** A StatefulSet makes a pod from its newest template, unless a partition holds that pod back. */

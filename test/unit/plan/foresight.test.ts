@@ -109,3 +109,25 @@ describe('on the only node', () => {
     expect([gist(plan), plan.staying.length]).toEqual([verdict, staying]);
   });
 });
+
+it.each([
+  ['one pod', ['a'], {}, [], 'blocked undo-needs-pod never'],
+  ['one pod that can be doubled', ['a'], {}, ['add-replica'], 'ready'],
+  [
+    'one pod in a namespace that it spares',
+    ['a'],
+    { namespaceSelector: { matchLabels: { guarded: 'yes' } } },
+    [],
+    'ready',
+  ],
+  ['two pods', ['a', 'a'], {}, [], 'ready'],
+])('a webhook on everything, with %s and room elsewhere', (_, on, more, remedies, verdict) => {
+  const cluster = new PaperCluster('a', 'b').app('guard', { on });
+  const rules = [{ apiGroups: ['*'], operations: ['*'], resources: ['*'] }];
+  const clientConfig = { service: { namespace: 'apps', name: 'guard' } };
+  cluster.state.webhooks = [{ webhooks: [{ name: 'guard', clientConfig, rules, ...more }] }];
+  cluster.state.services = [
+    { metadata: metadataOf('guard', { namespace: 'apps' }), spec: { selector: { app: 'guard' } } },
+  ];
+  expect(gist(cluster.plan('a', { remedies }))).toBe(verdict);
+});

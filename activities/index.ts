@@ -9,8 +9,9 @@ import { asActivity } from './bind.js';
 import type { ClusterLink } from './cluster-link.js';
 import * as clusterWork from './cluster-work.js';
 import { emitEvent, emitFleetEvent } from './emit.js';
+import { explained } from './explain.js';
 import type { Log } from './log.js';
-import { underMandate } from './mandate.js';
+import { refuseAfterReset, underMandate } from './mandate.js';
 import { deliver } from './notify/deliver.js';
 import { refuseOverlap } from './overlap.js';
 import type { Step } from './step.js';
@@ -35,12 +36,12 @@ export interface FleetActivities extends Emitter {
 export function createClusterActivities(link: ClusterLink, log: Log): ClusterActivities {
   const bound = Object.entries(clusterWork).map(([name, work]) => [
     name,
-    (...args: unknown[]) =>
-      asActivity((outer) =>
-        underMandate(name, args[0], outer, (step) =>
-          Reflect.apply(work, undefined, [link, step, ...args.map((arg) => byOurClock(link, arg))]),
-        ),
-      ),
+    async (...args: unknown[]) => {
+      refuseAfterReset(args[0]);
+      const run = (step: Step) =>
+        Reflect.apply(work, undefined, [link, step, ...args.map((arg) => byOurClock(link, arg))]);
+      return asActivity((step) => explained(name, step, (told) => underMandate(name, args[0], told, run)));
+    },
   ]);
   return {
     ...Object.fromEntries(bound),

@@ -2,9 +2,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import { ApplicationFailure } from '@temporalio/common';
 import { SECOND } from '../core/duration.js';
+import { reasonFor } from '../core/reason.js';
 import { STATUS_MEMO } from '../core/run/names.js';
-import { CalledOffError, type NodeJob, ResetError } from '../core/run/node.js';
+import { type NodeJob, StandDownError } from '../core/run/node.js';
 import type { RunState } from '../core/run/state.js';
 import { shared } from '../core/signals.js';
 import { findExecution, firstRunOf } from './executions.js';
@@ -15,6 +17,14 @@ const ASK_EVERY = 5 * SECOND;
 const ASKS_FIRST = ['takePlace', 'add-node', 'taint', 'cordon', 'before-reboot'];
 const ASKS_MEANWHILE = ['takePlace', 'deregister', 'wait-for-drain', 'cordon', 'evict', 'reboot'];
 
+/** A reset replays what the former execution did, under a new ID. None of it may be believed. */
+export function refuseAfterReset(first: unknown): void {
+  const former = jobIn(first)?.execution;
+  if (!former || former === Context.current().info.workflowExecution?.runId) return;
+  const message = 'The workflow was reset, and starts again from what the cluster and the earlier records say.';
+  throw ApplicationFailure.create({ message, type: 'Reset', nonRetryable: true, category: 'BENIGN' });
+}
+
 /** Runs the activity `name`, whose first argument may be a node's job, for as long as that job is wanted. */
 export async function underMandate<T>(
   name: string,
@@ -22,10 +32,8 @@ export async function underMandate<T>(
   step: Step,
   work: (step: Step) => Promise<T>,
 ): Promise<T> {
-  const job = (first as Partial<NodeJob> | undefined)?.owner && (first as NodeJob);
+  const job = jobIn(first);
   if (!job) return work(step);
-  // A reset replays what the former execution did, under a new ID. None of it may be believed.
-  if (job.execution && job.execution !== Context.current().info.workflowExecution?.runId) throw new ResetError();
   if (ASKS_FIRST.includes(name)) await requireMandate(job);
   if (!ASKS_MEANWHILE.includes(name)) return work(step);
 
@@ -34,7 +42,7 @@ export async function underMandate<T>(
   const keepAsking = async () => {
     for (;;) {
       await sleep(ASK_EVERY, undefined, { signal: over.signal });
-      await requireMandate(job).catch((error) => error instanceof CalledOffError && calledOff.abort(error));
+      await requireMandate(job).catch((error) => error instanceof StandDownError && calledOff.abort(error));
     }
   };
   keepAsking().catch(() => {});
@@ -57,11 +65,11 @@ export async function requireMandate({ node, owner, reportTo }: NodeJob): Promis
     findExecution(client, reportTo),
     findExecution(client, owner.run),
   ]);
-  if (run && (await wasAborted(client, run))) throw new CalledOffError('The run was aborted.');
+  if (run && (await wasAborted(client, run))) throw calledOffAs(node, 'The run was aborted.');
   const subjects = { 'Its own workflow': own, "Its cluster's workflow": cluster, 'Its run': run };
   for (const [subject, execution] of Object.entries(subjects)) {
     const status = execution?.status.name ?? 'DELETED';
-    if (status !== 'RUNNING') throw new CalledOffError(`${subject} has ended (${status.toLowerCase()}).`);
+    if (status !== 'RUNNING') throw calledOffAs(node, `${subject} has ended (${status.toLowerCase()}).`);
   }
 }
 
@@ -80,4 +88,12 @@ function showsAbort({ memo }: WorkflowExecutionDescription): boolean {
   const { state, orders = [] } = (memo?.[STATUS_MEMO] ?? {}) as Partial<RunState>;
   const latest = orders.findLast(({ action }) => action === 'abort' || action === 'retry');
   return state === 'aborting' || state === 'aborted' || (state === 'halted' && latest?.action === 'abort');
+}
+
+function jobIn(argument: unknown): NodeJob | undefined {
+  return (argument as Partial<NodeJob> | undefined)?.owner && (argument as NodeJob);
+}
+
+function calledOffAs(subject: string, message: string): StandDownError {
+  return new StandDownError(reasonFor({ code: 'called-off' }, { subject, message, remedy: '' }));
 }

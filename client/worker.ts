@@ -1,4 +1,4 @@
-import type { Log } from '../activities/log.js';
+import { harmless, type Log } from '../activities/log.js';
 import type { Provider } from '../providers/provider.js';
 import { readFleetFile } from '../worker/fleet-file.js';
 import type { Workers } from '../worker/workers.js';
@@ -33,7 +33,10 @@ export async function startWorker(options: WorkerOptions = {}): Promise<Worker> 
     metrics,
     stop,
   } = await session
-    .serve({ fleet, path, clusters: clusters ?? Object.keys(fleet.clusters) }, { ...rest, standing: true })
+    .serve(
+      { fleet, path, clusters: clusters ?? Object.keys(fleet.clusters) },
+      { ...rest, log: rest.log && harmless(rest.log), standing: true },
+    )
     .catch((error) => session.close().then(() => Promise.reject(error)));
   const finished = stopped.finally(session.close);
   return { fleet: fleet.name, finished, metrics, stop: async () => void (await Promise.all([stop(), finished])) };

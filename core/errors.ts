@@ -9,6 +9,9 @@ export class UsageError extends PermanentError {}
 /** A cluster or Temporal did not answer. */
 export class UnreachableError extends Error {}
 
+/** An hour, in milliseconds. */
+const LONGEST_RETRY_DELAY = 3_600_000;
+
 /** The other side definitely did not act on a request that must happen at most once, so it may be sent again. */
 export class RefusedError extends Error {
   /** Whether the same request may pass later, as after throttling. */
@@ -19,7 +22,7 @@ export class RefusedError extends Error {
   constructor(message: string, options: { transient: boolean; retryAfter?: Millis; cause?: unknown }) {
     super(message, options);
     this.transient = options.transient;
-    this.retryAfter = options.retryAfter;
+    this.retryAfter = options.retryAfter && Math.min(options.retryAfter, LONGEST_RETRY_DELAY);
   }
 }
 

@@ -51,7 +51,7 @@ const CODES = {
   /** The node keeps its turn until work may start again. */
   delay: ['frozen', 'held-back', 'window-closed'],
   /** This run does not try again. */
-  dismissal: ['budget', 'left-behind', 'left-out', 'not-due', 'overlap', 'still-due'],
+  dismissal: ['budget', 'called-off', 'left-behind', 'left-out', 'not-due', 'overlap', 'still-due'],
 } as const;
 
 export type Severity = keyof typeof CODES;

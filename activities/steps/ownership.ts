@@ -13,6 +13,7 @@ import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
 import { lowerReplicas } from './add-replica.js';
 import { newPlace, retireOwner } from './place.js';
+import { refuseRepeatedRelease } from './recall.js';
 import { refusePendingReboot } from './restore.js';
 import { adoptIfBack, throughRestart } from './return.js';
 
@@ -85,7 +86,8 @@ export async function resume(link: ClusterLink, _step: Step, job: NodeJob, befor
 }
 
 /** For `slipway release`: takes a node that an ended run has parked. Returns its UID. */
-export async function claimParked(link: ClusterLink, _step: Step, job: NodeJob): Promise<string> {
+export async function claimParked(link: ClusterLink, step: Step, job: NodeJob): Promise<string> {
+  await refuseRepeatedRelease(link, step, job);
   await mendRecords(link, job).catch(unlessGone(job.node));
   const place = placeOf(await link.ledger.read(), job.node);
   if (!place) throw new UsageError(`${job.node} is neither held nor quarantined. See slipway status.`);

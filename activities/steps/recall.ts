@@ -1,5 +1,6 @@
 import { Context } from '@temporalio/activity';
 import type { Client, WorkflowExecutionDescription as Execution } from '@temporalio/client';
+import { UsageError } from '../../core/errors.js';
 import { SEARCH_ATTRIBUTES, STATUS_MEMO } from '../../core/run/names.js';
 import type { NodeJob, NodeMode, NodeRecord } from '../../core/run/node.js';
 import { judgePast, type Past } from '../../core/run/past.js';
@@ -25,6 +26,16 @@ export async function recall(
     return record?.run === owner.run ? { record, isCurrent: startTime.getTime() >= since } : [];
   });
   return { ...judgePast(attempts, mode, policy.hooks), execution: owner.id };
+}
+
+/** A release that has ended and is reset must not take a node that a later run has parked. */
+export async function refuseRepeatedRelease(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+  const own = await findExecution(Context.current().client, job.owner.workflowId, job.owner.id);
+  const { concluded } = await recall(link, step, job, {
+    mode: 'release',
+    firstId: own ? firstRunOf(own) : job.owner.id,
+  });
+  if (concluded) throw new UsageError(`This release of ${job.node} has already ended. Run slipway release again.`);
 }
 
 async function earlierExecutions(client: Client, owner: NodeJob['owner'], firstId: string): Promise<Execution[]> {

@@ -98,6 +98,8 @@ export interface HookOutput {
 export interface NodeRecord extends Mandate {
   /** Stable: the node workflow's execution. */
   id: string;
+  /** After a reset: the execution that its cluster started. */
+  firstId?: string;
   fleet: string;
   cluster: string;
   node: string;
@@ -155,15 +157,6 @@ export class StandDownError extends PermanentError {
   }
 }
 
-/** The order for the work no longer stands, though no signal has said so. */
-export class CalledOffError extends PermanentError {}
-
-export class ResetError extends PermanentError {
-  constructor() {
-    super('The workflow was reset, and starts again from what the cluster and the earlier records say.');
-  }
-}
-
 /** Time to complete a lifecycle hook and write the record before the machine goes. */
 const TERMINATION_MARGIN = 5 * SECOND;
 
@@ -176,10 +169,20 @@ export function haltsRun(outcome: Outcome): boolean {
   return outcome === 'failed' || outcome === 'quarantined';
 }
 
-export function summarize({ id, node, outcome = 'failed', message, reasons, before, after }: NodeRecord): NodeSummary {
+export function summarize({
+  id,
+  firstId,
+  node,
+  outcome = 'failed',
+  message,
+  reasons,
+  before,
+  after,
+}: NodeRecord): NodeSummary {
   const code = reasons[0]?.code;
   return {
     id,
+    firstId,
     node,
     outcome,
     message,

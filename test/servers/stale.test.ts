@@ -1,5 +1,6 @@
 // The cluster is the truth, whatever a watch, a clock or a stored record says.
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { startWorker } from '../../client/worker.js';
 import type { ConfigMap } from '../../core/objects/kinds.js';
 import { isReady } from '../../core/objects/nodes.js';
 import { KubeApi } from '../../kubernetes/api/client.js';
@@ -185,7 +186,9 @@ it('explains a 429 that asks for an hour, obeys an abort meanwhile, and is not s
   const fail = () => {
     throw new Error('The disk is full');
   };
-  await Promise.all([addNodes(cluster, 'n1', 'n2'), scene.worker({ log: { info: fail, warn: fail } })]);
+  const env = { TEMPORAL_ADDRESS: temporal.address };
+  onTestFinished((await startWorker({ file: scene.path, env, log: { info: fail, warn: fail } })).stop);
+  await addNodes(cluster, 'n1', 'n2');
   const before = await appearance(cluster, 'n1');
   cluster.faults.throttle({ method: 'PATCH', body: '"unschedulable":true' }, 3600);
   const run = await scene.startMaintaining(['n1']);

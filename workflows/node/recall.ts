@@ -1,21 +1,20 @@
 // A workflow that is reset, or whose cluster's or run's is, must not do again what has been done.
 import { patched, workflowInfo } from '@temporalio/workflow';
 import { activity } from '../activities.js';
-import { causeOf, dropWhen, isReset } from '../scopes.js';
+import { isReset } from '../scopes.js';
 import type { Ending, NodeRun } from './run.js';
 
 /** Runs `work` in the light of what the run has already done to the node, and again from the top after a reset. */
-export async function despiteResets(
-  node: NodeRun,
-  work: () => Promise<Ending | undefined>,
-): Promise<Ending | undefined> {
+export async function despiteResets(node: NodeRun, work: () => Promise<Ending>): Promise<Ending> {
   const { firstExecutionRunId, continuedFromExecutionRunId } = workflowInfo();
   let asks = patched('recalls-earlier-attempts');
+  node.job.reportTo = node.input.reportTo;
   if (!asks && !continuedFromExecutionRunId) node.job.execution = firstExecutionRunId;
   for (; ; asks = true) {
     try {
-      if (!asks) return await work();
-      return (await recall(node)) ?? (await work());
+      const ending = (asks ? await recall(node) : undefined) ?? (await work());
+      // An order that no longer stands is an abort that no signal has brought.
+      return ending.reasons?.[0]?.code === 'called-off' ? { outcome: 'aborted', message: ending.message } : ending;
     } catch (error) {
       if (!isReset(error)) throw error;
     }
@@ -25,20 +24,19 @@ export async function despiteResets(
 /** Returns the ending, if nothing is left to do. */
 async function recall(node: NodeRun): Promise<Ending | undefined> {
   const { job, input, record } = node;
-  const asked = { mode: input.mode, firstId: workflowInfo().firstExecutionRunId };
+  const { firstExecutionRunId: firstId } = workflowInfo();
   job.execution = undefined;
-  const past = await dropWhen(
-    () => node.isOvertaken,
-    () => activity('recall', { summary: 'done before?' })(job, asked),
-  ).catch((error) => causeOf(error).message);
-  if (!past) return undefined;
-  if (typeof past === 'string')
-    return { outcome: 'failed', message: `Temporal cannot tell what this run has done to the node before. ${past}` };
+  const past = await activity('recall', { summary: 'done before?' })(job, { mode: input.mode, firstId });
   const { execution, concluded, interrupted, needsMore } = past;
-  Object.assign(job, { execution, needsMore });
   node.past = past;
+  Object.assign(job, { execution, needsMore });
+  if (execution !== firstId) record.firstId = firstId;
   if (interrupted) input.retry = { before: interrupted.before };
-  if (!concluded) return undefined;
+  if (!concluded) {
+    // The claim that it remembers was made under its former ID.
+    if (input.mode === 'release' && record.firstId) await activity('claimParked')(job);
+    return undefined;
+  }
 
   const { outcome, finishedAt, before, after } = concluded;
   const message = `Not done again after a reset: it ended ${outcome} at ${finishedAt}.`;

@@ -6,6 +6,7 @@ import { check, resume } from './check.js';
 import { findUnfixed, unlessUnfixed } from './due.js';
 import { mayHaveSentReboot, park, restore, undo } from './endings.js';
 import { type Action, perform } from './perform.js';
+import { despiteResets } from './recall.js';
 import type { Ending, NodeRun } from './run.js';
 import { terminate } from './terminate.js';
 
@@ -18,7 +19,7 @@ const NOT_TWICE: Ending = {
 /** Takes one node out of service and puts it back. */
 export function nodeWorkflow(input: NodeInput): Promise<NodeRecord> {
   const action: Action = { reboot, hold, release, terminate }[input.mode];
-  return perform(input, (node) => (input.retry ? retry(node, action) : action(node)));
+  return perform(input, (node) => despiteResets(node, () => (input.retry ? retry(node, action) : action(node))));
 }
 
 async function reboot(node: NodeRun): Promise<Ending> {

@@ -163,7 +163,10 @@ it('keeps the balancer wait and the time for the reboot when workers with wrong 
   };
   const [behind] = await Promise.all([workerAt(-3), addNodes(cluster, 'n1', 'n2')]);
   cluster.machines.get('n1').behaviour.neverReturns = true;
-  const leaving = cluster.faults.delay({ method: 'PATCH', path: '/nodes/n1', body: 'deregisteredAt' }, 0).reached;
+  const leaving = cluster.faults.delay(
+    { method: 'PATCH', path: '/nodes/n1', body: 'deregisteredAt', times: 1 },
+    0,
+  ).reached;
   const cordoning = cluster.faults.delay({ method: 'PATCH', body: '"unschedulable":true' }, 0).reached;
   const run = await scene.startMaintaining(['n1']);
   const [left, cordoned] = await Promise.all([leaving, cordoning].map((reached) => reached.then(() => Date.now())));

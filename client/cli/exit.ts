@@ -12,7 +12,4 @@ export const EXIT = {
   detached: 130,
 } as const;
 
-/** Those that ask a command to end. */
-export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];

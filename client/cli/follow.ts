@@ -1,8 +1,9 @@
 import { messageOf } from '../../core/errors.js';
 import type { Session } from '../session.js';
 import { isOver, type RunStatus } from '../status.js';
-import { EXIT, type ExitCode, SIGNALS } from './exit.js';
+import { EXIT, type ExitCode } from './exit.js';
 import type { OrderOptions } from './flags.js';
+import { onInterrupt } from './interrupts.js';
 import { narrator, note, show } from './output.js';
 import { progressView } from './render/progress.js';
 
@@ -32,11 +33,11 @@ export async function followRun({ slipway, uiUrl }: Session, id: string, options
   };
 
   let last: RunStatus | undefined;
-  for (const signal of SIGNALS) process.on(signal, onSignal);
+  const stopListening = onInterrupt(onSignal);
   try {
     for await (last of run.follow({ signal: leaving.signal })) view.update(last);
   } finally {
-    for (const signal of SIGNALS) process.off(signal, onSignal);
+    stopListening();
     view.end();
   }
 

@@ -7,7 +7,7 @@ import { buildProgram } from './program.js';
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 try {
-  if (process.argv.includes('--reboot-required')) (await import('./interrupts.js')).tidyProbesOnSignal();
+  if (process.argv.includes('--reboot-required')) (await import('./interrupts.js')).tidyProbesOnInterrupt();
   await (await buildProgram(process.argv.slice(2))).parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;

@@ -215,7 +215,7 @@ describe('--reboot-required', () => {
 
     isStuck = false;
     const reading = cluster.faults.hold({ method: 'GET', path: /\/pods\/slipway-probe/ });
-    const killed = fleet.spawn(['plan', '--reboot-required', '--node', 'n1']);
+    const killed = fleet.spawn(['plan', 'n1', '--reboot-required']);
     await reading.reached;
     await killed.kill('SIGKILL');
     reading.drop();

@@ -8,8 +8,12 @@ export interface MachineBehaviour {
   rebootDelay?: Millis;
   /** How long the machine is down. Default: the cluster's `timings.boot`. */
   bootTime?: Millis;
-  /** How long its Node still says Ready once it is down. Longer than the boot, and it is never NotReady. Default 0. */
+  /** How long its Node still says Ready once it is down. Longer than the boot, and it is never Unknown. Default 0. */
   readyLingers?: Millis;
+  /** A kubelet's first report after a boot has the new boot ID, and NotReady. Ready follows this much later. Default 0. */
+  readyDelay?: Millis;
+  /** How long after a boot its kubelet says nothing of the pods that ran before, so that they may still read Ready. Default 0. */
+  podStatusLingers?: Millis;
   /** A reboot leaves the machine down, until `powerOn`. */
   neverReturns?: boolean;
   /** The machine boots with a new boot ID, but its Node stays NotReady. */
@@ -43,6 +47,8 @@ export interface MachineSpec {
 /** As a Service's `externalTrafficPolicy`: any ready pod in the cluster, or only those on this node. */
 export type TrafficPolicy = 'Cluster' | 'Local';
 
+export type Pressure = 'DiskPressure' | 'PIDPressure';
+
 export interface Summary {
   node?: object;
   pods?: object[];
@@ -63,6 +69,8 @@ export interface Machine {
   summary?: () => Summary | Promise<Summary>;
   /** Accepts the request and returns at once, as a cloud does. */
   reboot(): void;
+  /** Until the next boot, the Node has this condition, and its kubelet refuses every new pod that is not critical. */
+  putUnder(pressure: Pressure): Promise<void>;
   powerOff(): void;
   /** Boots a machine that is down. */
   powerOn(): void;

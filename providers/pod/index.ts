@@ -24,6 +24,16 @@ export function podProvider(settings: PodSettings, cluster: KubeApi): Provider {
   const remove = (api: KubeApi, { metadata: { name, uid } }: KubeObject) =>
     api.delete(`${pods}/${name}`, { gracePeriodSeconds: 0, preconditions: { uid } });
 
+  /** The pod that a dry run admits. A quota or a policy may keep the critical priority class from this namespace. */
+  async function rehearse(api: KubeApi, node: string, bootId: string) {
+    const attempt = async (isCritical: boolean) => {
+      const pod = rebootPod(node, bootId, settings, isCritical);
+      await api.create(`${pods}?dryRun=All`, pod);
+      return { pod, isCritical };
+    };
+    return attempt(true).catch((error) => (hasCode(error, ...FORBIDDING) ? attempt(false) : Promise.reject(error)));
+  }
+
   const machines: Machines = {
     obstacle,
 
@@ -39,12 +49,11 @@ export function podProvider(settings: PodSettings, cluster: KubeApi): Provider {
         throw refusal(name, error, fix);
       };
       const podName = podNameFor(name, bootId);
-      const pod = rebootPod(name, bootId, settings);
       // An operator's retry on the same boot finds the name taken by the pod that did not do its job.
       const earlier = await api.find<KubeObject>(`${pods}/${podName}`).catch(refuse);
       if (earlier) await remove(api, earlier);
       // A webhook that is down answers 500. After the real request, that would leave the outcome unknown.
-      await api.create(`${pods}?dryRun=All`, pod).catch(refuse);
+      const { pod } = await rehearse(api, name, bootId).catch(refuse);
       await api.create(pods, pod).catch((error) => {
         throw hasCode(error, ...FORBIDDING, 429) ? refusal(name, error, fix) : error;
       });
@@ -79,10 +88,11 @@ export function podProvider(settings: PodSettings, cluster: KubeApi): Provider {
     const name = nodes.find((node) => !isWindows(node))?.metadata.name ?? 'any-node';
     const path = `${pods}/${podNameFor(name, 'no-boot')}`;
     return finding('Reboot pod', fix, async () => {
-      await api.create(`${pods}?dryRun=All`, rebootPod(name, 'no-boot', settings));
+      const { isCritical } = await rehearse(api, name, 'no-boot');
       await api.find(path);
       await api.delete(path, { dryRun: ['All'] });
-      return `A privileged pod would be admitted in ${settings.namespace}.`;
+      const caveat = isCritical ? '' : ', but not as system-node-critical, so a node under pressure would refuse it';
+      return `A privileged pod would be admitted in ${settings.namespace}${caveat}.`;
     });
   }
 

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Millis } from '../../core/duration.js';
+import { type Millis, timestamp } from '../../core/duration.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
-import type { Machine, MachineBehaviour, MachineSpec, TrafficPolicy } from '../machine.js';
+import type { Machine, MachineBehaviour, MachineSpec, Pressure, TrafficPolicy } from '../machine.js';
 import type { Timings } from '../timings.js';
 import { nodeStatus, type Readiness } from './node-object.js';
 import { NodePorts, type Router } from './node-ports.js';
@@ -31,6 +31,7 @@ export class SimulatedMachine implements Machine {
   boots = 1;
   bootId: string;
   readiness: Readiness = 'True';
+  readonly pressures = new Set<Pressure>();
 
   readonly #around: Surroundings;
   readonly #ports: NodePorts;
@@ -56,6 +57,11 @@ export class SimulatedMachine implements Machine {
       this.powerOff();
       if (!this.behaviour.neverReturns) this.powerOn();
     });
+  }
+
+  putUnder(pressure: Pressure): Promise<void> {
+    this.pressures.add(pressure);
+    return this.#reportPressure(pressure, 'True');
   }
 
   powerOff(): void {
@@ -89,7 +95,10 @@ export class SimulatedMachine implements Machine {
     this.bootedAt = Date.now();
     this.bootId = this.#newBootId();
     this.spec.kernel = this.behaviour.nextKernel ?? this.spec.kernel;
-    this.#report(this.behaviour.returnsNotReady ? 'False' : 'True');
+    this.#report('False');
+    for (const pressure of this.pressures) void this.#reportPressure(pressure, 'False');
+    this.pressures.clear();
+    if (!this.behaviour.returnsNotReady) this.#after(this.behaviour.readyDelay, () => this.#report('True'));
   }
 
   #newBootId(): string {
@@ -102,6 +111,12 @@ export class SimulatedMachine implements Machine {
     const status = nodeStatus(this, readiness);
     this.#reports = this.#reports.then(() => this.#send({ status }));
     this.#around.changed();
+  }
+
+  #reportPressure(type: Pressure, status: 'True' | 'False'): Promise<void> {
+    const conditions = [{ type, status, lastTransitionTime: timestamp() }];
+    this.#reports = this.#reports.then(() => this.#send({ status: { conditions } }));
+    return this.#reports;
   }
 
   async #send(patch: object): Promise<void> {

@@ -32,6 +32,8 @@ export interface Kubelet {
 }
 
 const RETRY_INTERVAL = 200;
+/** That of `system-cluster-critical`. */
+const CRITICAL_PRIORITY = 2e9;
 
 /** The containers of one pod. `advance` compares them with the API server's view, so it can be called at any time. */
 export class SimulatedPod {
@@ -63,6 +65,8 @@ export class SimulatedPod {
     if (!this.machine.up) this.#whileDown();
     else if (isDeleting(this.object)) this.#terminate();
     else if (isFinished(this.object)) this.#state = undefined;
+    else if (this.#isUnwelcome()) this.#refuse();
+    else if (this.#isOverlooked()) return;
     else if (this.machine.readiness === 'True' && this.#hasStarted()) this.#run();
     else if (this.#state) this.#report('unready');
   }
@@ -74,6 +78,28 @@ export class SimulatedPod {
 
   #whileDown(): void {
     if (this.machine.readiness === 'Unknown' && isReady(this.object)) this.#report('unready');
+  }
+
+  #isUnwelcome(): boolean {
+    const isCritical = (this.object.spec.priority ?? 0) >= CRITICAL_PRIORITY;
+    return this.#start === undefined && this.machine.pressures.size > 0 && !isCritical;
+  }
+
+  #refuse(): void {
+    const message = `Pod was rejected: The node had condition: [${[...this.machine.pressures].join(' ')}]. `;
+    const patch = {
+      metadata: { uid: this.object.metadata.uid },
+      status: { phase: 'Failed', reason: 'Evicted', message },
+    };
+    this.#write('refuse', (path) => this.#kubelet.api.patch(`${path}/status`, patch, 'strategic-merge'));
+  }
+
+  #isOverlooked(): boolean {
+    const { boots, bootedAt, behaviour } = this.machine;
+    const end = bootedAt + (behaviour.podStatusLingers ?? 0);
+    if ((this.#ranInBoot ?? boots) === boots || Date.now() >= end) return false;
+    this.#kubelet.wakeAt(end);
+    return true;
   }
 
   #hasStarted(): boolean {

@@ -95,6 +95,18 @@ describe('two Debian guests behind HAProxy', () => {
     expect(output + worker.seen.output).not.toMatch(/\w+Warning:/);
   });
 
+  it('are told apart by their uptime, as their own kernels count it', async () => {
+    const uptimes = await Promise.all(
+      cluster.guests.map((guest) => guest.run('cut -d. -f1 /proc/uptime').then(Number)),
+    );
+    const longest = Math.max(...uptimes);
+    // Its kubelet started well after this, so only the time of the boot itself chooses the guest.
+    const { stdout } = await slipway('plan', '--uptime-over', `${longest - 3}s`, '-o', 'json').finished;
+    expect(JSON.parse(stdout).clusters[0].nodes).toMatchObject([
+      { name: cluster.guests[uptimes.indexOf(longest)].name },
+    ]);
+  });
+
   it('lose requests to a plain drain and reboot', async () => {
     const kubectl = execa({ env: { KUBECONFIG: cluster.kubeconfig, HOME: folder } });
     const program = await findProgram('kubectl');

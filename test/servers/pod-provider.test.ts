@@ -6,7 +6,7 @@ import { loadAccess } from '../../kubernetes/api/kubeconfig.js';
 import { podProvider } from '../../providers/pod/index.js';
 import type { MachineSpec } from '../../sandbox/machine.js';
 import { simulateRebootPods } from '../../sandbox/reboot-pods.js';
-import { createServiceAccount } from '../../sandbox/workloads.js';
+import { createPod, createServiceAccount } from '../../sandbox/workloads.js';
 import { call } from '../support/azure.js';
 import { useCluster } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
@@ -44,6 +44,41 @@ describe('the pod provider', () => {
     expect(statesOf(await fleet.maintain('a'))).toEqual({ a: 'done' });
     expect(machine.reboots).toHaveLength(1);
     expect(await pods()).toEqual([]);
+  });
+
+  it.each(['DiskPressure', 'PIDPressure'] as const)(
+    'reboots a node under %s, which refuses other pods',
+    async (pressure) => {
+      const { machine, node, machines } = await scene();
+      simulateRebootPods(cluster.machines);
+      await machine.putUnder(pressure);
+      const ordinary = await createPod(cluster, 'ordinary', {
+        spec: { nodeName: 'a', tolerations: [{ operator: 'Exists' }] },
+      });
+      expect(ordinary.status).toMatchObject({ phase: 'Failed', reason: 'Evicted' });
+
+      await machines.reboot(node, call);
+      await eventually(() => machine.reboots.length === 1);
+    },
+  );
+
+  it('does without the critical priority class where a quota forbids it, and the doctor says so', async () => {
+    const { machine, node, machines, diagnose } = await scene();
+    simulateRebootPods(cluster.machines);
+    const quotas = '/api/v1/namespaces/default/resourcequotas';
+    const matchExpressions = [{ scopeName: 'PriorityClass', operator: 'In', values: ['system-node-critical'] }];
+    const hard = { pods: '0' };
+    await cluster.api.create(quotas, {
+      metadata: { name: 'none' },
+      spec: { hard, scopeSelector: { matchExpressions } },
+    });
+    await cluster.api.patch(`${quotas}/none/status`, { status: { hard, used: hard } });
+    await expect
+      .poll(() => diagnose?.([node], call), { timeout: 30_000 })
+      .toMatchObject([{ status: 'ok', message: expect.stringContaining('not as system-node-critical') }]);
+
+    await machines.reboot(node, call);
+    await eventually(() => machine.reboots.length === 1);
   });
 
   it('gives up on an image that cannot be pulled, and replaces a stuck pod on a retry in the same boot', async () => {

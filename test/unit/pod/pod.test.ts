@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -7,13 +7,18 @@ import { failureOf } from '../../../providers/pod/failure.js';
 import { podNameFor, REBOOT_SCRIPT } from '../../../providers/pod/manifest.js';
 
 /** The PATH holds nothing but an `nsenter` that prints its arguments, so no real command is within reach. */
-function runScript(expected: string, current: string | undefined) {
+function runScript(expected: string, current: string | undefined, hostHasRebootIn?: string) {
   const folder = mkdtempSync(join(tmpdir(), 'slipway-pod-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   writeFileSync(join(folder, 'nsenter'), '#!/bin/sh\necho "stand-in $*"\n', { mode: 0o755 });
   const file = join(folder, 'boot_id');
   if (current !== undefined) writeFileSync(file, `${current}\n`);
-  return spawnSync('/bin/sh', ['-c', REBOOT_SCRIPT, 'test', expected, file], {
+  const host = join(folder, 'host');
+  if (hostHasRebootIn) {
+    mkdirSync(join(host, hostHasRebootIn), { recursive: true });
+    symlinkSync('/only/on/the/host', join(host, hostHasRebootIn, 'reboot'));
+  }
+  return spawnSync('/bin/sh', ['-c', REBOOT_SCRIPT, 'test', expected, file, host], {
     env: { PATH: folder },
     encoding: 'utf8',
   });
@@ -23,6 +28,13 @@ describe("the reboot pod's script", () => {
   it('acts during the boot that it was made for', () => {
     expect(runScript('boot-1', 'boot-1')).toMatchObject({ status: 0, stdout: 'stand-in -t 1 -m -- reboot\n' });
   });
+
+  it.each(['/sbin', '/usr/sbin'])(
+    "names the host's program in %s by its path, so that no applet stands in",
+    (folder) => {
+      expect(runScript('boot-1', 'boot-1', folder).stdout).toBe(`stand-in -t 1 -m -- ${folder}/reboot\n`);
+    },
+  );
 
   it.each(['boot-1', '*', ''])('does nothing during another boot than %j', (expected) => {
     expect(runScript(expected, 'boot-2')).toMatchObject({ status: 0, stdout: 'The machine has already rebooted.\n' });

@@ -44,7 +44,7 @@ export async function openShop(cluster: VirtualCluster): Promise<Haproxy> {
     spec: { priorityClassName: 'system-node-critical', containers: [agent] },
   });
   const servers = cluster.guests.map(({ name, address }) => `server ${name} ${address}:${PORT} check inter 2s`);
-  return startHaproxy({ web: ['balance roundrobin', 'option httpchk', 'timeout check 30s', ...servers] });
+  return startHaproxy({ web: ['balance roundrobin', 'option httpchk GET /', 'timeout check 30s', ...servers] });
 }
 
 /** The apps that Kubernetes takes to be ready on a guest. */

@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import type { Node } from '../../core/objects/kinds.js';
 import { createDaemonSet, POD_BEHAVIOUR } from '../../sandbox/workloads.js';
 import { useCluster } from '../support/cluster.js';
+import { eventually } from '../support/eventually.js';
 import { addNodes } from '../support/records.js';
 import { createScene, nodeIn } from '../support/scene.js';
 import { useTemporal } from '../support/temporal.js';
@@ -53,6 +54,9 @@ it('does not believe a pod that still reads Ready from before the reboot, howeve
 it('says so when it returns a node whose DaemonSet pod was down before, and still is', async () => {
   const scene = await sceneOf({});
   await createDaemonSet(cluster, 'logs', { annotations: { [POD_BEHAVIOUR.unready]: 'true' }, wait: false });
+  await eventually(
+    async () => (await cluster.api.list('/api/v1/pods', { fieldSelector: 'status.phase=Running' })).length,
+  );
 
   const { code, stdout } = await scene.cli('maintain', 'a', '--yes');
 

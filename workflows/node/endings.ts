@@ -36,9 +36,10 @@ export async function restore(node: NodeRun, kind: RestoreKind): Promise<Ending 
     const restored = await retireTemporary(job, kind, halfway);
     if (restored !== halfway) noteResult(record, 'restore', restored);
     if (restored.gone) return { outcome: 'gone', message: `${job.node} is no longer in the cluster.` };
-    if (!restored.differences?.length) return { outcome: 'done', message: describeWork(record) };
+    const work = [describeWork(record), ...restored.warnings].join(' ');
+    if (!restored.differences?.length) return { outcome: 'done', message: work };
     const caveat = `Slipway has put back what it could, but ${restored.differences.join(', and ')}.`;
-    return { outcome: 'done', message: kind === 'released' ? caveat : `${describeWork(record)} ${caveat}`, caveat };
+    return { outcome: 'done', message: kind === 'released' ? caveat : `${work} ${caveat}`, caveat };
   } catch (error) {
     if (node.isOvertaken) throw error;
     await activity('park')(job, 'failed').catch(causeOf);

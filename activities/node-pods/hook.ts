@@ -70,7 +70,7 @@ export async function runNodeHook(
   const command = fillCommand(hook.command, { ...subject });
   if (!Array.isArray(command)) throw fail(`${command.why}.`);
   const spec = {
-    ...hookPod(node, hook, command),
+    ...hookPod(job.node, bootIdOf(node) ?? '', { ...hook, command }),
     ...nodePodsOf(link.settings),
     key: `${job.owner.id} ${subject.phase} ${name}`,
   };
@@ -103,16 +103,16 @@ export function hookObstacle(fleet: Fleet, policy: Policy, node: Node): Obstacle
 
 /** It has no limits, as an upgrade that is killed for its memory leaves the machine half patched. */
 export function hookPod(
-  node: Node,
-  { timeout, keepOutput }: Pick<NodeHook, 'timeout' | 'keepOutput'>,
-  command: string[],
+  node: string,
+  bootId: string,
+  { command, timeout, keepOutput }: Omit<NodeHook, 'type'>,
 ): Omit<NodePodSpec, 'key' | 'image' | 'namespace'> {
   return {
     errand: 'hook',
-    node: nameOf(node),
+    node,
     access: 'machine',
     script: SCRIPT,
-    args: [bootIdOf(node) ?? '', BOOT_ID_FILE, keepOutput ? MESSAGE_FILE : '/dev/null', ...command],
+    args: [bootId, BOOT_ID_FILE, keepOutput ? MESSAGE_FILE : '/dev/null', ...command],
     deadlineSeconds: Math.ceil(timeout / SECOND),
     graceSeconds: GRACE / SECOND,
   };

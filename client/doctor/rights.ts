@@ -6,16 +6,18 @@ import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasRight } from '../../kubernetes/rights.js';
 import { nodePodsOf, providerRightsOf } from '../../providers/registry.js';
 import { type Finding, ok, warning } from './finding.js';
+import { checkNodePods } from './node-pods.js';
 
 const AT_ONCE = 8;
 
 /** Asks the API server's authorizer about every right of every feature that is turned on. */
-export function checkRights(api: KubeApi, fleet: Fleet, cluster: Cluster): Promise<Finding[]> {
-  return Promise.all(
+export async function checkRights(api: KubeApi, fleet: Fleet, cluster: Cluster): Promise<Finding[]> {
+  const ofFeatures = await Promise.all(
     [...rightsOf(fleet, cluster, nodePodsOf(cluster)), ...providerRightsOf(cluster)].map(async ({ feature, rules }) =>
       judge(feature, rules, await pLimit(AT_ONCE).map(rules, (rule) => deniedPart(api, rule))),
     ),
   );
+  return [...ofFeatures, ...(await checkNodePods(api, fleet, cluster))];
 }
 
 async function deniedPart(api: KubeApi, rule: Rule): Promise<Rule> {

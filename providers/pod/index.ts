@@ -7,32 +7,18 @@ import type { Obstacle } from '../../core/reason.js';
 import { plainText } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
+import { FORBIDDING, type NodePod, podsIn, rehearse, removeNodePod, selectorFor } from '../../kubernetes/node-pod.js';
 import { finding, obstacleOn } from '../failures.js';
 import type { Call, Finding, Machines, Provider } from '../provider.js';
 import type { PodSettings } from './descriptor.js';
-import { failureOf, type RebootPodStatus } from './failure.js';
-import { labelsFor, podNameFor, rebootPod } from './manifest.js';
-
-const FORBIDDING = [400, 401, 403, 404, 422];
+import { failureOf } from './failure.js';
+import { podNameFor, rebootPod } from './manifest.js';
 
 export function podProvider(settings: PodSettings, cluster: KubeApi): Provider {
-  const pods = `/api/v1/namespaces/${encodeURIComponent(settings.namespace)}/pods`;
+  const pods = podsIn(settings.namespace);
   const fix =
     `The namespace ${settings.namespace} must exist and admit privileged pods, and the worker must be ` +
     'allowed to create, get, list and delete pods there. provider.namespace chooses another.';
-  /** Without a grace period, since the node's kubelet may be in no state to confirm. */
-  const remove = (api: KubeApi, { metadata: { name, uid } }: KubeObject) =>
-    api.delete(`${pods}/${name}`, { gracePeriodSeconds: 0, preconditions: { uid } });
-
-  /** The pod that a dry run admits. A quota or a policy may keep the critical priority class from this namespace. */
-  async function rehearse(api: KubeApi, node: string, bootId: string) {
-    const attempt = async (isCritical: boolean) => {
-      const pod = rebootPod(node, bootId, settings, isCritical);
-      await api.create(`${pods}?dryRun=All`, pod);
-      return { pod, isCritical };
-    };
-    return attempt(true).catch((error) => (hasCode(error, ...FORBIDDING) ? attempt(false) : Promise.reject(error)));
-  }
 
   const machines: Machines = {
     obstacle,
@@ -51,9 +37,9 @@ export function podProvider(settings: PodSettings, cluster: KubeApi): Provider {
       const podName = podNameFor(name, bootId);
       // An operator's retry on the same boot finds the name taken by the pod that did not do its job.
       const earlier = await api.find<KubeObject>(`${pods}/${podName}`).catch(refuse);
-      if (earlier) await remove(api, earlier);
+      if (earlier) await removeNodePod(api, earlier);
       // A webhook that is down answers 500. After the real request, that would leave the outcome unknown.
-      const { pod } = await rehearse(api, name, bootId).catch(refuse);
+      const { pod } = await rehearse(api, rebootPod(name, bootId, settings)).catch(refuse);
       await api.create(pods, pod).catch((error) => {
         throw hasCode(error, ...FORBIDDING, 429) ? refusal(name, error, fix) : error;
       });
@@ -64,21 +50,20 @@ export function podProvider(settings: PodSettings, cluster: KubeApi): Provider {
       const { name } = node.metadata;
       if (operation !== podNameFor(name, bootIdOf(node) ?? '')) return undefined;
       const api = cluster.until(signal);
-      const pod = await api.find<KubeObject & { status?: RebootPodStatus }>(`${pods}/${operation}`);
+      const pod = await api.find<NodePod>(`${pods}/${operation}`);
       const failure = pod && failureOf(pod.status, settings.image);
       if (!failure) return undefined;
       // Once the node has booted again the pod's fate no longer matters, and the caller's copy may be behind.
       if (bootIdOf(await api.get<Node>(`/api/v1/nodes/${name}`)) !== bootIdOf(node)) return undefined;
       // The kubelet would go on trying, and might reboot the node after we have said that it will not.
-      if (pod.status?.phase !== 'Failed') await remove(api, pod);
+      if (pod.status?.phase !== 'Failed') await removeNodePod(api, pod);
       return `The reboot pod ${settings.namespace}/${operation} ${failure}`;
     },
 
     async cleanUp(node, { signal }) {
       const api = cluster.until(signal);
-      const labels = Object.entries(labelsFor(node.metadata.name));
-      const labelSelector = labels.map(([key, value]) => `${key}=${value}`).join(',');
-      for (const pod of await api.list(pods, { labelSelector })) await remove(api, pod);
+      const labelSelector = selectorFor('reboot', node.metadata.name);
+      for (const pod of await api.list(pods, { labelSelector })) await removeNodePod(api, pod);
     },
   };
 
@@ -88,7 +73,7 @@ export function podProvider(settings: PodSettings, cluster: KubeApi): Provider {
     const name = nodes.find((node) => !isWindows(node))?.metadata.name ?? 'any-node';
     const path = `${pods}/${podNameFor(name, 'no-boot')}`;
     return finding('Reboot pod', fix, async () => {
-      const { isCritical } = await rehearse(api, name, 'no-boot');
+      const { isCritical } = await rehearse(api, rebootPod(name, 'no-boot', settings));
       await api.find(path);
       await api.delete(path, { dryRun: ['All'] });
       const caveat = isCritical ? '' : ', but not as system-node-critical, so a node under pressure would refuse it';

@@ -22,6 +22,9 @@ export interface GuestImage {
 /** The one container image that a guest has: Debian's static BusyBox. With no command, it waits. */
 export const CONTAINER_IMAGE = 'sandbox.invalid/busybox:1';
 
+/** On each guest: the package of a newer kernel than it first boots. */
+export const KERNEL_UPDATE = '/var/cache/kernel-update.deb';
+
 const RECIPE = fileURLToPath(new URL('image', import.meta.url));
 
 /** Builds the image if the recipe has changed, which needs the network. Images of other recipes are removed. */

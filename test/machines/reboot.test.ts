@@ -9,7 +9,7 @@ import { bootIdOf, isReady } from '../../core/objects/nodes.js';
 import type { Haproxy } from '../../sandbox/haproxy/index.js';
 import { startVirtualCluster, type VirtualCluster } from '../../sandbox/virtual/cluster.js';
 import type { Guest } from '../../sandbox/virtual/guest.js';
-import { CONTAINER_IMAGE } from '../../sandbox/virtual/image.js';
+import { CONTAINER_IMAGE, KERNEL_UPDATE } from '../../sandbox/virtual/image.js';
 import { findProgram } from '../../worker/programs/find.js';
 import { startCli } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
@@ -25,8 +25,8 @@ const nodeOf = ({ name }: Guest) => cluster.api.get<Node>(`/api/v1/nodes/${name}
 const boots = () => Promise.all(cluster.guests.map((guest) => guest.boots()));
 const slipway = (...args: string[]) => startCli(args, { cwd: folder, env: { TEMPORAL_ADDRESS: temporal.address } });
 
-async function startWorker() {
-  const worker = slipway('worker');
+async function startWorker(...args: string[]) {
+  const worker = slipway('worker', ...args);
   await eventually(() => worker.seen.output.includes('Worker started'), PATIENTLY);
   onTestFailed(() => console.log(worker.seen.output));
   return worker;
@@ -47,7 +47,15 @@ beforeAll(async () => {
     provider: { type: 'pod', image: CONTAINER_IMAGE },
     balancers: [{ type: 'haproxy', sockets: [haproxy.socket] }],
   };
-  writeFileSync(join(folder, 'slipway.yaml'), stringify({ version: 1, name: 'shop', clusters: { metal } }));
+  const fleet = { version: 1, name: 'shop', clusters: { metal } };
+  const patch = { type: 'node', command: ['dpkg', '--install', KERNEL_UPDATE], timeout: '30m', keepOutput: true };
+  const command = { command: ['grep', '-q', 'restart', '/run/reboot-required'] };
+  const files = {
+    'slipway.yaml': fleet,
+    'patching.yaml': { ...fleet, hooks: { patch }, policy: { hooks: { beforeReboot: ['patch'] } } },
+    'command.yaml': { ...fleet, policy: { reboot: { required: command } } },
+  };
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), stringify(content));
 });
 
 beforeEach(async () => {
@@ -105,6 +113,46 @@ describe('two Debian guests behind HAProxy', () => {
     expect(JSON.parse(stdout).clusters[0].nodes).toMatchObject([
       { name: cluster.guests[uptimes.indexOf(longest)].name },
     ]);
+  });
+
+  it('include one whose sentinel alone is set, which a hook gives a newer kernel', async () => {
+    const [fine, due] = cluster.guests;
+    const [before, old] = [await boots(), await due.run('uname -r')];
+    const newer = (await due.run(`dpkg-deb --field ${KERNEL_UPDATE} Package`)).replace('linux-image-', '');
+    const report = async (...args: string[]) => {
+      const { code, stdout } = await slipway('report', ...args, '-o', 'json').finished;
+      return [code, JSON.parse(stdout).nodes.map((node) => node.why ?? node.due)];
+    };
+    const byKernel = ['--kernel-older-than', newer, '--node', due.name];
+    await due.run('echo "System restart required" > /var/run/reboot-required');
+
+    expect(await report('--reboot-required')).toEqual([3, [false, true]]);
+    expect(await report(...byKernel)).toEqual([3, [false, true]]);
+    // Where the file is missing, grep ends with 2, which is an error and no answer.
+    expect(await report('--reboot-required', '-f', 'command.yaml')).toEqual([
+      3,
+      [expect.stringContaining('code 2'), true],
+    ]);
+
+    await startWorker('-f', 'patching.yaml');
+    const customers = startShopping();
+    const rollout = slipway('rollout', '--reboot-required', '-f', 'patching.yaml', '--yes', '-o', 'json');
+    const { code, stdout, output } = await rollout.finished;
+    expect(code, output).toBe(0);
+
+    expect(JSON.parse(stdout).stages[0].clusters[0].nodes).toMatchObject([
+      {
+        name: due.name,
+        state: 'done',
+        record: { outputs: [{ output: expect.stringContaining(`Setting up linux-image-${newer}`) }] },
+      },
+    ]);
+    expect([await fine.run('uname -r'), await due.run('uname -r')]).toEqual([old, newer]);
+    expect(await boots()).toEqual([before[0], before[1] + 1]);
+    expect((await customers.stop()).failures).toEqual([]);
+    expect(await report('--reboot-required')).toEqual([0, [false, false]]);
+    expect(await report(...byKernel)).toEqual([0, [false, false]]);
+    expect(await cluster.api.list('/api/v1/namespaces/kube-system/pods')).toEqual([]);
   });
 
   it('lose requests to a plain drain and reboot', async () => {

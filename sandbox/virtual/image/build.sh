@@ -10,10 +10,11 @@ root=$out/root
 # Software emulation is slow, so there is no udev, no D-Bus and no initramfs that runs a shell.
 mmdebstrap --mode=root --variant=apt \
   --include=systemd-sysv,kmod,iproute2,busybox-static,containerd,runc,containernetworking-plugins \
-  --include=tiny-initramfs,linux-image-cloud-amd64,grub-pc-bin,grub-common \
+  --include=tiny-initramfs,linux-base,grub-pc-bin,grub-common \
   --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
   --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt=force-unsafe-io \
   --essential-hook="cp -r '$here/root/etc/tiny-initramfs' \"\$1/etc\"" \
+  --customize-hook="sh '$here/kernels.sh' \"\$1\"" \
   bookworm "$root"
 
 cp -r "$here/root/." "$root"

@@ -85,10 +85,10 @@ describe('a probe', () => {
 });
 
 describe('a hook', () => {
-  const node = { metadata: { name: 'a' }, status: { nodeInfo: { bootID: 'boot-1' } } };
   const TEXTS = ['$(HOSTNAME)', '$$', '$$$(x)', 'a b; $c', ''];
   const speak = ['sh', '-c', 'printf "<%s>" "$@"; echo oops >&2; exit 100', 'sh', ...TEXTS];
-  const run = (keepOutput: boolean, options?) => runPod(hookPod(node, { timeout: 1000, keepOutput }, speak), options);
+  const run = (keepOutput: boolean, options?) =>
+    runPod(hookPod('a', 'boot-1', { command: speak, timeout: 1000, keepOutput }), options);
 
   it('gets its arguments as they were written, and keeps both streams only when asked', () => {
     const message = `${TEXTS.map((text) => `<${text}>`).join('')}oops\n`;

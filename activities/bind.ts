@@ -1,8 +1,10 @@
 // Turns plain functions into Temporal activities: heartbeats, cancellation, and which errors are worth a retry.
+
 import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import { SECOND, timestamp } from '../core/duration.js';
 import { messageOf, RefusedError, UnreachableError, UsageError } from '../core/errors.js';
+import { clip, DETAILS_BYTES } from '../core/run/limits.js';
 import { STATUS_MEMO } from '../core/run/names.js';
 import { NodeGoneError, type NodeRecord, StandDownError } from '../core/run/node.js';
 import type { Wait } from '../core/run/request.js';
@@ -49,7 +51,7 @@ export async function asActivity<T>(work: (step: Step) => Promise<T>): Promise<T
 
 /** Only the message crosses into the history. A cause may hold a request, and with it a credential. */
 function toFailure(error: unknown): ApplicationFailure {
-  const message = messageOf(error);
+  const message = clip(messageOf(error), DETAILS_BYTES);
   if (error instanceof StandDownError) return expected(message, 'StandDown', [error.reason]);
   if (error instanceof NodeGoneError) return expected(message, 'NodeGone');
   if (error instanceof UnreachableError) return ApplicationFailure.retryable(message, 'Unreachable');

@@ -1,11 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Client } from '@temporalio/client';
+import { UsageError } from '../core/errors.js';
 import type { Cluster, Fleet, ProviderSettings } from '../core/fleet/model.js';
 import { emptyLedger, type Ledger } from '../core/ledger.js';
 import type { Node } from '../core/objects/kinds.js';
+import { reasonFor } from '../core/reason.js';
+import { StandDownError } from '../core/run/node.js';
 import { KubeApi } from '../kubernetes/api/client.js';
 import type { ClusterClock } from '../kubernetes/api/clock.js';
 import { loadAccess } from '../kubernetes/api/kubeconfig.js';
+import { readIdentity } from '../kubernetes/identity.js';
 import { LedgerStore } from '../kubernetes/ledger-store.js';
 import { ClusterView } from '../kubernetes/view.js';
 import type { ListedBalancer } from '../providers/descriptor.js';
@@ -43,6 +47,8 @@ export class ClusterLink {
   readonly #atStart: Cluster;
   readonly #custom: Provider | undefined;
   readonly #providers = new Map<string, Promise<Provider>>();
+  #lastSeen: Cluster;
+  #identity?: string;
   #listed?: Promise<[string, ListedBalancer][]>;
   #terminations?: Promise<TerminationQueue>;
 
@@ -52,6 +58,7 @@ export class ClusterLink {
     this.env = options.env ?? process.env;
     this.historyLimit = options.historyLimit ?? HISTORY_LIMIT;
     this.#atStart = cluster;
+    this.#lastSeen = cluster;
     this.#custom = options.provider;
     this.api = new KubeApi(loadAccess(cluster, this.env));
     this.ledger = new LedgerStore(this.api, cluster.ledgerNamespace);
@@ -63,8 +70,33 @@ export class ClusterLink {
     return this.api.clock;
   }
 
+  /** A cluster that leaves the file keeps what it last had, so that the nodes in flight can finish. */
   get settings(): Cluster {
-    return this.fleet().clusters[this.name] ?? this.#atStart;
+    this.#lastSeen = this.fleet().clusters[this.name] ?? this.#lastSeen;
+    return this.#lastSeen;
+  }
+
+  /** With no entry in the file, nothing says whether the cluster is open, so no node may begin. */
+  requireListed(): void {
+    if (Object.hasOwn(this.fleet().clusters, this.name)) return;
+    const message = `${this.name} is no longer in the worker's fleet file.`;
+    const remedy = 'Put it back under that name, or abort the run and restart the worker.';
+    throw new StandDownError(reasonFor({ code: 'held-back' }, { subject: this.name, message, remedy }));
+  }
+
+  /** That of the cluster which this link first reached. */
+  async identity(): Promise<string> {
+    return this.#identity ?? this.confirmIdentity();
+  }
+
+  /** Asks again, since an address can come to lead elsewhere, as a tunnel's does. */
+  async confirmIdentity(): Promise<string> {
+    const present = await readIdentity(this.api);
+    this.#identity ??= present;
+    if (present === this.#identity) return present;
+    throw new UsageError(
+      `${this.name} now leads to another cluster than when the worker started. Mend the connection, or restart the worker.`,
+    );
   }
 
   /** Whether the file has changed in what stays as it was at the start. */

@@ -21,6 +21,7 @@ export { takePlace } from './steps/place.js';
 export { reboot, wasRebootSent } from './steps/reboot.js';
 export { recall } from './steps/recall.js';
 export { restore, retire } from './steps/restore.js';
+export { findSatisfying } from './steps/satisfied.js';
 export { cordon, taint } from './steps/taint.js';
 export { awaitRemoval, completeHook, heartbeatHook } from './steps/termination.js';
 export { verify } from './steps/verify.js';

@@ -1,10 +1,13 @@
 import { Context } from '@temporalio/activity';
 import { timestamp } from '../core/duration.js';
+import { UsageError } from '../core/errors.js';
 import type { Fleet, Stage } from '../core/fleet/model.js';
+import { defaultFleet } from '../core/fleet/parse.js';
 import type { SlipwayEvent } from '../core/run/events.js';
 import type { NodeJob } from '../core/run/node.js';
 import type { RunRequest } from '../core/run/request.js';
 import { requireReason, stagesFor } from '../core/run/stages.js';
+import { selectionOf } from '../core/run/work.js';
 import { asActivity } from './bind.js';
 import type { ClusterLink } from './cluster-link.js';
 import * as clusterWork from './cluster-work.js';
@@ -50,13 +53,18 @@ export function createClusterActivities(link: ClusterLink, log: Log): ClusterAct
   };
 }
 
-export function createFleetActivities(fleet: () => Fleet, log: Log): FleetActivities {
+/** With `isFileless`, it shares its queue with commands on other contexts, and answers for their clusters too. */
+export function createFleetActivities(fleet: () => Fleet, log: Log, isFileless = false): FleetActivities {
   return {
     stages: (request) =>
       asActivity(async () => {
         requireReason(request);
+        selectionOf(request);
         await refuseOverlap(request);
-        return stagesFor(fleet(), request);
+        const [name] = request.clusters ?? [];
+        const stages = stagesFor(isFileless && name ? defaultFleet({ name }) : fleet(), request);
+        if (request.kind === 'rollout' || stages.flatMap(({ clusters }) => clusters).length === 1) return stages;
+        throw new UsageError('A request to maintain is for one cluster. Name it in clusters.');
       }),
     listStages: (request) => asActivity(async () => stagesFor(fleet(), request)),
     emit: (event) => asActivity(() => emitFleetEvent(log, event, fleet(), Context.current().client)),

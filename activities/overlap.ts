@@ -14,7 +14,7 @@ export async function refuseOverlap({ fleet, schedule }: RunRequest): Promise<vo
   const query = queryFor('rolloutWorkflow', { fleet, running: true });
   for await (const { workflowId: other, memo } of client.workflow.list({ query })) {
     if (other === info.workflowExecution?.workflowId) continue;
-    if ((memo?.[STATUS_MEMO] as RunState | undefined)?.request.schedule !== schedule) continue;
+    if ((memo?.[STATUS_MEMO] as Partial<RunState> | undefined)?.request?.schedule !== schedule) continue;
     // The list lags behind a run's end.
     if ((await findExecution(client, other))?.status.name !== 'RUNNING') continue;
     const message = `This firing is skipped, as ${other} is still going.`;

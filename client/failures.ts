@@ -5,8 +5,11 @@ import { PermanentError, UnreachableError, UsageError } from '../core/errors.js'
 
 export class NoWorkerError extends UnreachableError {}
 
-export function noWorker(taskQueue: string): NoWorkerError {
-  return new NoWorkerError(`No worker is polling ${taskQueue}. Start one with slipway worker.`);
+export function noWorker(taskQueue: string, consequence?: string): NoWorkerError {
+  const next = /@[0-9a-f-]{36}$/.test(taskQueue)
+    ? 'Start slipway worker with a context that reaches the cluster whose kube-system has that UID.'
+    : 'Start one with slipway worker.';
+  return new NoWorkerError([`No worker is polling ${taskQueue}.`, consequence, next].filter(Boolean).join(' '));
 }
 
 export async function isPolled(client: Client, name: string): Promise<boolean> {

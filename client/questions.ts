@@ -1,4 +1,5 @@
 // Asks a worker what only it knows: its fleet file, and its clusters.
+
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, WorkflowStartOptions } from '@temporalio/client';
@@ -6,6 +7,7 @@ import { MINUTE, type Millis, SECOND } from '../core/duration.js';
 import { clusterQueue, fleetQueue } from '../core/run/names.js';
 import type { Questions } from '../workflows/question.js';
 import { fromTemporal, noWorker } from './failures.js';
+import { untakenQueues } from './pending.js';
 
 /** With no cluster, any worker of the fleet. */
 export interface Addressee {
@@ -36,9 +38,11 @@ export async function answerTo<Answer>(client: Client, type: string, options: Wo
   // Temporal lists a dead worker's polls for minutes, so only an answer proves that one is there.
   const result = handle.result();
   const isAnswered = await Promise.race([Promise.allSettled([result]), sleep(PICKED_UP_WITHIN, false, { ref: false })]);
-  if (!isAnswered && (await handle.describe()).historyLength <= 2) {
+  const execution = isAnswered ? undefined : await handle.describe();
+  const [untaken] = untakenQueues(execution);
+  if (untaken || (execution && execution.historyLength <= 2)) {
     await handle.terminate('No worker is polling');
-    throw noWorker(options.taskQueue);
+    throw noWorker(untaken ?? options.taskQueue);
   }
   return result.catch(fromTemporal);
 }

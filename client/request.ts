@@ -1,10 +1,13 @@
 // From a caller's options, or the CLI's flags, to the work of a run. This is the one place where they are checked, and
 // the check is strict, as a misspelt key would widen a run to every node.
+
 import { z } from 'zod';
 import { UsageError } from '../core/errors.js';
 import { type KeyPath, validate } from '../core/fleet/problems.js';
 import { section, someOf, text } from '../core/fleet/schema/values.js';
+import { requireShortReason } from '../core/run/limits.js';
 import { OVERRIDES, type Override, type RunRequest } from '../core/run/request.js';
+import { requireSmall } from '../core/run/work.js';
 import { selection, type WrittenSelection } from '../core/selection.js';
 
 interface RunOptions {
@@ -29,6 +32,8 @@ export interface RolloutOptions extends RunOptions {
 
 export type Work = Omit<RunRequest, 'requestedBy'>;
 
+const MOST_PROBLEMS = 10;
+
 const common = {
   hold: z.boolean().optional(),
   ignore: z.array(z.enum(OVERRIDES)).default([]),
@@ -47,8 +52,15 @@ export function workOf(
 ): Work {
   const result = validate(kind === 'maintain' ? maintain : rollout, options);
   if ('problems' in result)
-    throw new UsageError(result.problems.map(({ path, cause }) => `${spell(path)}: ${cause}`).join('\n'));
+    throw new UsageError(
+      result.problems
+        .slice(0, MOST_PROBLEMS)
+        .map(({ path, cause }) => `${spell(path)}: ${cause}`)
+        .join('\n'),
+    );
   const { select, ignore, ...rest } = result.value;
+  requireShortReason(rest.reason);
+  requireSmall({ selection: select });
   if (ignore.length > 0 && !rest.reason?.trim())
     throw new UsageError(`${spell(['ignore'])} goes on the record, so it needs ${spell(['reason'])}.`);
   // In one form, so that the same work is known again. kubectl prints a name as node/NAME.

@@ -1,10 +1,13 @@
 // What an ended run goes on from: its state, its clusters' progress, and what has changed meanwhile.
-import type { Client } from '@temporalio/client';
+
+import { ApplicationFailure, type Client, WorkflowFailedError } from '@temporalio/client';
 import { ignoreMissingWorkflow } from '../activities/executions.js';
 import { UsageError } from '../core/errors.js';
 import { describeChanges } from '../core/inventory/words.js';
 import { clusterWorkflowId, STATUS_MEMO } from '../core/run/names.js';
 import { type ClusterProgress, forRetry } from '../core/run/progress.js';
+import { fits } from '../core/run/shape.js';
+import { runState } from '../core/run/shapes.js';
 import type { ClusterResult, OutsideChange, Retry, RunState } from '../core/run/state.js';
 import { readChanges } from './changes.js';
 import { isOver, nodesOf, type RunStatus } from './status.js';
@@ -37,8 +40,21 @@ export async function prepareRetry(
     const hint = status.counts.skipped ? ` A node that was left out goes only by name: slipway retry ${id} NODE.` : '';
     throw new UsageError(`${id} is done; nothing is left to retry.${hint}`);
   }
-  const previous = (await client.workflow.getHandle(id).describe()).memo?.[STATUS_MEMO] as RunState;
+  const previous = await lastState(client, id);
   return { previous, progress, changes: await changesSinceEnd(client, previous) };
+}
+
+/** The memo, unless that was cut to fit. The whole is then in the workflow's result, or in its failure. */
+async function lastState(client: Client, run: string): Promise<RunState> {
+  const handle = client.workflow.getHandle(run);
+  const published = (await handle.describe()).memo?.[STATUS_MEMO] as RunState;
+  if (!published.abridged) return published;
+  const whole = await handle.result().catch((error) => {
+    if (!(error instanceof WorkflowFailedError)) throw error;
+    return error.cause instanceof ApplicationFailure ? error.cause.details?.[0] : undefined;
+  });
+  if (fits(runState, whole)) return whole;
+  throw new UsageError(`${run} did not leave enough to go on from. Start a new run.`);
 }
 
 async function progressToRetry(

@@ -1,10 +1,17 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isDeepStrictEqual } from 'node:util';
-import { type Client, WorkflowFailedError } from '@temporalio/client';
-import type { PlanRequest, Preview } from '../activities/cluster/plan.js';
+import {
+  type Client,
+  WorkflowExecutionAlreadyStartedError,
+  type WorkflowExecutionInfo,
+  WorkflowFailedError,
+} from '@temporalio/client';
+import type { PlanRequest } from '../activities/cluster/plan.js';
+import type { Preview } from '../activities/cluster/preview.js';
+import { findExecution } from '../activities/executions.js';
 import { type Millis, SECOND, timestamp } from '../core/duration.js';
 import { UsageError } from '../core/errors.js';
+import { abridge, clip, SUMMARY_BYTES } from '../core/run/limits.js';
 import { clusterQueue, fleetQueue, STATUS_MEMO, searchAttributesOf } from '../core/run/names.js';
 import { describeRequest, type RunRequest } from '../core/run/request.js';
 import { countsOf, initialState, type Retry } from '../core/run/state.js';
@@ -16,13 +23,16 @@ import { requireWorker } from './failures.js';
 import { Forecaster } from './forecast.js';
 import { answerTo } from './questions.js';
 import type { Work } from './request.js';
-import { isOver, type RunStatus, runStateOf, StatusReader } from './status.js';
+import { boundElsewhere, isOver, type RunStatus, runStateOf, StatusReader } from './status.js';
 
 export type RunSummary = Pick<RunStatus, 'id' | 'request' | 'state' | 'startedAt' | 'finishedAt' | 'counts'> & {
   wait?: RunStatus['pause'];
 };
 
 const RUNS_LISTED = 20;
+const LIST_LAG = 10 * SECOND;
+/** The digest of a run's work, which its status may have no room to spell out. */
+const WORK_MEMO = 'work';
 const PATIENCE_WITH_TEMPORAL = 60 * SECOND;
 
 /** Starts, finds and follows runs. */
@@ -39,10 +49,36 @@ export class Runs {
 
   /** Returns the run's ID. */
   async start(request: RunRequest): Promise<string> {
-    const time = timestamp().replace(/[-:]/g, '').slice(0, 15).replace('T', '-');
-    const id = `${request.fleet}/${request.kind}-${time}-${randomBytes(2).toString('hex')}`;
+    const id = runId(request, Date.now(), randomBytes(8).toString('hex'));
     await startRollout(this.#client, id, request);
     return id;
+  }
+
+  /**
+   * The same, unless a run for the same work is under way. The list lags behind a start, so an ID follows from the work
+   * and the second, and those of the last seconds can be asked for by name.
+   */
+  async startOrJoin(request: RunRequest): Promise<string> {
+    const listed = await this.findSame(request);
+    if (listed) return listed;
+    const now = Date.now();
+    const work = digestOfWork(request) + JSON.stringify(request.identities);
+    const [id = '', ...earlier] = Array.from({ length: LIST_LAG / SECOND }, (_, ago) =>
+      runId(request, now - ago * SECOND, work),
+    );
+    const isSame = async (other: string) => {
+      const execution = await findExecution(this.#client, other);
+      return execution !== undefined && !execution.closeTime && this.#doesWork(execution, request);
+    };
+    const recent = earlier[(await Promise.all(earlier.map(isSame))).indexOf(true)];
+    if (recent) return recent;
+    try {
+      await startRollout(this.#client, id, request);
+      return id;
+    } catch (error) {
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+      return (await isSame(id)) ? id : this.start(request);
+    }
   }
 
   status(run: string): Promise<RunStatus> {
@@ -90,12 +126,22 @@ export class Runs {
     return [...runs.values()];
   }
 
-  /** The run under way that was started for the same work, if any. */
-  async findSame(request: Work): Promise<string | undefined> {
-    const workOf = ({ kind, clusters, selection, hold = false, overrides }: Work) =>
-      JSON.parse(JSON.stringify({ kind, clusters, selection, hold, overrides }));
-    const running = (await this.list(request.fleet, 0)).filter((run) => !isOver(run));
-    return running.find((run) => isDeepStrictEqual(workOf(run.request), workOf(request)))?.id;
+  /** The run under way that was started for the same work, on the same clusters, if any. */
+  async findSame(work: Work): Promise<string | undefined> {
+    for await (const listed of listExecutions(this.#client, 'rolloutWorkflow', { fleet: work.fleet, running: true })) {
+      if (await this.#doesWork(listed, work)) return listed.workflowId;
+    }
+    return undefined;
+  }
+
+  async #doesWork(execution: Omit<WorkflowExecutionInfo, 'raw'>, work: Work): Promise<boolean> {
+    const { id, request } = runStateOf(execution);
+    // One that has published nothing may be for anything.
+    const isKnown = execution.memo?.[STATUS_MEMO] !== undefined;
+    const theirs = execution.memo?.[WORK_MEMO] ?? (isKnown && digestOfWork(request));
+    if (theirs !== digestOfWork(work)) return false;
+    const status = await this.status(id);
+    return !isOver(status) && boundElsewhere(status, work.identities).length === 0;
   }
 
   /** The run that an operator means by its ID, or by any ending of it that fits only one. */
@@ -120,7 +166,8 @@ export class Runs {
     { justStarted }: { justStarted?: boolean } = {},
   ): Promise<Preview> {
     const taskQueue = clusterQueue(fleet, cluster);
-    if (!justStarted) await requireWorker(this.#client, taskQueue);
+    const boundQueue = clusterQueue(fleet, cluster, request.identities?.[cluster]);
+    if (!justStarted) await requireWorker(this.#client, boundQueue);
     return answerTo(this.#client, 'previewWorkflow', {
       workflowId: `${fleet}/${cluster}/preview-${randomBytes(4).toString('hex')}`,
       taskQueue,
@@ -136,8 +183,23 @@ export async function startRollout(client: Client, id: string, request: RunReque
     workflowId: id,
     taskQueue: fleetQueue(request.fleet),
     args: retry ? [request, retry] : [request],
-    memo: { [STATUS_MEMO]: initialState(id, request, retry) },
+    workflowIdReusePolicy: retry ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
+    memo: { [STATUS_MEMO]: abridge(initialState(id, request, retry)), [WORK_MEMO]: digestOfWork(request) },
     typedSearchAttributes: searchAttributesOf({ fleet: request.fleet, run: id }),
-    staticSummary: markdownText(describeRequest(request)),
+    staticSummary: clip(markdownText(describeRequest(request)), SUMMARY_BYTES),
   });
+}
+
+function runId({ fleet, kind }: Work, at: number, seed: string): string {
+  const time = timestamp(at).replace(/[-:]/g, '').slice(0, 15).replace('T', '-');
+  return `${fleet}/${kind}-${time}-${digest([time, seed]).slice(0, 4)}`;
+}
+
+function digestOfWork({ kind, clusters, selection, hold = false, overrides }: Work): string {
+  const criteria = Object.entries(selection).filter(([, value]) => value !== undefined);
+  return digest([kind, clusters?.toSorted(), criteria.sort(), hold, overrides.toSorted()]);
+}
+
+function digest(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('hex');
 }

@@ -2,11 +2,11 @@
 import { join } from 'node:path';
 import type { Log } from '../activities/log.js';
 import { UsageError } from '../core/errors.js';
-import type { Actor } from '../core/run/request.js';
+import type { Actor, Identities } from '../core/run/request.js';
 import { connectClient, outsideTemporal, type TemporalSettings } from '../worker/connection.js';
 import { hasEmbeddedData, openEmbedded } from '../worker/embedded.js';
 import { followFleetFile } from '../worker/fleet-file.js';
-import { announceWorker, liveWorkers, stateFolder } from '../worker/state-folder.js';
+import { announceWorker, liveWorkers, type Presence, stateFolder } from '../worker/state-folder.js';
 import type { WorkerOptions, Workers } from '../worker/workers.js';
 import { awaitNotices } from './notices.js';
 import type { Scope } from './scope.js';
@@ -42,10 +42,26 @@ async function openSession(env: Environment, by?: Actor): Promise<Session> {
     const { startWorkers } = await import('../worker/workers.js');
     log ??= (await import('../worker/log.js')).createLog(standing ? undefined : join(folder, 'worker.log'));
     const current = path ? followFleetFile(path, fleet, log) : () => fleet;
-    const workers = await startWorkers({ temporal, client, fleet: current, clusters, provider, log, env, standing });
+    const identities: Identities = {};
+    const announce = () => announceWorker(folder, { fleet: fleet.name, clusters, identities, standing });
+    const onBound = (cluster: string, identity: string) => {
+      identities[cluster] = identity;
+      if (embedded) announce();
+    };
+    const workers = await startWorkers({
+      temporal,
+      client,
+      fleet: current,
+      clusters,
+      provider,
+      log,
+      env,
+      standing,
+      onBound,
+    });
     cleanups.push(workers.stop);
     if (!standing && fleet.notifications.length > 0) cleanups.push(() => awaitNotices(client, fleet.name));
-    if (embedded) cleanups.push(announceWorker(folder, { fleet: fleet.name, clusters, standing }));
+    if (embedded) cleanups.push(announce());
     return { ...workers, log };
   };
   return { slipway: new Slipway(client, by), temporal, isEmbedded: !outside, uiUrl: embedded?.uiUrl, serve, close };
@@ -68,17 +84,25 @@ export function hasTemporal(): boolean {
 }
 
 /** Whether somebody else is there to run work on these clusters now: with an outside server, or another process. */
-export function isAttended(fleet: string, clusters: string[], { forGood = false } = {}): boolean {
+export function isAttended(
+  fleet: string,
+  clusters: string[],
+  { forGood = false, identities = {} }: { forGood?: boolean; identities?: Identities } = {},
+): boolean {
   if (outsideTemporal(process.env)) return true;
   const workers = liveWorkers(stateFolder(process.env)).filter(
     (each) => each.fleet === fleet && (each.standing || !forGood),
   );
-  return workers.length > 0 && clusters.every((cluster) => workers.some((worker) => worker.clusters.includes(cluster)));
+  const serves = (worker: Presence, cluster: string) => {
+    const [reached, meant] = [worker.identities?.[cluster], identities[cluster]];
+    return worker.clusters.includes(cluster) && (!reached || !meant || reached === meant);
+  };
+  return workers.length > 0 && clusters.every((cluster) => workers.some((worker) => serves(worker, cluster)));
 }
 
 /** Whether that work also goes on after this command, which another command's own worker does not promise. */
-export function isDurable(fleet: string, clusters: string[]): boolean {
-  return isAttended(fleet, clusters, { forGood: true });
+export function isDurable(fleet: string, clusters: string[], identities?: Identities): boolean {
+  return isAttended(fleet, clusters, { forGood: true, identities });
 }
 
 export function requireDurable(what: string, { fleet, clusters }: Pick<Scope, 'fleet' | 'clusters'>): void {

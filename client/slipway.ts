@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { Fleet } from '../core/fleet/model.js';
 import type { GuardAction } from '../core/memory/model.js';
-import type { NodeInput, NodeRecord } from '../core/run/node.js';
+import type { NodeRecord } from '../core/run/node.js';
 import type { Actor } from '../core/run/request.js';
 import { ensureSearchAttributes } from '../worker/search-attributes.js';
 import { localActor } from './actor.js';
@@ -12,7 +12,7 @@ import type { Work } from './request.js';
 import { handleFor, type Run, type Why } from './run.js';
 import { Runs } from './runs.js';
 import { Schedules } from './schedules.js';
-import { Steering } from './steering.js';
+import { Steering, type Subject } from './steering.js';
 
 /** The facade of the library and the CLI alike: all that goes through Temporal, in one person's name. */
 export class Slipway {
@@ -28,16 +28,17 @@ export class Slipway {
     this.steer = new Steering(client, this.runs);
   }
 
+  /** Gives the run that is under way for the same work, if there is one. */
   async start(work: Work): Promise<Run> {
     await ensureSearchAttributes(this.client);
-    return this.run(await this.runs.start({ ...work, requestedBy: this.by }));
+    return this.run(await this.runs.startOrJoin({ ...work, requestedBy: this.by }));
   }
 
   run(id: string): Run {
     return handleFor(this, id);
   }
 
-  release(subject: Pick<NodeInput, 'fleet' | 'cluster' | 'node'>, { reason }: Why): Promise<NodeRecord> {
+  release(subject: Subject, { reason }: Why): Promise<NodeRecord> {
     return this.steer.release(subject, { by: this.by, reason });
   }
 

@@ -4,10 +4,12 @@ import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { findExecution } from '../activities/executions.js';
 import type { Timestamp } from '../core/duration.js';
 import { UsageError } from '../core/errors.js';
-import { clusterQueue, clusterWorkflowId, nodeWorkflowId, STATUS_MEMO } from '../core/run/names.js';
+import { clusterQueue, clusterWorkflowId, nodeWorkflowId, REFUSAL_MEMO, STATUS_MEMO } from '../core/run/names.js';
 import type { NodeRecord, NodeSummary, Outcome, StepName } from '../core/run/node.js';
 import { type Counts, LEFT_OUT } from '../core/run/progress.js';
-import type { RunRequest, Wait } from '../core/run/request.js';
+import type { Identities, RunRequest, Wait } from '../core/run/request.js';
+import { fits } from '../core/run/shape.js';
+import { readableRequest, runState } from '../core/run/shapes.js';
 import {
   type ClusterStatus,
   hasEnded,
@@ -25,6 +27,8 @@ export interface RunStatus extends Omit<RunState, 'state' | 'stages' | 'skips'> 
   stages: StageStatus[];
   /** Task queues on which this run's work lies untaken. */
   unattended: string[];
+  /** Its input was not understood, so it did nothing. */
+  isRefused?: boolean;
 }
 
 export interface StageStatus extends Pick<StageState, 'name' | 'wait'> {
@@ -33,7 +37,7 @@ export interface StageStatus extends Pick<StageState, 'name' | 'wait'> {
   clusters: ClusterReport[];
 }
 
-export interface ClusterReport extends Pick<ClusterStatus, 'counts' | 'wait' | 'newcomers'> {
+export interface ClusterReport extends Pick<ClusterStatus, 'identity' | 'counts' | 'wait' | 'newcomers'> {
   name: string;
   state: ClusterStatus['state'] | 'pending' | 'terminated';
   total?: number;
@@ -102,7 +106,7 @@ export class StatusReader {
       return { name, state, counts: outcome?.counts ?? {}, nodes: [], wait, unreachable: outcome?.unreachable };
     }
 
-    const { total, counts, newcomers, inFlight, problems, recent } = status;
+    const { identity, total, counts, newcomers, inFlight, problems, recent } = status;
     const entries = new Map([...problems, ...recent, ...inFlight].map((entry) => [entry.node, entry]));
     const nodes = await Promise.all(
       [...entries.values()].map((entry) =>
@@ -113,6 +117,7 @@ export class StatusReader {
     return {
       name,
       state: isCutOff ? 'terminated' : status.state,
+      identity,
       total,
       counts,
       newcomers,
@@ -171,26 +176,53 @@ export function isOver({ state }: Pick<RunStatus, 'state'>): boolean {
   return state === 'terminated' || hasEnded(state);
 }
 
+/** The clusters that a run is bound to so far. */
+export function bindingsOf({ request, stages }: RunStatus): Identities {
+  const surveyed = stages.flatMap(({ clusters }) => clusters).filter(({ identity }) => identity);
+  return {
+    ...request.identities,
+    ...Object.fromEntries(surveyed.map(({ name, identity }) => [name, identity as string])),
+  };
+}
+
+/** The names that mean another cluster to the run than they do in `identities`. */
+export function boundElsewhere(run: RunStatus, identities: Identities = {}): string[] {
+  const bound = bindingsOf(run);
+  return Object.keys(identities).filter((name) => (bound[name] ?? identities[name]) !== identities[name]);
+}
+
 export function nodesOf(status: RunStatus): (NodeStatus & { cluster: string })[] {
   return status.stages.flatMap(({ clusters }) =>
     clusters.flatMap(({ name, nodes }) => nodes.map((node) => ({ ...node, cluster: name }))),
   );
 }
 
-/** A scheduled run that no worker has picked up yet has published nothing. */
+/**
+ * A run that no worker has picked up yet has published nothing, unless Slipway started it. Anybody may have written the
+ * memo, and one bad run must not hide the others.
+ */
 export function runStateOf(
-  execution: Pick<WorkflowExecutionDescription, 'workflowId' | 'memo' | 'startTime' | 'closeTime'>,
-): Omit<RunState, 'state'> & Pick<RunStatus, 'state'> {
-  const { workflowId: id, memo, startTime, closeTime } = execution;
-  const state = (memo?.[STATUS_MEMO] as RunState | undefined) ?? {
-    ...initialState(id, memo?.request as RunRequest),
-    startedAt: startTime.toISOString(),
+  execution: Pick<WorkflowExecutionDescription, 'workflowId' | 'taskQueue' | 'memo' | 'startTime' | 'closeTime'>,
+): Omit<RunState, 'state'> & Pick<RunStatus, 'state' | 'isRefused'> {
+  const { workflowId: id, taskQueue, memo = {}, startTime, closeTime } = execution;
+  const unknown: RunRequest = {
+    ...{ kind: 'rollout', fleet: taskQueue.split('/')[1] ?? '', selection: {}, overrides: [] },
+    requestedBy: { name: 'a Temporal client', authenticated: false },
   };
-  if (!closeTime || hasEnded(state.state)) return state;
-  return { ...state, state: 'terminated', finishedAt: closeTime.toISOString(), pause: undefined };
+  const request = fits(readableRequest, memo.request) ? (memo.request as RunRequest) : unknown;
+  const state = fits(runState, memo[STATUS_MEMO])
+    ? (memo[STATUS_MEMO] as RunState)
+    : { ...initialState(id, request), startedAt: startTime.toISOString() };
+  if (!closeTime) return state;
+  const ended = { ...state, finishedAt: closeTime.toISOString(), pause: undefined };
+  const refusal = memo[REFUSAL_MEMO];
+  if (typeof refusal === 'string') return { ...ended, state: 'halted', message: refusal, isRefused: true };
+  return hasEnded(state.state) ? state : { ...ended, state: 'terminated' };
 }
 
 function troubleInSoak(rollout: WorkflowExecutionDescription, fleet: string, stage: StageState): Wait | undefined {
   if (stage.state !== 'soaking') return undefined;
-  return stage.clusters.map((cluster) => troubleOf(rollout, clusterQueue(fleet, cluster))).find(Boolean);
+  return stage.clusters
+    .map((cluster) => troubleOf(rollout, clusterQueue(fleet, cluster, stage.outcomes[cluster]?.identity)))
+    .find(Boolean);
 }

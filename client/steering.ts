@@ -1,31 +1,31 @@
-import {
-  type Client,
-  WorkflowExecutionAlreadyStartedError,
-  WorkflowUpdateRPCTimeoutOrCancelledError,
-} from '@temporalio/client';
+import { type Client, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { findExecution } from '../activities/executions.js';
-import { SECOND } from '../core/duration.js';
+import type { Millis } from '../core/duration.js';
 import { UsageError } from '../core/errors.js';
-import { clusterQueue, clusterWorkflowId, fleetQueue, nodeWorkflowId, searchAttributesOf } from '../core/run/names.js';
+import { LONGEST_REASON, requireShortReason } from '../core/run/limits.js';
+import { clusterQueue, clusterWorkflowId, nodeWorkflowId, searchAttributesOf } from '../core/run/names.js';
 import type { NodeInput, NodeRecord } from '../core/run/node.js';
 import type { Stop } from '../core/run/progress.js';
 import type { Order } from '../core/run/request.js';
 import type { Action } from '../core/run/state.js';
 import type { nodeWorkflow } from '../workflows/index.js';
 import type { ApproveOrder, NodeOrder, ResumeOrder } from '../workflows/messages.js';
-import { fromTemporal, noWorker } from './failures.js';
+import { fromTemporal } from './failures.js';
+import { giveOrder, ORDER_TIMEOUT } from './orders.js';
 import { prepareRetry, type RetryScope, requireRebootable } from './retry.js';
 import { type Runs, startRollout } from './runs.js';
 import { type ClusterReport, isOver, nodesOf, type RunStatus } from './status.js';
 
-const UPDATE_TIMEOUT = 20 * SECOND;
+export type Subject = Pick<NodeInput, 'fleet' | 'cluster' | 'identity' | 'node'>;
 
 /** An operator's orders. Each either takes effect or throws a `UsageError` that says why not. */
 export class Steering {
   readonly #client: Client;
   readonly #runs: Runs;
+  readonly #timeout: Millis;
 
-  constructor(client: Client, runs: Runs) {
+  constructor(client: Client, runs: Runs, timeout: Millis = ORDER_TIMEOUT) {
+    this.#timeout = timeout;
     this.#client = client;
     this.#runs = runs;
   }
@@ -82,15 +82,17 @@ export class Steering {
     }
     if (status.state === 'terminated')
       throw new UsageError(`${run} was terminated. Run slipway recover, then start a new run.`);
+    if (status.isRefused) throw new UsageError(`Cannot retry ${run}: its input was refused. Start a new run.`);
+    requireShortReason(order.reason);
 
-    await startRollout(this.#client, run, status.request, {
-      ...order,
-      ...(await prepareRetry(this.#client, status, { node, reboot })),
-    });
+    const retry = { ...order, ...(await prepareRetry(this.#client, status, { node, reboot })) };
+    const { request } = retry.previous;
+    await startRollout(this.#client, run, { ...request, reason: request.reason?.slice(0, LONGEST_REASON) }, retry);
   }
 
   /** Returns a held or quarantined node to service, through its cluster's worker. */
-  async release(subject: Pick<NodeInput, 'fleet' | 'cluster' | 'node'>, { by, reason }: Order): Promise<NodeRecord> {
+  async release(subject: Subject, { by, reason }: Order): Promise<NodeRecord> {
+    requireShortReason(reason);
     const { fleet, cluster, node } = subject;
     const mandate = { run: `${fleet}/release`, requestedBy: by, reason, overrides: [], approvals: [] };
     return this.#client.workflow
@@ -115,13 +117,10 @@ export class Steering {
     return clusters.filter((_, index) => found[index]);
   }
 
-  async #update(run: string, action: Action, order: object): Promise<void> {
+  async #update<Given extends Order>(run: string, action: Action, order: Given): Promise<void> {
+    requireShortReason(order.reason);
     const { request } = await this.#requireGoing(run, action);
-    const send = () => this.#client.workflow.getHandle(run).executeUpdate(action, { args: [order] });
-    await this.#client.withDeadline(Date.now() + UPDATE_TIMEOUT, send).catch((error) => {
-      if (error instanceof WorkflowUpdateRPCTimeoutOrCancelledError) throw noWorker(fleetQueue(request.fleet));
-      fromTemporal(error);
-    });
+    await giveOrder(this.#client, { id: run, fleet: request.fleet }, action, order, this.#timeout);
   }
 
   async #requireGoing(run: string, action: Action): Promise<RunStatus> {
@@ -135,7 +134,8 @@ export class Steering {
     const isWaitingIn = async ({ name, state }: ClusterReport) => {
       if (state === 'running')
         return this.#client.workflow.getHandle(clusterWorkflowId(status.id, name)).query('isQueued', node);
-      if (state !== 'pending' || !(status.request.selection.nodes?.includes(node) ?? true)) return false;
+      const isChosen = status.abridged || (status.request.selection.nodes?.includes(node) ?? true);
+      if (state !== 'pending' || !isChosen) return false;
       const request = { ...status.request, selection: { ...status.request.selection, nodes: [node] } };
       return (await this.#runs.preview(request.fleet, name, request)).plan.nodes.length > 0;
     };

@@ -64,6 +64,7 @@ async function attachOrStart(folder: string): Promise<{ owner: z.infer<typeof ow
     const server = await startTemporalServer({
       databaseFile: databaseIn(folder),
       ui: true,
+      cloudLimits: false,
       port,
       searchAttributes: Object.values(SEARCH_ATTRIBUTES),
       retention: isNew ? RETENTION : undefined,

@@ -1,4 +1,5 @@
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import type { Log } from '../activities/log.js';
 import { messageOf, UsageError } from '../core/errors.js';
 import type { Fleet } from '../core/fleet/model.js';
@@ -6,7 +7,7 @@ import { MAX_FLEET_BYTES, parseFleet } from '../core/fleet/parse.js';
 import { REGISTRY } from '../providers/registry.js';
 
 export function readFleetFile(path: string): Fleet {
-  return parseFleet(readAtMost(path, MAX_FLEET_BYTES + 1), path, REGISTRY);
+  return { ...parseFleet(readAtMost(path, MAX_FLEET_BYTES + 1), path, REGISTRY), folder: resolve(dirname(path)) };
 }
 
 /** The file as it is now. While it is broken, or names another fleet, the last good version stands. */

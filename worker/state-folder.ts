@@ -8,6 +8,8 @@ const presenceSchema = z.object({
   pid: z.number(),
   fleet: z.string(),
   clusters: z.array(z.string()),
+  /** By name, for those that it has reached. */
+  identities: z.record(z.string(), z.string()).optional(),
   /** A `slipway worker`, which stays; not a command that serves its own run. */
   standing: z.boolean(),
 });

@@ -13,6 +13,8 @@ export interface TemporalServerOptions {
   ui?: boolean;
   /** Quicker activities and timers. Default true. */
   tuned?: boolean;
+  /** Whether to enforce Temporal Cloud's limits on sizes, which are tighter than a server's own. Default true. */
+  cloudLimits?: boolean;
   port?: number;
   /** Keyword search attributes to register in the `default` namespace. */
   searchAttributes?: string[];
@@ -30,6 +32,12 @@ export interface TemporalServer {
 }
 
 const OFFLINE = ['frontend.enableServerVersionCheck=false'];
+const CLOUD_LIMITS = [
+  'limit.memoSize.error=40960',
+  'limit.blobSize.error=2097152',
+  'limit.userMetadataSummarySize=400',
+  'limit.userMetadataDetailsSize=20000',
+];
 const TUNING = [
   'matching.numTaskqueueReadPartitions=1',
   'matching.numTaskqueueWritePartitions=1',
@@ -70,13 +78,14 @@ export async function startTemporalServer(options: TemporalServerOptions = {}): 
 }
 
 function serverArguments(options: TemporalServerOptions, port: number, uiPort: number | undefined): string[] {
-  const { databaseFile, tuned = true, searchAttributes = [] } = options;
+  const { databaseFile, tuned = true, cloudLimits = true, searchAttributes = [] } = options;
+  const settings = [...OFFLINE, ...(tuned ? TUNING : []), ...(cloudLimits ? CLOUD_LIMITS : [])];
   return [
     ...['server', 'start-dev', `--ip=${LOOPBACK}`, `--port=${port}`, '--log-level=error'],
     uiPort ? `--ui-port=${uiPort}` : '--headless',
     ...(databaseFile ? [`--db-filename=${databaseFile}`] : []),
     ...searchAttributes.map((name) => `--search-attribute=${name}=Keyword`),
-    ...[...OFFLINE, ...(tuned ? TUNING : [])].flatMap((setting) => ['--dynamic-config-value', setting]),
+    ...settings.flatMap((setting) => ['--dynamic-config-value', setting]),
   ];
 }
 
@@ -92,5 +101,11 @@ async function setRetention(program: string, address: string, time: Millis, serv
 function run(program: string, args: string[]): RunningProcess {
   const inherited = Object.entries(process.env).filter(([name]) => !/^TEMPORAL_|_proxy$/i.test(name));
   const env = { ...Object.fromEntries(inherited), TEMPORAL_VERSION_CHECK_DISABLED: 'true' };
-  return startProcess(program, [...args, '--disable-config-file'], { env });
+  // The database and its journals are private from their first moment.
+  const mask = process.umask(0o077);
+  try {
+    return startProcess(program, [...args, '--disable-config-file'], { env });
+  } finally {
+    process.umask(mask);
+  }
 }

@@ -88,7 +88,7 @@ async function act(notice: TerminationNotice, link: ClusterLink, { client, log }
   await client.workflow.signalWithStart('nodeWorkflow', {
     workflowId,
     taskQueue: clusterQueue(subject.fleet, subject.cluster),
-    args: [terminationInput(subject, notice)],
+    args: [terminationInput({ ...subject, identity: await link.identity() }, notice)],
     signal: 'terminate',
     signalArgs: [notice],
     typedSearchAttributes: searchAttributesOf(subject),

@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import {
   type ActivityInterceptorsFactory,
@@ -12,10 +13,12 @@ import {
 import { ClusterLink, type LinkOptions } from '../activities/cluster-link.js';
 import { createClusterActivities, createFleetActivities } from '../activities/index.js';
 import type { Log } from '../activities/log.js';
+import { SECOND } from '../core/duration.js';
 import { messageOf } from '../core/errors.js';
 import type { Fleet } from '../core/fleet/model.js';
 import { clusterQueue, fleetQueue } from '../core/run/names.js';
 import { clusterNamed } from '../core/run/stages.js';
+import { untilAborted } from '../core/signals.js';
 import { answers, type TemporalSettings } from './connection.js';
 import type { Observed } from './endpoints.js';
 import { ensureSearchAttributes } from './search-attributes.js';
@@ -32,6 +35,8 @@ export interface WorkerOptions extends Omit<LinkOptions, 'once'> {
   log: Log;
   /** A worker that stays keeps metrics, and reads termination queues, which a passing one would leave half handled. */
   standing?: boolean;
+  /** Called for each cluster once it has been reached. */
+  onBound?(cluster: string, identity: string): void;
 }
 
 export interface Workers extends Observed {
@@ -55,7 +60,10 @@ export const WORKER_TUNING: Partial<TemporalWorkerOptions> = {
 
 let runtimeLog: Log | undefined;
 
-/** One Temporal worker for the fleet's queue, and one for each cluster's. */
+/**
+ * One Temporal worker for the fleet's queue, and two for each cluster: one under its name, and, once it has been reached,
+ * one under its identity for the activities of the runs that are bound to it.
+ */
 export async function startWorkers(options: WorkerOptions): Promise<Workers> {
   const { temporal, client, fleet, log } = options;
   const { name, clusters } = fleet();
@@ -72,18 +80,23 @@ export async function startWorkers(options: WorkerOptions): Promise<Workers> {
     logSteps(log, cluster),
     ...(metrics ? [metrics.interceptorFor(cluster)] : []),
   ];
-  const create = (taskQueue: string, activities: object, observers: ActivityInterceptorsFactory[] = []) =>
+  const create = (
+    taskQueue: string,
+    activities: object,
+    observers: ActivityInterceptorsFactory[] = [],
+    hasWorkflows = true,
+  ) =>
     Worker.create({
       connection,
       namespace: temporal.namespace,
       taskQueue,
       activities,
       interceptors: { activity: observers },
-      workflowBundle: { codePath: WORKFLOW_BUNDLE },
+      workflowBundle: hasWorkflows ? { codePath: WORKFLOW_BUNDLE } : undefined,
       ...WORKER_TUNING,
     });
   const workers = await Promise.all([
-    create(fleetQueue(name), createFleetActivities(fleet, log)),
+    create(fleetQueue(name), createFleetActivities(fleet, log, fleet().folder === undefined)),
     ...links.map((link) =>
       create(clusterQueue(name, link.name), createClusterActivities(link, log), observersOf(link.name)),
     ),
@@ -94,7 +107,18 @@ export async function startWorkers(options: WorkerOptions): Promise<Workers> {
     stopping.abort();
     for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
   };
-  const runs = workers.map((worker) => worker.run().finally(shutDown));
+  const serveBound = async (link: ClusterLink) => {
+    const identity = await awaitIdentity(link, log, stopping.signal);
+    if (!identity) return;
+    const queue = clusterQueue(name, link.name, identity);
+    const worker = await create(queue, createClusterActivities(link, log), observersOf(link.name), false);
+    workers.push(worker);
+    const running = worker.run();
+    if (stopping.signal.aborted) shutDown();
+    else options.onBound?.(link.name, identity);
+    await running;
+  };
+  const runs = [...workers.map((worker) => worker.run()), ...links.map(serveBound)].map((run) => run.finally(shutDown));
   if (options.standing) runs.push(readTerminationQueues({ links, client, log, signal: stopping.signal }));
   const finished = Promise.allSettled(runs).then(async () => {
     metrics?.close();
@@ -116,6 +140,23 @@ export async function startWorkers(options: WorkerOptions): Promise<Workers> {
     },
     metrics: async () => (await metrics?.scrape()) ?? '',
   };
+}
+
+/** Keeps trying, as a cluster that is away must not keep the worker from the others. Gives nothing once `signal` fires. */
+async function awaitIdentity(link: ClusterLink, log: Log, signal: AbortSignal): Promise<string | undefined> {
+  for (let attempt = 0; !signal.aborted; attempt++) {
+    try {
+      return await untilAborted(link.identity(), signal);
+    } catch (error) {
+      if (attempt % 30 === 0 && !signal.aborted)
+        log.warn(
+          { cluster: link.name },
+          `Its runs wait until it can be told which cluster this is. ${messageOf(error)}`,
+        );
+      await sleep(2 * SECOND, undefined, { signal }).catch(() => {});
+    }
+  }
+  return undefined;
 }
 
 /** The SDK allows one runtime per process. Signals are left to the command, which may have a node to restore first. */

@@ -5,6 +5,7 @@ import {
   type RetryPolicy,
 } from '@temporalio/workflow';
 import type { ClusterActivities, FleetActivities } from '../activities/index.js';
+import { clusterQueue } from '../core/run/names.js';
 
 type Activities = ClusterActivities & FleetActivities;
 
@@ -46,7 +47,17 @@ const RETRIES: Partial<Record<keyof Activities, RetryPolicy>> = {
   watchSoak: STUBBORN,
 };
 
-/** One activity, with its own retry policy. It runs on the calling workflow's queue unless told otherwise. */
+let boundQueue: string | undefined;
+
+/**
+ * From here on, this workflow's activities go only to workers that have reached the cluster of this identity. While there
+ * is none they wait, however long a worker of the same name is there.
+ */
+export function bindTo({ fleet, cluster }: { fleet: string; cluster: string }, identity: string | undefined): void {
+  if (identity) boundQueue = clusterQueue(fleet, cluster, identity);
+}
+
+/** One activity, with its own retry policy. Unless it is bound or told otherwise, it runs on its workflow's queue. */
 export function activity<Name extends keyof Activities>(name: Name, options: ActivityOptions = {}): Activities[Name] {
   return proxyActivities<Record<string, Activities[Name]>>({
     // Every activity heartbeats, and bounds its own waits by the policy.
@@ -55,6 +66,7 @@ export function activity<Name extends keyof Activities>(name: Name, options: Act
     // An undo must not begin while the step that it undoes can still write.
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     retry: RETRIES[name] ?? USUAL,
+    taskQueue: boundQueue,
     ...options,
   })[name] as Activities[Name];
 }

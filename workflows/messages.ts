@@ -10,7 +10,9 @@ import {
 import type { NodeSummary } from '../core/run/node.js';
 import type { Control, Stop } from '../core/run/progress.js';
 import type { Order } from '../core/run/request.js';
-import type { OutsideChange } from '../core/run/state.js';
+import { amount, anyText, exactly, flag, having, oneOf, optional, type Shape } from '../core/run/shape.js';
+import { name, ORDER, outsideChange, terminationNotice } from '../core/run/shapes.js';
+import type { OutsideChange, Skip } from '../core/run/state.js';
 import type { TerminationNotice } from '../core/termination.js';
 
 export interface NodeOrder extends Order {
@@ -50,3 +52,41 @@ export const stopSignal: SignalDefinition<[Stop]> = defineSignal('stop');
 /** To a node: the run starts no new work, so give up your turn unless you are past your check. */
 export const holdBackSignal: SignalDefinition = defineSignal('holdBack');
 export const terminateSignal: SignalDefinition<[TerminationNotice]> = defineSignal('terminate');
+
+/** To a rollout: the order with this ticket has been reported as failed, so it must not be taken. */
+export const withdrawSignal: SignalDefinition<[string]> = defineSignal('withdraw');
+
+/** The shape of each update's one argument. */
+export const ORDERS: Record<string, Shape> = {
+  pause: exactly<Order>(ORDER),
+  resume: exactly<ResumeOrder>({ ...ORDER, rebaseline: optional(flag) }),
+  approve: exactly<ApproveOrder>({ ...ORDER, stage: optional(name) }),
+  skip: exactly<NodeOrder>({ ...ORDER, cluster: name, node: name }),
+  retry: exactly<NodeOrder>({ ...ORDER, cluster: optional(name), node: optional(name) }),
+  abort: exactly<Order>(ORDER),
+};
+
+/** The shapes of each signal's arguments. One that is not listed takes none. */
+export const SIGNALS: Record<string, Record<string, Shape>> = {
+  trouble: { trouble: exactly({ wants: oneOf('halt', 'abort', 'pause'), why: anyText }) },
+  outsideChange: { change: outsideChange },
+  withdraw: { ticket: name },
+  control: {
+    control: exactly<Control & { rebaseline?: boolean }>({
+      stop: optional(oneOf('abort', 'halt')),
+      ...{ paused: flag, sequence: amount, resumes: amount, rebaseline: optional(flag) },
+    }),
+  },
+  skipNode: { skip: exactly<Skip>({ cluster: optional(name), node: name, why: anyText }) },
+  requeue: { node: name },
+  nodeFinished: {
+    summary: having<NodeSummary>({
+      node: name,
+      outcome: oneOf('done', 'held', 'skipped', 'gone', 'aborted', 'quarantined', 'failed'),
+      message: optional(anyText),
+      again: optional(oneOf('when-open', 'last')),
+    }),
+  },
+  stop: { stop: exactly<Stop>({ outcome: oneOf('aborted', 'skipped'), why: anyText }) },
+  terminate: { notice: terminationNotice },
+};

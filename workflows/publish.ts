@@ -10,6 +10,7 @@ import {
 } from '@temporalio/workflow';
 import { timestamp } from '../core/duration.js';
 import type { EventType, SlipwayEvent } from '../core/run/events.js';
+import { abridge, bytesOf, clip, DETAILS_BYTES, MEMO_BYTES } from '../core/run/limits.js';
 import { STATUS_MEMO, searchAttributesOf } from '../core/run/names.js';
 import type { Wait } from '../core/run/request.js';
 import { markdownList } from '../core/text.js';
@@ -27,6 +28,17 @@ export function continueWithMemo<Next extends Workflow>(...args: Parameters<Next
   return makeContinueAsNewFunc<Next>({ memo: workflowInfo().memo })(...args);
 }
 
+/** Every memo field is written here, cut to `most` bytes and to the room that the other fields leave. */
+export function publishMemo(key: string, value: unknown, most: number = MEMO_BYTES): void {
+  const room = MEMO_BYTES - bytesOf({ ...workflowInfo().memo, [key]: undefined });
+  upsertMemo({ [key]: abridge(value, Math.min(most, room)) });
+}
+
+/** `lines` become a list in the UI, as plain text. */
+export function showDetails(lines: (string | undefined)[]): void {
+  setCurrentDetails(clip(markdownList(lines), DETAILS_BYTES));
+}
+
 export class Publisher {
   readonly errands: Errands = new Errands();
   readonly #subject: Subject;
@@ -38,14 +50,14 @@ export class Publisher {
     this.#subject = subject;
   }
 
-  /** `lines` become a list in the UI, as plain text. Nothing is written that has not changed. */
+  /** Nothing is written that has not changed. */
   show(step: string, status: object, lines: (string | undefined)[]): void {
     if (step !== this.#step) upsertSearchAttributes(searchAttributesOf({ ...(!this.#step && this.#subject), step }));
     const json = JSON.stringify(status);
-    if (json !== this.#status) upsertMemo({ [STATUS_MEMO]: status });
+    if (json !== this.#status) publishMemo(STATUS_MEMO, status);
     this.#step = step;
     this.#status = json;
-    setCurrentDetails(markdownList(lines));
+    showDetails(lines);
   }
 
   emit(

@@ -1,18 +1,10 @@
 // The life of a standing workflow: a round, a pause, and again, for years.
 
-import {
-  CancellationScope,
-  isCancellation,
-  setCurrentDetails,
-  sleep,
-  upsertMemo,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { CancellationScope, isCancellation, sleep, workflowInfo } from '@temporalio/workflow';
 import { MINUTE, type Millis, SECOND, timestamp } from '../core/duration.js';
 import { STATUS_MEMO } from '../core/run/names.js';
 import type { StandingInput, StandingStatus } from '../core/run/standing.js';
-import { markdownList } from '../core/text.js';
-import { continueWithMemo } from './publish.js';
+import { continueWithMemo, publishMemo, showDetails } from './publish.js';
 import { causeOf } from './scopes.js';
 
 export interface Round {
@@ -29,6 +21,8 @@ export interface Carried<State> {
   interval?: Millis;
 }
 
+/** The rest of the memo is the round's own. */
+const STATUS_BYTES = 4000;
 const MOST_EVENTS = 500;
 const MOST_BYTES = 4 * 1024 * 1024;
 const LONGEST_PAUSE_AFTER_TROUBLE = MINUTE;
@@ -76,10 +70,10 @@ async function runRound<State>(carried: Carried<State>, round: (state: State) =>
 }
 
 function publish(status: StandingStatus): void {
-  upsertMemo({ [STATUS_MEMO]: status });
+  publishMemo(STATUS_MEMO, status, STATUS_BYTES);
   const { checkedAt = 'never', problem } = status;
   const lines = [`Last good round: ${checkedAt}`, problem && `Since ${problem.since}: ${problem.message}`];
-  setCurrentDetails(markdownList(lines));
+  showDetails(lines);
 }
 
 function isHistoryFull(): boolean {

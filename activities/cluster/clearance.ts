@@ -10,6 +10,7 @@ import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
 import { factsOf, trafficOf } from './facts.js';
 import { watchHealth } from './health.js';
+import { requireOwnCluster } from './identity.js';
 
 export interface Candidate {
   node: string;
@@ -48,6 +49,7 @@ export async function admission(
   candidate: Candidate,
   lead: Millis,
 ): Promise<Shut | undefined> {
+  await requireOwnCluster(link);
   const calendar = calendarOf(link.settings, (await link.ledger.read()).freezes, candidate.overrides);
   const at = link.clock.now() + lead;
   if (calendar.windows.length === 0 && calendar.closures.every(({ end }) => end <= at)) return undefined;

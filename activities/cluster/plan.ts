@@ -26,12 +26,17 @@ import { findUnwaitedTargets } from '../steps/pod-targets.js';
 import { batchOf, timesOf } from './agenda.js';
 import { chooseNodes } from './choose.js';
 import { factsOf, type Traffic, trafficOf } from './facts.js';
+import { otherNamesOf } from './identity.js';
 import { planEach } from './plan-each.js';
 
-export type PlanRequest = Pick<RunRequest, 'kind' | 'selection' | 'hold' | 'overrides'>;
+export type PlanRequest = Pick<RunRequest, 'kind' | 'selection' | 'hold' | 'overrides' | 'identities'>;
 
 export interface ClusterPlan {
   name: string;
+  /** Absent where RBAC does not let this user list namespaces. */
+  identity?: string;
+  /** The fleet's other names for the same cluster. */
+  otherNames?: string[];
   action: Policy['action'];
   /** In the order in which they would go. */
   nodes: (NodePlan & { kernel?: string })[];
@@ -53,6 +58,7 @@ export interface ClusterPlan {
 
 /** Providers share one round of reads among the nodes that ask together. */
 const LOOKUPS_AT_ONCE = 100;
+const MOST_SUGGESTIONS = 100;
 
 /** What a run would do on this cluster. Needs only the rights to get and list. */
 export async function planCluster(link: ClusterLink, step: Step, request: PlanRequest): Promise<ClusterPlan> {
@@ -85,6 +91,7 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
   const ahead = { budget, waves: waves.map((wave) => readyIn(wave, plans)) };
   return {
     name: link.name,
+    ...(unreadable.includes('namespaces') ? {} : await identify(link)),
     action: policy.action,
     nodes,
     budget,
@@ -98,6 +105,10 @@ export async function planCluster(link: ClusterLink, step: Step, request: PlanRe
     unchecked,
     ...findMistakes(state.nodes, request.selection),
   };
+}
+
+async function identify(link: ClusterLink): Promise<Pick<ClusterPlan, 'identity' | 'otherNames'>> {
+  return { identity: await link.confirmIdentity(), otherNames: await otherNamesOf(link) };
 }
 
 /** A plan is still worth having without cloud credentials, so the first failure becomes a caveat. */
@@ -147,11 +158,12 @@ function findDelays(link: ClusterLink, request: PlanRequest, ledger: Ledger, all
 
 function findMistakes(nodes: Node[], { nodes: named = [], selector }: Selection) {
   const names = nodes.map(nameOf);
+  const present = new Set(names);
   const parsed = selector === undefined ? undefined : parseSelector(selector);
   return {
     missing: named
-      .filter((name) => !names.includes(name))
-      .map((name) => ({ name, suggestion: didYouMean(name, names) })),
+      .filter((name) => !present.has(name))
+      .map((name, index) => ({ name, suggestion: index < MOST_SUGGESTIONS ? didYouMean(name, names) : '' })),
     selectorMatches: !parsed || nodes.some(({ metadata }) => matchesSelector(parsed, metadata.labels)),
   };
 }
@@ -163,5 +175,3 @@ function readyIn({ nodes, oneAtATime }: Wave, plans: Map<string, NodePlan>): Age
   });
   return { oneAtATime, batches };
 }
-
-export { digestOf, type Preview } from './preview.js';

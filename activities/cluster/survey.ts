@@ -7,6 +7,7 @@ import { Planner } from '../../core/plan/index.js';
 import type { Snapshot, Survey, Youngest } from '../../core/run/progress.js';
 import type { RunRequest } from '../../core/run/request.js';
 import { policyFor } from '../../core/run/stages.js';
+import { selectionOf } from '../../core/run/work.js';
 import { reasonsIn } from '../../core/selection.js';
 import { distinctVersions, type NodeVersion, versionOf } from '../../core/versions.js';
 import { pathOf } from '../../kubernetes/paths.js';
@@ -16,6 +17,7 @@ import type { Step } from '../step.js';
 import { chooseNodes } from './choose.js';
 import { factsOf } from './facts.js';
 import { healthBaseline } from './health.js';
+import { requireOwnCluster } from './identity.js';
 import { planEach } from './plan-each.js';
 import { sweep } from './recover.js';
 
@@ -34,11 +36,13 @@ export async function snapshot(link: ClusterLink, _step: Step, request: Pick<Run
 
 /** Fixes the list of targets, their order, the policy and the health that the run must keep. */
 export async function survey(link: ClusterLink, step: Step, request: RunRequest, canary: number): Promise<Survey> {
+  const selection = selectionOf(request);
+  await requireOwnCluster(link);
   await sweep(link, step);
   const settings = await snapshot(link, step, request);
   const { policy } = settings;
   const [{ state }, nodes] = await Promise.all([link.view.planningState(), link.api.list<Node>(pathOf('nodes'))]);
-  const { due, unknown } = await chooseNodes(link, step, nodes, request.selection);
+  const { due, unknown } = await chooseNodes(link, step, nodes, selection);
 
   const factsFor = (node: Node) => factsOf(link, node, { policy, named: true });
   const plans = await planEach({ ...state, nodes }, due, factsFor, step.signal);
@@ -47,10 +51,11 @@ export async function survey(link: ClusterLink, step: Step, request: RunRequest,
   const vanished = request.selection.nodes?.filter((name) => !nodes.some((node) => nameOf(node) === name)) ?? [];
   if (request.kind === 'maintain' && vanished.length > 0)
     waves.push({ nodes: vanished, oneAtATime: true, canary: false });
-  const reasons = reasonsIn(request.selection);
+  const reasons = reasonsIn(selection);
   const shutAtStart = new Planner(state).shutPdbs(plans.values());
   return {
     ...settings,
+    identity: await link.identity(),
     waves,
     unknown,
     shutAtStart,

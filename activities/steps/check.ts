@@ -29,6 +29,8 @@ const NEXT = 'Nothing, if that ends by itself. Otherwise see slipway plan.';
 export async function check(link: ClusterLink, step: Step, job: NodeJob): Promise<Checked> {
   const { node, plan, ledger } = await planInTurn(link, step, job);
   if (plan.verdict === 'ready' && ownPlace(ledger, job)) {
+    link.requireListed();
+    await link.confirmIdentity();
     const calendar = calendarOf(link.settings, ledger.freezes, job.overrides);
     const closed = findClosed(link.name, calendar, link.clock.now(), job.policy.nodeDuration ?? plan.estimate);
     if (closed) throw new StandDownError(closed.reason);

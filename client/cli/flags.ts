@@ -1,5 +1,7 @@
 // The flags that several commands share, and their values as commander hands them over.
+
 import { InvalidArgumentError, Option } from 'commander';
+import { requireShortReason } from '../../core/run/limits.js';
 import type { FleetOptions } from '../scope.js';
 
 /** What every command that reads a fleet and prints gets. */
@@ -15,6 +17,14 @@ export interface OrderOptions extends Options {
 
 export function flag(usage: string, description: string, fallback?: string): Option {
   return new Option(usage, description).default(fallback);
+}
+
+export function reasonFlag(): Option {
+  // Not commander's own kind of error, which would print the whole text back.
+  return flag('--reason <text>', 'why, for the record').argParser((reason) => {
+    requireShortReason(reason);
+    return reason;
+  });
 }
 
 export function repeatable(usage: string, description: string): Option {
@@ -39,7 +49,7 @@ export const OUTPUT = flag('-o, --output <format>', 'how to print').choices(['te
 export const YES = flag('-y, --yes', 'do not ask');
 /** For a command that never asks, so that a script may pass it everywhere. */
 export const SILENT_YES = new Option('-y, --yes').hideHelp();
-export const REASON = flag('--reason <text>', 'why, for the record');
+export const REASON = reasonFlag();
 export const DETACH = flag('--detach', 'do not follow the run');
 
 const WITHOUT_FILE = [

@@ -103,7 +103,7 @@ function addTiming(program: Command): void {
   declaring(program)('calendar', 'show the coming openings', CLUSTERS, OUTPUT, from, days);
 
   const changing = [OUTPUT, SILENT_YES];
-  const reason = flag('--reason <text>', 'why, for the record').makeOptionMandatory();
+  const reason = flags.reasonFlag().makeOptionMandatory();
   const until = flag('--until <time>', 'the same; with none, until it is removed');
   const freeze = declaring(program.command('freeze').description('stop all work on clusters for a time'), 'freeze');
   freeze('add', 'freeze these clusters, or all; reaches runs under way', CLUSTERS, changing, reason, from, until);

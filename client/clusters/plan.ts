@@ -1,13 +1,19 @@
-import { type ClusterPlan, digestOf, planCluster } from '../../activities/cluster/plan.js';
+import { identitiesOf } from '../../activities/cluster/identity.js';
+import { type ClusterPlan, planCluster } from '../../activities/cluster/plan.js';
+import { digestsOf } from '../../activities/cluster/preview.js';
 import { plainStep } from '../../activities/step.js';
+import { groupBy } from '../../core/collections.js';
 import { UsageError } from '../../core/errors.js';
-import { count } from '../../core/text.js';
+import { clip } from '../../core/run/limits.js';
+import { count, listSome } from '../../core/text.js';
 import type { Work } from '../request.js';
 import type { Runs } from '../runs.js';
 import type { Scope } from '../scope.js';
 import { eachCluster } from './each.js';
 
 export type { ClusterPlan };
+
+const MOST_UNKNOWN_NAMED = 5;
 
 /** With this machine's fleet file and credentials. */
 export async function planHere(scope: Scope, work: Work): Promise<ClusterPlan[]> {
@@ -23,11 +29,19 @@ export async function askWorkers(
   options?: { justStarted: boolean },
 ): Promise<ClusterPlan[]> {
   const plans = clusters.map(async (name) => {
-    const { plan, digest, omitted, needsRestart } = await runs.preview(fleet.name, name, work, options);
+    const [{ plan, digests = {}, omitted, needsRestart }, here] = await Promise.all([
+      runs.preview(fleet.name, name, work, options),
+      identitiesOf(fleet, [name]),
+    ]);
     if (needsRestart)
       warn(`${name}: the worker still uses the provider and connection that it started with. Restart it.`);
-    if (digest !== digestOf(fleet, name))
-      warn(`${name}: the worker's fleet file differs from ${path}, and the worker's is the one that counts.`);
+    const own = digestsOf(fleet, name);
+    const parts = Object.keys({ ...own, ...digests }).filter((part) => own[part] !== digests[part]);
+    if (here[name] && plan.identity && here[name] !== plan.identity) parts.unshift('the cluster that it leads to');
+    if (parts.length > 0)
+      warn(
+        `${name}: the worker's fleet file differs from ${path} in ${listSome(parts)}, and the worker's is the one that counts.`,
+      );
     if (omitted > 0) plan.warnings.push(`${count(omitted, 'more node')} not shown; slipway plan shows them all.`);
     return plan;
   });
@@ -37,11 +51,17 @@ export async function askWorkers(
 /** A name or a selector that fits nothing is more likely a mistake than a wish. */
 function requireMatches(plans: ClusterPlan[], { selection: { nodes = [], selector } }: Work): ClusterPlan[] {
   const where = plans.map(({ name }) => name).join(' or ');
+  const missing = groupBy(
+    plans.flatMap((plan) => plan.missing),
+    ({ name }) => name,
+  );
   const unknown = nodes.flatMap((node) => {
-    const misses = plans.flatMap(({ missing }) => missing.filter(({ name }) => name === node));
+    const misses = missing.get(node) ?? [];
     const hint = misses.find(({ suggestion }) => suggestion)?.suggestion ?? ' kubectl get nodes lists them.';
-    return misses.length === plans.length ? `There is no node "${node}" in ${where}.${hint}` : [];
+    return misses.length === plans.length ? `There is no node "${clip(node, 260)}" in ${where}.${hint}` : [];
   });
+  const more = unknown.splice(MOST_UNKNOWN_NAMED);
+  if (more.length > 0) unknown.push(`${count(more.length, 'more name')} unknown.`);
   if (unknown.length > 0) throw new UsageError(unknown.join('\n'));
   if (plans.some(({ selectorMatches }) => selectorMatches)) return plans;
   throw new UsageError(`No node in ${where} matches "${selector}". Compare with kubectl get nodes --show-labels.`);

@@ -1,3 +1,4 @@
+import { otherNamesOf, refuseOtherNames } from '../../activities/cluster/identity.js';
 import { findLeftovers } from '../../activities/cluster/recover.js';
 import { ClusterLink } from '../../activities/cluster-link.js';
 import type { Fleet } from '../../core/fleet/model.js';
@@ -39,6 +40,7 @@ async function examine(link: ClusterLink): Promise<Finding[]> {
   const known = nodes.catch(() => undefined);
   const findings = await Promise.all([
     attempt('Rights', AGAIN, (signal) => checkRights(link.api.until(signal), link.fleet(), link.settings)),
+    attempt('Identity', AGAIN, () => checkIdentity(link)),
     attempt('Ledger', AGAIN, () => checkLedger(link)),
     attempt('Nodes', AGAIN, async () => checkNodes(link, await nodes)),
     known.then((found) => checkProviders(link, found)),
@@ -47,6 +49,14 @@ async function examine(link: ClusterLink): Promise<Finding[]> {
     attempt('Rivals', AGAIN, (signal) => checkRivals(link.api.until(signal))),
   ]);
   return [...reach, ...findings.flat()];
+}
+
+async function checkIdentity(link: ClusterLink): Promise<Finding> {
+  refuseOtherNames(link.name, await otherNamesOf(link));
+  return ok(
+    'Identity',
+    `Its kube-system has the UID ${await link.identity()}, and no other entry is seen to lead there.`,
+  );
 }
 
 async function checkLedger(link: ClusterLink): Promise<Finding> {

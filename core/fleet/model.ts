@@ -13,6 +13,8 @@ export type { Policy };
 export interface Fleet extends Omit<FleetFile, 'version' | 'policy' | 'clusters' | 'stages'> {
   clusters: Record<string, Cluster>;
   stages: Stage[];
+  /** Where its file lies, if it was read from one. */
+  folder?: string;
 }
 
 export interface Cluster extends Omit<FleetFile['clusters'][string], 'policy'> {

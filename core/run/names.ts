@@ -12,12 +12,16 @@ export const SEARCH_ATTRIBUTES = {
 /** The memo field in which each workflow publishes its state, which can then be read with no worker running. */
 export const STATUS_MEMO = 'status';
 
+/** The memo field that says why a workflow refused its input. */
+export const REFUSAL_MEMO = 'refusal';
+
 export function fleetQueue(fleet: string): string {
   return `slipway/${fleet}`;
 }
 
-export function clusterQueue(fleet: string, cluster: string): string {
-  return `slipway/${fleet}/${cluster}`;
+/** With `identity`, the queue that only workers which have reached that very cluster poll. */
+export function clusterQueue(fleet: string, cluster: string, identity?: string): string {
+  return `slipway/${fleet}/${cluster}${identity ? `@${identity}` : ''}`;
 }
 
 export function clusterWorkflowId(run: string, cluster: string): string {

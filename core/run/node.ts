@@ -9,6 +9,7 @@ import type { Selection } from '../selection.js';
 import type { TerminationNotice } from '../termination.js';
 import type { Boot } from '../versions.js';
 import type { Actor, Approval, Override } from './request.js';
+import type { Extras } from './same-work.js';
 
 export type Outcome = 'done' | 'held' | 'skipped' | 'gone' | 'aborted' | 'quarantined' | 'failed';
 
@@ -34,6 +35,8 @@ export type NodeMode = 'reboot' | 'hold' | 'terminate' | 'release';
 export interface Mandate {
   run: string;
   requestedBy: Actor;
+  /** A maintenance that ends after this, and does the same work, answers the request too. */
+  requestedAt?: Timestamp;
   reason?: string;
   overrides: Override[];
   approvals: Approval[];
@@ -42,6 +45,8 @@ export interface Mandate {
 export interface NodeInput {
   fleet: string;
   cluster: string;
+  /** Only a worker that has reached this very cluster takes the steps. */
+  identity?: string;
   node: string;
   mode: NodeMode;
   mandate: Mandate;
@@ -104,6 +109,9 @@ export interface NodeRecord extends Mandate {
   cluster: string;
   node: string;
   mode: NodeMode;
+  identity?: string;
+  /** What its policy asked for beside the reboot. */
+  work?: Extras;
   startedAt: Timestamp;
   finishedAt?: Timestamp;
   outcome?: Outcome;
@@ -122,6 +130,10 @@ export interface NodeRecord extends Mandate {
   reboot: 'no' | 'requested' | 'confirmed';
   before?: Boot;
   after?: Boot;
+  /** The other run whose maintenance answered this request, so that nothing was done. */
+  satisfiedBy?: string;
+  /** Its longest texts and lists were cut to fit a memo. The `node.finished` event has them whole. */
+  abridged?: boolean;
 }
 
 /** What a node tells its cluster when it ends. */
@@ -201,7 +213,7 @@ function nextTurn(reasons: Reason[]): NodeSummary['again'] {
 }
 
 export function terminationInput(
-  { fleet, cluster, node }: Pick<NodeInput, 'fleet' | 'cluster' | 'node'>,
+  { fleet, cluster, identity, node }: Pick<NodeInput, 'fleet' | 'cluster' | 'identity' | 'node'>,
   notice: TerminationNotice,
   ...others: TerminationNotice[]
 ): NodeInput {
@@ -212,5 +224,5 @@ export function terminationInput(
     overrides: ['window', 'freeze'],
     approvals: [],
   };
-  return { fleet, cluster, node, mode: 'terminate', mandate, notices: [notice, ...others] };
+  return { fleet, cluster, identity, node, mode: 'terminate', mandate, notices: [notice, ...others] };
 }

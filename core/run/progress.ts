@@ -25,6 +25,8 @@ export interface Youngest {
 }
 
 export interface Survey extends Snapshot {
+  /** The cluster that was surveyed, to which the rest of the run is bound. A run of 0.1.0 has none. */
+  identity?: string;
   waves: Wave[];
   /** Nodes of which it cannot be told whether they are due. */
   unknown: { node: string; why: string }[];

@@ -12,6 +12,9 @@ export interface Actor {
 export type Override = (typeof OVERRIDES)[number];
 export const OVERRIDES = ['window', 'freeze', 'notice'] as const;
 
+/** By a cluster's name, the UID of its `kube-system` namespace. */
+export type Identities = Record<string, string>;
+
 /** What an operator or a schedule asks for. It carries names and choices; the worker owns the configuration. */
 export interface RunRequest {
   /** `maintain` is for named nodes of one cluster, and has no stages. */
@@ -19,6 +22,8 @@ export interface RunRequest {
   fleet: string;
   /** With none, every cluster. */
   clusters?: string[];
+  /** The clusters that those names meant to whoever asked. One that is not here is bound when its work begins. */
+  identities?: Identities;
   selection: Selection;
   /** Drain and keep out, whatever `policy.action` says. */
   hold?: boolean;
@@ -33,6 +38,14 @@ export interface RunRequest {
 export interface Order {
   by: Actor;
   reason?: string;
+  ticket?: Ticket;
+}
+
+/** Makes an order good for one action, once, and lets its sender take it back. */
+export interface Ticket {
+  id: string;
+  action: string;
+  notAfter: Timestamp;
 }
 
 export interface Approval extends Order {

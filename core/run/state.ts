@@ -21,6 +21,7 @@ export interface ClusterInput {
 /** The cluster workflow's memo. */
 export interface ClusterStatus {
   state: 'running' | Ending;
+  identity?: string;
   total: number;
   counts: Counts;
   inFlight: InFlight[];
@@ -33,6 +34,7 @@ export interface ClusterStatus {
 
 export interface ClusterOutcome {
   state: Ending;
+  identity?: string;
   message?: string;
   counts: Counts;
   /** The kernel and OS versions that the cluster ended on. */
@@ -84,6 +86,8 @@ export interface RunState {
   orders: GivenOrder[];
   /** Kept until their cluster has ended with a record of its own. */
   skips: Skip[];
+  /** In a memo: its longest texts and lists were cut to fit. */
+  abridged?: boolean;
 }
 
 export interface Skip {

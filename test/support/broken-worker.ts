@@ -24,7 +24,8 @@ async function rebootAtOnce(job: NodeJob): Promise<void> {
 const broken: Partial<ClusterActivities> = {
   async survey(...args) {
     const survey = await sound.survey(...args);
-    return { ...survey, budget: 10, policy: { ...survey.policy, maxUnavailable: 10 } };
+    // This worker polls only the queue of the cluster's name.
+    return { ...survey, identity: undefined, budget: 10, policy: { ...survey.policy, maxUnavailable: 10 } };
   },
   'wait-for-drain': async (job) => (job.node === 'node-1' ? 'verified' : sound['wait-for-drain'](job)),
   evict: async (job) => (job.node === 'node-3' ? { evicted: [], deleted: [] } : sound.evict(job)),

@@ -166,16 +166,16 @@ export class ClusterRun {
     this.#show(state, newcomers);
     this.publisher.emit('cluster.finished', message, { severity: state === 'halted' ? 'warning' : 'info' });
     await this.publisher.errands.finished();
-    const { counts, baseline } = progress;
-    return { state, message, counts, versions, unanswered: describeUntested(progress), baseline, progress };
+    const { identity, counts, baseline } = progress;
+    return { state, identity, message, counts, versions, unanswered: describeUntested(progress), baseline, progress };
   }
 
   /** Returns the execution's ID, or nothing if another workflow has the node. */
   async #startWorkflow(node: string): Promise<string | undefined> {
     const { request, cluster, mandate } = this.input;
-    const { policy, budgetStuck, retrying, reasons, insisted } = this.progress;
+    const { identity, policy, budgetStuck, retrying, reasons, insisted } = this.progress;
     const input: NodeInput = {
-      ...{ fleet: request.fleet, cluster, node, mode: policy.action, mandate },
+      ...{ fleet: request.fleet, cluster, identity, node, mode: policy.action, mandate },
       policy: budgetStuck ? { ...policy, budgetTimeout: 0 } : policy,
       named: request.selection.nodes?.includes(node) ?? false,
       due: reasons && { reasons, despiteDoubt: insisted?.includes(node) },
@@ -228,8 +228,18 @@ export class ClusterRun {
   }
 
   #show(state: ClusterStatus['state'] = 'running', newcomers?: string[]): void {
-    const { total, counts, inFlight, recent, problems } = this.progress;
-    const status: ClusterStatus = { state, total, counts, inFlight, recent, problems, wait: this.#wait, newcomers };
+    const { identity, total, counts, inFlight, recent, problems } = this.progress;
+    const status: ClusterStatus = {
+      state,
+      identity,
+      total,
+      counts,
+      inFlight,
+      recent,
+      problems,
+      wait: this.#wait,
+      newcomers,
+    };
     this.publisher.show(this.#wait ? 'waiting' : state, status, [
       `${describeCounts(counts)} of ${total}`,
       inFlight.length > 0

@@ -1,7 +1,7 @@
 import { workflowInfo } from '@temporalio/workflow';
 import { type ClusterProgress, isOver, newProgress, nextNode } from '../../core/run/progress.js';
 import type { ClusterInput, ClusterResult } from '../../core/run/state.js';
-import { activity } from '../activities.js';
+import { activity, bindTo } from '../activities.js';
 import { continueWithMemo } from '../publish.js';
 import { causeOf, shielded } from '../scopes.js';
 import { mayStart } from './clearance.js';
@@ -9,6 +9,8 @@ import { ClusterRun } from './run.js';
 
 /** Takes one cluster's nodes through maintenance, in order, starting the next as soon as a place is free. */
 export function clusterWorkflow(input: ClusterInput, carried?: ClusterProgress): Promise<ClusterResult> {
+  const named = { fleet: input.request.fleet, cluster: input.cluster };
+  bindTo(named, input.request.identities?.[input.cluster]);
   let run: ClusterRun | undefined;
   let isCancelled = false;
   const onCancel = () => {
@@ -30,6 +32,7 @@ export function clusterWorkflow(input: ClusterInput, carried?: ClusterProgress):
         unreachable: type === 'Unreachable',
       };
     }
+    bindTo(named, progress.identity);
     run = new ClusterRun(input, progress);
     if (isCancelled) run.abort();
 

@@ -1,14 +1,16 @@
-import { ParentClosePolicy, startChild, upsertMemo, workflowInfo } from '@temporalio/workflow';
+import { ParentClosePolicy, patched, startChild, workflowInfo } from '@temporalio/workflow';
 import { timestamp } from '../../core/duration.js';
 import type { Upcoming } from '../../core/inventory/announcements.js';
 import type { Change } from '../../core/inventory/model.js';
 import { CHANGES_MEMO, type Known, UPCOMING_MEMO } from '../../core/inventory/watch.js';
 import { describeChanges, describeUpcoming } from '../../core/inventory/words.js';
 import type { SlipwayEvent } from '../../core/run/events.js';
+import { paged } from '../../core/run/limits.js';
 import { searchAttributesOf } from '../../core/run/names.js';
 import type { StandingInput } from '../../core/run/standing.js';
 import { count, listSome } from '../../core/text.js';
 import { activity } from '../activities.js';
+import { publishMemo } from '../publish.js';
 import { type Carried, type Round, stand } from '../standing.js';
 
 interface Watch {
@@ -20,6 +22,8 @@ interface Watch {
 /** The latest surprises stay in the watcher's own memo, and so outlast the namespace's retention. */
 const MOST_KEPT = 100;
 const MOST_NODES_KEPT = 10;
+const KEPT_BYTES = 20_000;
+const UPCOMING_BYTES = 11_000;
 
 /** Compares a cluster with its last snapshot at every interval, and reports what has changed. */
 export function inventoryWorkflow(
@@ -49,7 +53,7 @@ async function catchUp(input: StandingInput, watch: Watch): Promise<void> {
   const { runId, historyLength } = workflowInfo();
   const batch = `${runId}-${historyLength}`;
   const changes = found.map((change, index) => ({ id: `${batch}-${index}`, ...change }));
-  upsertMemo({ [UPCOMING_MEMO]: upcoming });
+  publishMemo(UPCOMING_MEMO, upcoming, UPCOMING_BYTES);
   await Promise.all([
     file(input, batch, changes),
     raiseSurprises(
@@ -63,8 +67,14 @@ async function catchUp(input: StandingInput, watch: Watch): Promise<void> {
 
 async function file(input: StandingInput, batch: string, changes: Change[]): Promise<void> {
   if (changes.length === 0) return;
+  const pages = paged(changes);
+  if (pages.length > 1 && !patched('changes-in-pages')) return filePage(input, batch, changes);
+  await Promise.all(pages.map((page, index) => filePage(input, index === 0 ? batch : `${batch}-${index}`, page)));
+}
+
+async function filePage(input: StandingInput, page: string, changes: Change[]): Promise<void> {
   await startChild(changesWorkflow, {
-    workflowId: `${input.fleet}/${input.cluster}/changes/${batch}`,
+    workflowId: `${input.fleet}/${input.cluster}/changes/${page}`,
     memo: { [CHANGES_MEMO]: changes },
     typedSearchAttributes: searchAttributesOf(input),
     parentClosePolicy: ParentClosePolicy.ABANDON,
@@ -76,7 +86,8 @@ async function raiseSurprises(input: StandingInput, batch: string, changes: Chan
   if (changes.length === 0) return;
   const kept = (workflowInfo().memo?.[CHANGES_MEMO] ?? []) as Change[];
   const brief = changes.map((change) => ({ ...change, nodes: change.nodes?.slice(0, MOST_NODES_KEPT) }));
-  upsertMemo({ [CHANGES_MEMO]: [...kept, ...brief].slice(-MOST_KEPT) });
+  const [latestFirst = []] = paged([...kept, ...brief].slice(-MOST_KEPT).reverse(), KEPT_BYTES);
+  publishMemo(CHANGES_MEMO, latestFirst.reverse());
 
   const when = changes[0]?.outsideWindow ? ', outside its window' : '';
   const message = `${input.cluster} was changed${when}, and not by Slipway: ${describeChanges(changes)}.`;

@@ -2,7 +2,7 @@
 import { ApplicationFailure, continueAsNew, getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
 import { timestamp } from '../../core/duration.js';
 import { haltsRun, type NodeInput, type NodeRecord, summarize, terminationInput } from '../../core/run/node.js';
-import { activity } from '../activities.js';
+import { activity, bindTo } from '../activities.js';
 import { nodeFinishedSignal } from '../messages.js';
 import { dropWhen, shielded } from '../scopes.js';
 import { endingFor } from './endings.js';
@@ -11,6 +11,7 @@ import { type Ending, NodeRun } from './run.js';
 export type Action = (node: NodeRun) => Promise<Ending>;
 
 export function perform(input: NodeInput, action: Action): Promise<NodeRecord> {
+  bindTo(input, input.identity);
   const node = new NodeRun(input);
   const onCancel = () => {
     node.stop ??= { outcome: 'aborted', why: 'Cancelled in Temporal.' };

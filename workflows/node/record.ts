@@ -2,6 +2,7 @@ import type { ClusterActivities } from '../../activities/index.js';
 import type { Resumption } from '../../activities/steps/ownership.js';
 import { timestamp } from '../../core/duration.js';
 import type { NodeInput, NodeRecord, StepName } from '../../core/run/node.js';
+import { extrasOf } from '../../core/run/same-work.js';
 import { count, listSome } from '../../core/text.js';
 import type { Boot } from '../../core/versions.js';
 
@@ -23,8 +24,10 @@ export const PURPOSES: Partial<Record<ActivityStep, string>> = {
   restore: 'put back what was changed',
 };
 
-export function newRecord(id: string, { fleet, cluster, node, mode, mandate }: NodeInput): NodeRecord {
+export function newRecord(id: string, input: NodeInput): NodeRecord {
+  const { fleet, cluster, identity, node, mode, mandate, policy } = input;
   return {
+    ...{ identity, work: policy && extrasOf(policy) },
     ...{ id, fleet, cluster, node, mode, ...mandate, startedAt: timestamp(), reboot: 'no' },
     ...{ reasons: [], warnings: [], steps: [], remedies: [], balancers: [], podsEvicted: [], podsDeleted: [] },
   };

@@ -1,4 +1,4 @@
-import { CancellationScope, condition, isCancellation, sleep, upsertMemo } from '@temporalio/workflow';
+import { CancellationScope, condition, isCancellation, sleep } from '@temporalio/workflow';
 import type { Departure } from '../../activities/steps/termination.js';
 import { DRAIN_STEPS } from '../../core/drain.js';
 import { SECOND, timestamp } from '../../core/duration.js';
@@ -6,6 +6,7 @@ import type { NodeRecord } from '../../core/run/node.js';
 import type { TerminationNotice } from '../../core/termination.js';
 import { count, listSome } from '../../core/text.js';
 import { activity } from '../activities.js';
+import { publishMemo } from '../publish.js';
 import { causeOf, dropWhen } from '../scopes.js';
 import { park, restore } from './endings.js';
 import type { Ending, NodeRun } from './run.js';
@@ -106,7 +107,10 @@ function tendHooks(node: NodeRun, isDrained: () => boolean): { finish(): Promise
     while (!isFinishing) {
       await condition(() => isFinishing || tended.length < node.notices.length);
       // The queue's reader knows a late duplicate by this.
-      upsertMemo({ notices: node.notices.map(({ id }) => id) });
+      publishMemo(
+        'notices',
+        node.notices.map(({ id }) => id),
+      );
       tended.push(...node.notices.slice(tended.length).map(tend));
     }
     await Promise.all(tended);

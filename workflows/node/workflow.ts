@@ -8,6 +8,7 @@ import { mayHaveSentReboot, park, restore, undo } from './endings.js';
 import { type Action, perform } from './perform.js';
 import { despiteResets } from './recall.js';
 import type { Ending, NodeRun } from './run.js';
+import { alreadyMaintained } from './satisfied.js';
 import { terminate } from './terminate.js';
 
 const NOT_TWICE: Ending = {
@@ -23,6 +24,8 @@ export function nodeWorkflow(input: NodeInput): Promise<NodeRecord> {
 }
 
 async function reboot(node: NodeRun): Promise<Ending> {
+  const satisfied = await alreadyMaintained(node);
+  if (satisfied) return satisfied;
   try {
     await node.unlessStopped(async () => {
       await takeOut(node);

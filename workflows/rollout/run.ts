@@ -11,6 +11,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { timestamp } from '../../core/duration.js';
+import { clip, DETAILS_BYTES, SUMMARY_BYTES } from '../../core/run/limits.js';
 import { clusterQueue, clusterWorkflowId, searchAttributesOf } from '../../core/run/names.js';
 import type { Control } from '../../core/run/progress.js';
 import { reopen } from '../../core/run/reopen.js';
@@ -117,7 +118,11 @@ export class Rollout {
     if (this.isStopping) return;
     // A resume answers every reason, so each must be shown.
     const { on = 'an operator', since = timestamp() } = this.state.pause ?? {};
-    this.state.pause = { on: `${on}. ${why.replace(/\.$/, '')}`, since, next: `slipway resume ${this.state.id}` };
+    this.state.pause = {
+      on: clip(`${on}. ${why.replace(/\.$/, '')}`, DETAILS_BYTES),
+      since,
+      next: `slipway resume ${this.state.id}`,
+    };
     this.publisher.emit('run.paused', `${this.state.id} is paused. ${why} Next: ${this.state.pause.next}`, {
       severity: 'warning',
     });
@@ -172,7 +177,8 @@ export class Rollout {
     this.publisher.emit('run.finished', message, { severity: state.state === 'done' ? 'info' : 'warning' });
     this.#show();
     await Promise.all([this.publisher.errands.finished(), condition(allHandlersFinished)]);
-    if (state.state === 'halted') throw ApplicationFailure.nonRetryable(message, 'halted');
+    // A retry goes on from the whole state, which the memo may have had no room for.
+    if (state.state === 'halted') throw ApplicationFailure.nonRetryable(message, 'halted', state);
     return state;
   }
 
@@ -185,6 +191,7 @@ export class Rollout {
       mandate: {
         run: id,
         requestedBy,
+        requestedAt: this.#retry?.previous.startedAt ?? workflowInfo().startTime.toISOString(),
         reason,
         overrides,
         approvals: approvals.filter((given) => given.stage === stage.name),
@@ -199,7 +206,7 @@ export class Rollout {
       // Should this workflow be terminated, its clusters abort, and so put their nodes back.
       parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
       cancellationType: ChildWorkflowCancellationType.ABANDON,
-      staticSummary: `cluster ${cluster}`,
+      staticSummary: clip(`cluster ${cluster}`, SUMMARY_BYTES),
       typedSearchAttributes: searchAttributesOf({ fleet, run: id, cluster }),
     });
     this.#running.set(cluster, stage);

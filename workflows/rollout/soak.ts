@@ -81,7 +81,10 @@ async function onEachCluster(
   work: (outcome: ClusterOutcome, options: ActivityOptions, cluster: string) => Promise<void>,
 ): Promise<void> {
   const tries = Object.entries(stage.outcomes).map(([cluster, outcome]) => {
-    const options = { taskQueue: clusterQueue(run.state.request.fleet, cluster), summary: `soak ${cluster}` };
+    const options = {
+      taskQueue: clusterQueue(run.state.request.fleet, cluster, outcome.identity),
+      summary: `soak ${cluster}`,
+    };
     return work(outcome, options, cluster).catch((error) => {
       if (isCancellation(error)) throw error;
       run.pause(`${cluster}: Its health cannot be checked. ${causeOf(error).message}`);

@@ -2,7 +2,7 @@
 import type { UpdateDefinition } from '@temporalio/common';
 import { ApplicationFailure, setHandler } from '@temporalio/workflow';
 import { timestamp } from '../../core/duration.js';
-import type { Order } from '../../core/run/request.js';
+import type { Order, Ticket } from '../../core/run/request.js';
 import type { Action } from '../../core/run/state.js';
 import {
   abortUpdate,
@@ -13,6 +13,7 @@ import {
   resumeUpdate,
   retryUpdate,
   skipUpdate,
+  withdrawSignal,
 } from '../messages.js';
 import type { Rollout } from './run.js';
 
@@ -21,6 +22,13 @@ export function acceptOrders(run: Rollout): void {
   const waitingStage = () => state.stages.find((stage) => stage.state === 'awaiting-approval');
   const isFinished = (cluster: string) =>
     state.stages.every((stage) => !stage.clusters.includes(cluster) || stage.outcomes[cluster]);
+
+  const spentTickets = new Set<string>();
+  // Set first, so that a withdrawal which has waited for a worker beside its order is seen before it.
+  setHandler(withdrawSignal, (id) => void spentTickets.add(id));
+
+  const isVoid = (ticket: Ticket, action: Action) =>
+    spentTickets.has(ticket.id) || ticket.action !== action || Date.now() > Date.parse(ticket.notAfter);
 
   function accept<Given extends Order>(
     update: UpdateDefinition<void, [Given]>,
@@ -31,7 +39,7 @@ export function acceptOrders(run: Rollout): void {
     const validator = (order: Given) => {
       const isTooLate = state.finishedAt !== undefined || (run.isStopping && action !== 'abort');
       const why =
-        (typeof order?.by?.name !== 'string' && 'the order must say who gives it, as {"by": {"name": "..."}}') ||
+        (order.ticket && isVoid(order.ticket, action) && 'the order has lapsed. Give it again') ||
         (isTooLate && `it is ${state.state}. See slipway status ${state.id}`) ||
         objection(order);
       if (why) throw ApplicationFailure.nonRetryable(`Cannot ${action} ${state.id}: ${why}.`, 'Usage');
@@ -40,6 +48,7 @@ export function acceptOrders(run: Rollout): void {
       const { cluster, node } = order as Partial<NodeOrder>;
       // Nothing here can vouch for a name, whatever the caller says.
       const by = { name: order.by.name, authenticated: false };
+      if (order.ticket) spentTickets.add(order.ticket.id);
       carryOut({ ...order, by });
       run.note({ action, by, reason: order.reason, cluster, node });
     };
@@ -74,14 +83,14 @@ export function acceptOrders(run: Rollout): void {
   );
   accept(
     skipUpdate,
-    ({ cluster, node }) =>
-      (!node && 'the order names no node') || (isFinished(cluster) && `it has no work left in ${cluster}`),
+    ({ cluster }) => isFinished(cluster) && `it has no work left in ${cluster}`,
     (order) => run.skip({ cluster: order.cluster, node: order.node, why: signed('Skipped', order) }),
   );
   accept(
     retryUpdate,
-    ({ cluster }) =>
-      !run.isRunning(cluster) && 'it is still going, and only a skipped node of a cluster under way can be retried now',
+    ({ cluster, node }) =>
+      !(node && run.isRunning(cluster)) &&
+      'it is still going, and only a skipped node of a cluster under way can be retried now',
     ({ cluster, node }) => run.tell(cluster, requeueSignal, node),
   );
   accept(

@@ -1,5 +1,6 @@
+import { requireSameClusters } from '../../binding.js';
 import { isAttended, requireDurable } from '../../session.js';
-import { isOver } from '../../status.js';
+import { bindingsOf, isOver } from '../../status.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { clustersOf, scopeOf, warnOfOtherRuns, withRun } from '../find-run.js';
 import type { OrderOptions } from '../flags.js';
@@ -10,10 +11,12 @@ export function abort(typed: string, options: OrderOptions): Promise<ExitCode> {
   return withRun(typed, options, async (session, run) => {
     const { slipway } = session;
     const { abort, status } = slipway.run(run.id);
-    const needsWorker = !isOver(run) && !isAttended(run.request.fleet, clustersOf(run));
+    const needsWorker =
+      !isOver(run) && !isAttended(run.request.fleet, clustersOf(run), { identities: bindingsOf(run) });
     if (needsWorker) {
       const scope = scopeOf(run, options);
       if (options.detach) requireDurable('--detach', scope);
+      await requireSameClusters(run, scope);
       await warnOfOtherRuns(session, scope, run.id);
       // Told before there is a worker, or they would take their next step first.
       await slipway.steer.stopNodes(run, `Aborted by ${slipway.by.name}.`);

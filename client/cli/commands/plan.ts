@@ -1,3 +1,4 @@
+import { requireOneNameEach } from '../../binding.js';
 import { type ClusterPlan, planHere } from '../../clusters/plan.js';
 import { loadScope } from '../../scope.js';
 import { EXIT, type ExitCode } from '../exit.js';
@@ -8,7 +9,8 @@ import { type RunOptions, workFor } from '../request.js';
 export async function plan(nodes: string[], options: RunOptions): Promise<ExitCode> {
   const scope = loadScope(options);
   const plans = await planHere(scope, workFor(scope, options, nodes));
-  const clusters = plans.map(({ missing: _, selectorMatches: __, ...cluster }) => cluster);
+  requireOneNameEach(plans);
+  const clusters = plans.map(({ missing: _, selectorMatches: __, otherNames: ___, ...cluster }) => cluster);
   show(options, { clusters }, () => renderPlans(plans, { brief: false }));
   return plans.some(leavesNodesOut) ? EXIT.blocked : EXIT.done;
 }

@@ -1,6 +1,7 @@
+import { findWorker } from '../../binding.js';
 import { askWorkers } from '../../clusters/plan.js';
 import { loadScope, onlyCluster } from '../../scope.js';
-import { isDurable, requireFileForOutside, withSession } from '../../session.js';
+import { requireFileForOutside, withSession } from '../../session.js';
 import { warnOfOtherRuns } from '../find-run.js';
 import type { OrderOptions } from '../flags.js';
 import { confirm, narrator, show, warn } from '../output.js';
@@ -15,14 +16,15 @@ export function release(node: string, options: OrderOptions): Promise<void> {
     const clusters = await slipway.steer.clustersWith(given.fleet.name, given.clusters, node);
     const scope = clusters.length > 0 ? { ...given, clusters } : given;
     const subject = { fleet: scope.fleet.name, cluster: onlyCluster(scope), node };
-    const durable = isDurable(subject.fleet, scope.clusters);
+    const { durable, identities } = await findWorker(scope);
     if (await warnOfOtherRuns(session, scope)) await confirm('Go ahead?', options);
     if (!durable) await session.serve(scope);
     // A plan proves that a worker answers and that the node exists.
-    await askWorkers(slipway.runs, scope, workFor(scope, {}, [node]), warn, { justStarted: !durable });
+    const work = { ...workFor(scope, {}, [node]), identities };
+    const [plan] = await askWorkers(slipway.runs, scope, work, warn, { justStarted: !durable });
 
     narrator(options)(`Releasing ${node}. This waits for its load balancers, if it has any.`);
-    const record = await slipway.release(subject, options);
+    const record = await slipway.release({ ...subject, identity: plan?.identity }, options);
     show(options, record, () => [`${node}  ${record.outcome}  ${record.message}`, ...record.warnings]);
   });
 }

@@ -1,9 +1,10 @@
 import { fleetQueue } from '../../../core/run/names.js';
 import { describeCounts } from '../../../core/run/state.js';
+import { requireSameClusters } from '../../binding.js';
 import { requireWorker } from '../../failures.js';
 import { type RetryScope, requireRebootable } from '../../retry.js';
 import { isDurable, requireDurable } from '../../session.js';
-import { isOver, nodesOf } from '../../status.js';
+import { bindingsOf, isOver, nodesOf } from '../../status.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { clustersOf, requireAttended, scopeOf, warnOfOtherRuns, withRun } from '../find-run.js';
 import type { OrderOptions } from '../flags.js';
@@ -21,10 +22,11 @@ export function retry(typed: string, node: string | undefined, options: OrderOpt
       return EXIT.done;
     }
 
-    const durable = isDurable(run.request.fleet, clustersOf(run));
+    const durable = isDurable(run.request.fleet, clustersOf(run), bindingsOf(run));
     const scope = durable ? undefined : scopeOf(run, options);
     if (!scope) await requireWorker(session.slipway.client, fleetQueue(run.request.fleet));
     else if (options.detach) requireDurable('--detach', scope);
+    if (scope) await requireSameClusters(run, scope);
     if (scope) await warnOfOtherRuns(session, scope);
     narrator(options)(`${run.id} stands at ${describeCounts(run.counts)}. Finished nodes are not done again.`);
     for (const { name, state } of nodesOf(run)) {

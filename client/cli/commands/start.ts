@@ -1,9 +1,11 @@
 // `maintain` and `rollout`: show the plan, ask, start the run or rejoin it, and follow it.
+
 import { stagesFor } from '../../../core/run/stages.js';
+import { findWorker, giveWayToNamesakes, identitiesIn, refuseBackDoor, requireOneNameEach } from '../../binding.js';
 import { askWorkers, type ClusterPlan, planHere } from '../../clusters/plan.js';
 import type { Work } from '../../request.js';
 import { loadChosenScope, loadScope, onlyCluster, type Scope } from '../../scope.js';
-import { hasTemporal, isDurable, requireDurable, requireFileForOutside, withSession } from '../../session.js';
+import { hasTemporal, requireDurable, requireFileForOutside, withSession } from '../../session.js';
 import type { ExitCode } from '../exit.js';
 import { warnOfOtherRuns } from '../find-run.js';
 import { followRun } from '../follow.js';
@@ -22,12 +24,17 @@ export function rollout(options: RunOptions): Promise<ExitCode> {
   return start(workFor(scope, options), scope, options);
 }
 
-async function start(work: Work, scope: Scope, options: RunOptions): Promise<ExitCode> {
+async function start(asked: Work, scope: Scope, options: RunOptions): Promise<ExitCode> {
   requireFileForOutside(scope);
   if (options.detach) requireDurable('--detach', scope);
-  const durable = isDurable(work.fleet, scope.clusters);
+  const { durable, identities } = await findWorker(scope);
+  await refuseBackDoor(scope, identities);
+  const work = { ...asked, identities };
   const say = narrator(options);
   const ask = (plans: ClusterPlan[]) => {
+    requireOneNameEach(plans);
+    // The run is bound to the clusters whose plan was agreed to.
+    work.identities = identitiesIn(plans);
     say(...renderPlans(plans, { brief: true }), '', ...renderStages(stagesFor(scope.fleet, work)));
     return confirm('Go ahead?', options);
   };
@@ -38,6 +45,7 @@ async function start(work: Work, scope: Scope, options: RunOptions): Promise<Exi
   return withSession(async (session) => {
     const { slipway } = session;
     const same = await slipway.runs.findSame(work);
+    if (!same) await giveWayToNamesakes(session, work, say);
     if (!durable) await warnOfOtherRuns(session, scope, same);
     if (same) {
       say(`${same} was started for the same work and has not ended.`);

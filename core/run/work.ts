@@ -1,0 +1,30 @@
+// The part of a request's check that needs the criteria's schemas, and so is left to the worker.
+import { UsageError } from '../errors.js';
+import { formatPath, validate } from '../fleet/problems.js';
+import { type Selection, selection } from '../selection.js';
+import { listSome } from '../text.js';
+import { bytesOf, REQUEST_BYTES } from './limits.js';
+import type { RunRequest } from './request.js';
+
+/** A request's selection, checked as a schedule's `select` is. A duration may be text or milliseconds. */
+export function selectionOf(request: Pick<RunRequest, 'kind' | 'selection'>): Selection {
+  requireSmall(request);
+  const written = (value: unknown) =>
+    typeof value === 'number' ? `${value}ms` : typeof value === 'boolean' ? String(value) : value;
+  const given = Object.entries(request.selection).map(([key, value]) => [key, written(value)]);
+  const result = validate(selection, Object.fromEntries(given));
+  if ('problems' in result) {
+    const faults = result.problems.map(
+      ({ path, cause }) => `${formatPath(['request', 'selection', ...path])}: ${cause}`,
+    );
+    throw new UsageError(`Nothing was done, as the input is refused: ${listSome(faults)}`);
+  }
+  if (request.kind === 'maintain' && !result.value.nodes)
+    throw new UsageError('A request to maintain passes over approvals, so it must name its nodes in selection.nodes.');
+  return result.value;
+}
+
+export function requireSmall(request: Pick<RunRequest, 'selection'>): void {
+  if (bytesOf(request) <= REQUEST_BYTES) return;
+  throw new UsageError('That is too many node names for one run. Choose them by a label, or split the run.');
+}

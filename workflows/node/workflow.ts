@@ -5,6 +5,7 @@ import { activity } from '../activities.js';
 import { check, resume } from './check.js';
 import { findUnfixed, unlessUnfixed } from './due.js';
 import { mayHaveSentReboot, park, restore, undo } from './endings.js';
+import { runHooks } from './hooks.js';
 import { type Action, perform } from './perform.js';
 import { despiteResets } from './recall.js';
 import type { Ending, NodeRun } from './run.js';
@@ -47,14 +48,14 @@ async function takeOut(node: NodeRun): Promise<void> {
 }
 
 async function patchAndReboot(node: NodeRun): Promise<void> {
-  for (const hook of node.hooks.beforeReboot) await node.step('before-reboot', hook);
+  await runHooks(node, 'before-reboot');
   await node.step('reboot');
 }
 
 async function bringBack(node: NodeRun): Promise<Ending> {
   try {
     node.job.uid = (await node.step('verify')).uid ?? node.job.uid;
-    for (const hook of node.hooks.afterReboot) await node.step('after-reboot', hook);
+    await runHooks(node, 'after-reboot');
   } catch (error) {
     return park(node, 'quarantined', error);
   }

@@ -47,7 +47,7 @@ export class Forecaster {
   /** Never waits. It asks in the background, once a minute and whenever a stage or a cluster has moved on. */
   latest(status: RunStatus): RunStatus {
     const background = this.#reading(status, MINUTE)?.background;
-    return background ? { ...status, ...{ forecast: forecastFor(status, background, Date.now()) } } : status;
+    return background ? { ...status, forecast: forecastFor(status, background, Date.now()) } : status;
   }
 
   #reading(status: RunStatus, maxAge: Millis): Reading | undefined {

@@ -8,7 +8,7 @@ import type { Work } from './request.js';
 import type { Slipway } from './slipway.js';
 
 export interface FleetPlan {
-  clusters: Omit<ClusterPlan, 'missing' | 'selectorMatches' | 'agenda'>[];
+  clusters: Omit<ClusterPlan, 'missing' | 'selectorMatches' | 'agenda' | 'otherNames'>[];
   forecast: Forecast;
 }
 
@@ -23,7 +23,7 @@ export function fleetPlanOf(stages: Stage[], plans: ClusterPlan[]): FleetPlan {
     };
   });
   return {
-    clusters: plans.map(({ missing: _, selectorMatches: __, agenda: ___, ...cluster }) => cluster),
+    clusters: plans.map(({ missing: _, selectorMatches: __, agenda: ___, otherNames: ____, ...cluster }) => cluster),
     forecast: forecastOf(ahead, Date.now()),
   };
 }
@@ -38,7 +38,8 @@ export async function askForPlan({ client, runs }: Slipway, work: Work): Promise
       if (omitted > 0) plan.warnings.push(`${count(omitted, 'more node')} not shown; slipway plan shows them all.`);
       return plan;
     });
-  return fleetPlanOf(stages, await Promise.all(plans));
+  const { requireMatches } = await import('./clusters/plan.js');
+  return fleetPlanOf(stages, requireMatches(await Promise.all(plans), work));
 }
 
 function skipsNodes({ nodes, unjudged = [] }: ClusterPlan): boolean {

@@ -4,6 +4,7 @@ import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { findExecution } from '../activities/executions.js';
 import type { Timestamp } from '../core/duration.js';
 import { UsageError } from '../core/errors.js';
+import type { Forecast } from '../core/forecast/index.js';
 import { clusterQueue, clusterWorkflowId, nodeWorkflowId, REFUSAL_MEMO, STATUS_MEMO } from '../core/run/names.js';
 import type { NodeRecord, NodeSummary, Outcome, StepName } from '../core/run/node.js';
 import { type Counts, LEFT_OUT } from '../core/run/progress.js';
@@ -27,6 +28,8 @@ export interface RunStatus extends Omit<RunState, 'state' | 'stages' | 'skips'> 
   stages: StageStatus[];
   /** Task queues on which this run's work lies untaken. */
   unattended: string[];
+  /** While the run is under way, and has workers to ask. */
+  forecast?: Forecast;
   /** Its input was not understood, so it did nothing. */
   isRefused?: boolean;
 }

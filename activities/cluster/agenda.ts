@@ -8,6 +8,7 @@ import type { Node } from '../../core/objects/kinds.js';
 import { orderNodes } from '../../core/order.js';
 import type { NodePlan } from '../../core/plan/model.js';
 import { policyFor } from '../../core/run/stages.js';
+import { selectionOf } from '../../core/run/work.js';
 import { CRITERION_ROWS } from '../../core/selection.js';
 import { isMachine } from '../../providers/registry.js';
 import type { ClusterLink } from '../cluster-link.js';
@@ -28,8 +29,9 @@ export async function agenda(link: ClusterLink, step: Step, request: PlanRequest
   const policy = policyFor(link.settings, request);
   const [{ state }, ledger] = await Promise.all([link.view.planningState(), link.watchedLedger()]);
   const machines = state.nodes.filter(isMachine);
-  const given = CRITERION_ROWS.filter(([key]) => request.selection[key] !== undefined);
-  const cheap = given.filter(([, { needs }]) => !needs?.length).map(([key]) => [key, request.selection[key]]);
+  const selection = selectionOf(request);
+  const given = CRITERION_ROWS.filter(([key]) => selection[key] !== undefined);
+  const cheap = given.filter(([, { needs }]) => !needs?.length).map(([key]) => [key, selection[key]]);
   const { due } = await chooseNodes(link, step, machines, Object.fromEntries(cheap));
 
   const pool = due.length > 0 ? due : machines;

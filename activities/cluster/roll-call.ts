@@ -3,6 +3,7 @@ import { bootIdOf, isReady } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
 import { hasCriteria, type PresentNode } from '../../core/report/nodes.js';
 import type { RunRequest } from '../../core/run/request.js';
+import { selectionOf } from '../../core/run/work.js';
 import { pathOf } from '../../kubernetes/paths.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { pack } from '../inventory/pack.js';
@@ -42,5 +43,7 @@ export async function packedRollCall(
   step: Step,
   request: Pick<RunRequest, 'selection'>,
 ): Promise<string> {
-  return pack(await rollCall(link, step, request));
+  return pack(
+    await rollCall(link, step, { selection: selectionOf({ kind: 'rollout', selection: request.selection }) }),
+  );
 }

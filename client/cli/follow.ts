@@ -35,7 +35,9 @@ export async function followRun({ slipway, uiUrl }: Session, id: string, options
   let last: RunStatus | undefined;
   const stopListening = onInterrupt(onSignal);
   try {
-    for await (last of run.follow({ signal: leaving.signal })) view.update(last);
+    // Only a live screen shows the forecast, which costs the workers a question a minute.
+    const { signal } = leaving;
+    for await (last of view.isLive ? run.follow({ signal }) : slipway.runs.follow(id, { signal })) view.update(last);
   } finally {
     stopListening();
     view.end();

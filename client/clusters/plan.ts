@@ -1,3 +1,4 @@
+import type { Client } from '@temporalio/client';
 import { identitiesOf } from '../../activities/cluster/identity.js';
 import { type ClusterPlan, planCluster } from '../../activities/cluster/plan.js';
 import { digestsOf } from '../../activities/cluster/preview.js';
@@ -15,9 +16,12 @@ export type { ClusterPlan };
 
 const MOST_UNKNOWN_NAMED = 5;
 
-/** With this machine's fleet file and credentials. */
-export async function planHere(scope: Scope, work: Work): Promise<ClusterPlan[]> {
-  return requireMatches(await Promise.all(eachCluster(scope, (link) => planCluster(link, plainStep(), work))), work);
+/** With this machine's fleet file and credentials. With a `client`, the estimates learn from its records. */
+export async function planHere(scope: Scope, work: Work, client?: Client): Promise<ClusterPlan[]> {
+  return requireMatches(
+    await Promise.all(eachCluster(scope, (link) => planCluster(link, plainStep(), work), { client })),
+    work,
+  );
 }
 
 /** With the workers' own. `warn` hears where those differ from this machine's. */
@@ -49,7 +53,7 @@ export async function askWorkers(
 }
 
 /** A name or a selector that fits nothing is more likely a mistake than a wish. */
-function requireMatches(plans: ClusterPlan[], { selection: { nodes = [], selector } }: Work): ClusterPlan[] {
+export function requireMatches(plans: ClusterPlan[], { selection: { nodes = [], selector } }: Work): ClusterPlan[] {
   const where = plans.map(({ name }) => name).join(' or ');
   const missing = groupBy(
     plans.flatMap((plan) => plan.missing),

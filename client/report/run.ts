@@ -1,6 +1,6 @@
 // One run, whole: every node's turn, every wait and every order. It needs neither a worker nor the clusters.
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
-import { defaultPayloadConverter } from '@temporalio/common';
+import type { Payload } from '@temporalio/common';
 import { ignoreMissingWorkflow } from '../../activities/executions.js';
 import type { Span } from '../../core/calendar/index.js';
 import { collect } from '../../core/collections.js';
@@ -119,8 +119,16 @@ async function waitsOf<Status>(
       const memo = change?.upsertedMemo?.fields?.[STATUS_MEMO];
       if (!memo) continue;
       const at = timestamp(Number(eventTime?.seconds) * SECOND + Math.floor((eventTime?.nanos ?? 0) / 1e6));
-      readings.push({ at, waiting: waitingOf(defaultPayloadConverter.fromPayload<Status>(memo)) });
+      readings.push({ at, waiting: waitingOf(await decode<Status>(client, memo)) });
     }
   }
   return waitsIn(readings);
+}
+
+/** A history comes as the server stores it. */
+async function decode<Value>({ options }: Client, payload: Payload): Promise<Value> {
+  const { payloadCodecs, payloadConverter } = options.loadedDataConverter;
+  let payloads = [payload];
+  for (const codec of payloadCodecs.toReversed()) payloads = await codec.decode(payloads);
+  return payloadConverter.fromPayload<Value>(payloads[0] ?? payload);
 }

@@ -33,9 +33,7 @@ export function pacesOf(records: NodeRecord[], { os, hooks, timeouts }: Subject)
   const alike = records.filter(({ mode, before }) => mode !== 'terminate' && before?.family.startsWith(`${os}/`));
   const ofHooks = (phase: keyof Policy['hooks'], step: StepName) => {
     const limit = hooks[phase].reduce((sum, hook) => sum + (timeouts[hook] ?? 0), 0);
-    const same = alike.filter(
-      (record) => (record as { work?: Policy['hooks'] }).work?.[phase]?.join() === hooks[phase].join(),
-    );
+    const same = alike.filter((record) => record.work?.[phase]?.join() === hooks[phase].join());
     const times = timesOf(same, step).map((time) => Math.min(time, limit));
     return times.length > 0 ? times : [limit];
   };

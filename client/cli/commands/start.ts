@@ -3,6 +3,7 @@
 import { stagesFor } from '../../../core/run/stages.js';
 import { findWorker, giveWayToNamesakes, identitiesIn, refuseBackDoor, requireOneNameEach } from '../../binding.js';
 import { askWorkers, type ClusterPlan, planHere } from '../../clusters/plan.js';
+import { fleetPlanOf } from '../../plan.js';
 import type { Work } from '../../request.js';
 import { loadChosenScope, loadScope, onlyCluster, type Scope } from '../../scope.js';
 import { hasTemporal, requireDurable, requireFileForOutside, withSession } from '../../session.js';
@@ -10,6 +11,7 @@ import type { ExitCode } from '../exit.js';
 import { warnOfOtherRuns } from '../find-run.js';
 import { followRun } from '../follow.js';
 import { confirm, narrator, warn } from '../output.js';
+import { renderForecast } from '../render/forecast.js';
 import { renderPlans, renderStages } from '../render/plan.js';
 import { type RunOptions, workFor } from '../request.js';
 
@@ -35,7 +37,9 @@ async function start(asked: Work, scope: Scope, options: RunOptions): Promise<Ex
     requireOneNameEach(plans);
     // The run is bound to the clusters whose plan was agreed to.
     work.identities = identitiesIn(plans);
-    say(...renderPlans(plans, { brief: true }), '', ...renderStages(stagesFor(scope.fleet, work)));
+    const stages = stagesFor(scope.fleet, work);
+    const forecast = renderForecast(fleetPlanOf(stages, plans).forecast);
+    say(...renderPlans(plans, { brief: true }), '', ...forecast, '', ...renderStages(stages));
     return confirm('Go ahead?', options);
   };
   // With no earlier run to rejoin, a mistake is found before any server is installed or started.
@@ -51,7 +55,7 @@ async function start(asked: Work, scope: Scope, options: RunOptions): Promise<Ex
       say(`${same} was started for the same work and has not ended.`);
       await confirm('Go on with it?', options);
     } else if (!isFirstUse)
-      await ask(await (durable ? askWorkers(slipway.runs, scope, work, warn) : planHere(scope, work)));
+      await ask(await (durable ? askWorkers(slipway.runs, scope, work, warn) : planHere(scope, work, slipway.client)));
 
     if (!durable) await session.serve(scope);
     const id = same ?? (await slipway.start(work)).id;

@@ -12,6 +12,7 @@ import { describeNode, renderNext, renderStatus } from './status.js';
 import { hasLasted, renderStepWait, renderWait } from './time.js';
 
 export interface ProgressView {
+  isLive?: true;
   update(status: RunStatus): void;
   /** A line that stays, above the live screen. */
   say(line: string): void;
@@ -36,6 +37,7 @@ function liveScreen(stream: NodeJS.WriteStream, options: Options): ProgressView 
     stream.write(text);
   };
   return {
+    isLive: true,
     // The live screen is cut to the terminal's height; the last word must be whole.
     update: (status) => (isOver(status) ? keep : draw)(format(renderStatus(status, options), stream)),
     say: (line) => keep(format([line], stream)),

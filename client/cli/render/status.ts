@@ -15,10 +15,7 @@ const ADVISE_AFTER = 30 * SECOND;
 const REBOOT = { no: 'not rebooted', requested: 'reboot sent', confirmed: 'rebooted' } as const;
 
 /** One screen: stages, clusters and nodes, what each waits for, and the next command to type. */
-export function renderStatus(
-  status: RunStatus & { forecast?: Parameters<typeof renderForecast>[0] },
-  options: FleetOptions = {},
-): string[] {
+export function renderStatus(status: RunStatus, options: FleetOptions = {}): string[] {
   const { id, state, request, startedAt, finishedAt, message, pause, approvals } = status;
   const ignoring = request.overrides.map((rule) => `, ignoring the ${rule}`).join('');
   const labels = status.stages.flatMap(({ name, clusters }) => [

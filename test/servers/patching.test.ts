@@ -68,6 +68,18 @@ describe('a node that was chosen for a reason', () => {
     expect(await ourPods()).toEqual([]);
   });
 
+  it("is not let off by another run's reboot that has not fixed it", async () => {
+    await addOld('a');
+    const fleet = scene({ stages: [{ name: 'prod', clusters: ['prod'], approval: true }] });
+    await fleet.worker();
+    const run = await fleet.start({ selection: { kernelOlderThan: FIXED } });
+    await fleet.until(run, ({ stages }) => stages[0]?.state === 'awaiting-approval');
+    expect(statesOf(await fleet.maintain('a'))).toEqual({ a: 'done' });
+
+    await fleet.slipway.run(run).approve();
+    expect(nodeIn(await fleet.result(run), 'a')?.record?.reasons).toMatchObject([{ code: 'still-due' }]);
+  });
+
   it('is still due while its sentinel says so, and not done while that cannot be told', async () => {
     await addOld('a');
     const answers = [1, 1, 1, 1, 2];

@@ -34,6 +34,7 @@ export function standIns(policy: Policy, size: { nodes: number; atOnce: number }
     findLost: async () => [],
     aftermath: async () => ({ versions: [VERSION], newcomers: [] }),
     check: async ({ node }) => ({ plan: readyPlan(node), uid: randomUUID(), boot: boot() }),
+    recall: async ({ owner }) => ({ execution: owner.id, needsMore: false, hookFailed: false }),
     takePlace: nothing,
     taint: nothing,
     deregister: async () => ['k8s-ingress-nginx-4f1c2a9b7e'],

@@ -1,4 +1,5 @@
 // Makes all that recurs match the fleet file: rollouts as Temporal Schedules, and each cluster's standing workflows.
+
 import { isDeepStrictEqual } from 'node:util';
 import { type Client, type ScheduleDescription, ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
 import { formatDuration, type Timestamp } from '../core/duration.js';
@@ -9,6 +10,7 @@ import type { RunRequest } from '../core/run/request.js';
 import type { StandingStatus } from '../core/run/standing.js';
 import { didYouMean } from '../core/text.js';
 import { ensureSearchAttributes } from '../worker/search-attributes.js';
+import { type Trust, vouchForTrigger } from '../worker/trust/admission.js';
 import { applyPost, OWNER_MEMO, type Post, readPosts } from './standing.js';
 
 export interface ScheduleChange {
@@ -37,8 +39,10 @@ const NOT_IN_FILE = 'no longer in the file';
 export class Schedules {
   readonly #client: Client;
   readonly #fleet: Fleet;
+  readonly #trust?: Trust;
 
-  constructor(client: Client, fleet: Fleet) {
+  constructor(client: Client, fleet: Fleet, trust?: Trust) {
+    this.#trust = trust;
     this.#client = client;
     this.#fleet = fleet;
   }
@@ -114,6 +118,7 @@ export class Schedules {
           `${workflow.workflowId} is still going, and runs of one schedule never overlap. Wait for it, or abort it.`,
         );
     }
+    if (this.#trust) vouchForTrigger(this.#trust, stored.scheduleId);
     // Unless it is told, a trigger ignores the schedule's own overlap policy.
     return handle.trigger('SKIP');
   }

@@ -33,7 +33,8 @@ async function openSession(env: Environment, by?: Actor): Promise<Session> {
   const close = async () => {
     for (const cleanup of cleanups.splice(0).reverse()) await Promise.resolve(cleanup()).catch(() => {});
   };
-  const temporal = outside ?? { connection: { address: embedded?.address ?? '' }, namespace: 'default' };
+  const trust = embedded && { folder, keyring: embedded.keyring };
+  const temporal = outside ?? { connection: { address: embedded?.address ?? '' }, namespace: 'default', trust };
   const client = await connectClient(temporal).catch((error) => close().then(() => Promise.reject(error)));
   cleanups.push(() => client.connection.close());
 
@@ -64,7 +65,14 @@ async function openSession(env: Environment, by?: Actor): Promise<Session> {
     if (embedded) cleanups.push(announce());
     return { ...workers, log };
   };
-  return { slipway: new Slipway(client, by), temporal, isEmbedded: !outside, uiUrl: embedded?.uiUrl, serve, close };
+  return {
+    slipway: new Slipway(client, by, trust),
+    temporal,
+    isEmbedded: !outside,
+    uiUrl: embedded?.uiUrl,
+    serve,
+    close,
+  };
 }
 
 /** A library starts no server behind its caller's back, so it needs an address. */

@@ -4,6 +4,7 @@ import type { GuardAction } from '../core/memory/model.js';
 import type { NodeRecord } from '../core/run/node.js';
 import type { Actor } from '../core/run/request.js';
 import { ensureSearchAttributes } from '../worker/search-attributes.js';
+import type { Trust } from '../worker/trust/admission.js';
 import { localActor } from './actor.js';
 import { type ChangeQuery, type ChangeReport, readChanges } from './changes.js';
 import { type HistoryEntry, type HistoryQuery, readHistory } from './history.js';
@@ -20,8 +21,10 @@ export class Slipway {
   readonly by: Actor;
   readonly runs: Runs;
   readonly steer: Steering;
+  readonly #trust?: Trust;
 
-  constructor(client: Client, by: Actor = localActor()) {
+  constructor(client: Client, by: Actor = localActor(), trust?: Trust) {
+    this.#trust = trust;
     this.client = client;
     this.by = by;
     this.runs = new Runs(client);
@@ -63,6 +66,6 @@ export class Slipway {
   }
 
   schedules(fleet: Fleet): Schedules {
-    return new Schedules(this.client, fleet);
+    return new Schedules(this.client, fleet, this.#trust);
   }
 }

@@ -5,10 +5,14 @@ import type { NativeConnectionOptions } from '@temporalio/worker';
 import { SECOND } from '../core/duration.js';
 import { messageOf, UnreachableError, UsageError } from '../core/errors.js';
 import { proxyFor } from '../core/proxy.js';
+import type { Trust } from './trust/admission.js';
+import { signing } from './trust/codec.js';
 
 export interface TemporalSettings {
   connection: Pick<NativeConnectionOptions, 'tls' | 'apiKey' | 'metadata' | 'proxy'> & { address: string };
   namespace: string;
+  /** Set for the embedded server, which authenticates nobody. */
+  trust?: Trust;
 }
 
 const GRPC = { deadlineExceeded: 4, notFound: 5, permissionDenied: 7, unavailable: 14, unauthenticated: 16 };
@@ -63,12 +67,12 @@ function withPort(address: string): string {
   return /:\d+$/.test(address) ? address : `${address}:7233`;
 }
 
-export async function connectClient({ connection: options, namespace }: TemporalSettings): Promise<Client> {
+export async function connectClient({ connection: options, namespace, trust }: TemporalSettings): Promise<Client> {
   const connection = Connection.lazy(clientOptions(options));
   try {
     await connection.ensureConnected();
     await connection.workflowService.describeNamespace({ namespace });
-    return new Client({ connection, namespace });
+    return new Client({ connection, namespace, dataConverter: trust && { payloadCodecs: [signing(trust.keyring)] } });
   } catch (error) {
     await connection.close();
     if (isGrpcServiceError(error) && error.code === GRPC.notFound) {

@@ -1,5 +1,6 @@
 // The embedded Temporal server. It has one owner per state folder, and other commands attach to it.
-import { existsSync, mkdirSync } from 'node:fs';
+
+import { existsSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -9,12 +10,15 @@ import { DAY, SECOND } from '../core/duration.js';
 import { SEARCH_ATTRIBUTES } from '../core/run/names.js';
 import { findProgram } from './programs/find.js';
 import { isFree, LOOPBACK } from './programs/ports.js';
-import { isAlive, readRecord, writeRecord } from './state-folder.js';
+import { isAlive, keepPrivate, readRecord, writeRecord } from './state-folder.js';
 import { startTemporalServer, type TemporalServer } from './temporal-server.js';
+import type { Keyring } from './trust/codec.js';
+import { openKeyring } from './trust/keyring.js';
 
 export interface Embedded {
   address: string;
   uiUrl?: string;
+  keyring: Keyring;
   close(): Promise<void>;
 }
 
@@ -27,8 +31,8 @@ export function hasEmbeddedData(folder: string): boolean {
 
 /** Attaches to the folder's server, or starts it. Should its owner leave first, this process takes over at the same address. */
 export async function openEmbedded(folder: string): Promise<Embedded> {
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  let { owner, server } = await attachOrStart(folder);
+  keepPrivate(folder);
+  let { owner, keyring, server } = await attachOrStart(folder);
   const closing = new AbortController();
   const standingBy = (async () => {
     while (!server) {
@@ -40,6 +44,7 @@ export async function openEmbedded(folder: string): Promise<Embedded> {
   return {
     address: `${LOOPBACK}:${owner.port}`,
     uiUrl: owner.uiUrl,
+    keyring,
     async close() {
       closing.abort();
       await standingBy;
@@ -48,7 +53,9 @@ export async function openEmbedded(folder: string): Promise<Embedded> {
   };
 }
 
-async function attachOrStart(folder: string): Promise<{ owner: z.infer<typeof ownerSchema>; server?: TemporalServer }> {
+async function attachOrStart(
+  folder: string,
+): Promise<{ owner: z.infer<typeof ownerSchema>; keyring: Keyring; server?: TemporalServer }> {
   // Installing may take minutes, which is too long to hold the lock.
   if (!(await isServing(folder))) await findProgram('temporal');
   const release = await lock(folder, {
@@ -58,9 +65,11 @@ async function attachOrStart(folder: string): Promise<{ owner: z.infer<typeof ow
   });
   try {
     const former = readOwner(folder);
-    if (former && (await isServing(folder))) return { owner: former };
+    if (former && (await isServing(folder)))
+      return { owner: former, keyring: await openKeyring(folder, `${LOOPBACK}:${former.port}`, true) };
     const port = former && (await becomesFree(former.port)) ? former.port : undefined;
-    const isNew = !hasEmbeddedData(folder) || !former;
+    const hasPast = hasEmbeddedData(folder);
+    const isNew = !hasPast || !former;
     const server = await startTemporalServer({
       databaseFile: databaseIn(folder),
       ui: true,
@@ -70,8 +79,12 @@ async function attachOrStart(folder: string): Promise<{ owner: z.infer<typeof ow
       retention: isNew ? RETENTION : undefined,
     });
     const owner = { pid: process.pid, port: Number(server.address.split(':')[1]), uiUrl: server.uiUrl };
+    const keyring = await openKeyring(folder, server.address, hasPast).catch(async (error) => {
+      await server.stop();
+      throw error;
+    });
     writeRecord(join(folder, 'server.json'), owner);
-    return { owner, server };
+    return { owner, keyring, server };
   } finally {
     await release().catch(() => {});
   }

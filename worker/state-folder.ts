@@ -1,5 +1,5 @@
 // The user's state folder: the embedded server's database, and which processes use it.
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import envPaths from 'env-paths';
 import { z } from 'zod';
@@ -21,6 +21,17 @@ export function stateFolder(env: NodeJS.ProcessEnv): string {
   const paths = envPaths('slipway', { suffix: '' });
   // On Linux this library's log folder is the XDG state folder.
   return process.platform === 'linux' ? paths.log : paths.data;
+}
+
+const OUR_FILES = /^(temporal\.db.*|(server|key)\.json.*|worker\.log|workers|admitted)$/;
+
+/** The folder may be an old one, or hold other things, so it is Slipway's own files that are closed to others. */
+export function keepPrivate(folder: string): void {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const path of readdirSync(folder).flatMap((name) => (OUR_FILES.test(name) ? join(folder, name) : []))) {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (stats && !stats.isSymbolicLink() && stats.mode & 0o077) chmodSync(path, stats.mode & 0o700);
+  }
 }
 
 /** Tells other commands that this process serves these clusters. Returns the way to take that back. */
@@ -50,7 +61,7 @@ export function readRecord<T>(path: string, schema: z.ZodType<T>): T | undefined
 }
 
 export function writeRecord(path: string, record: object): void {
-  writeFileSync(`${path}.new`, JSON.stringify(record));
+  writeFileSync(`${path}.new`, JSON.stringify(record), { mode: 0o600 });
   renameSync(`${path}.new`, path);
 }
 

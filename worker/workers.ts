@@ -24,6 +24,8 @@ import type { Observed } from './endpoints.js';
 import { ensureSearchAttributes } from './search-attributes.js';
 import { logSteps } from './step-log.js';
 import { readTerminationQueues } from './terminations.js';
+import { admitting } from './trust/admission.js';
+import { verifying } from './trust/codec.js';
 
 export interface WorkerOptions extends Omit<LinkOptions, 'once'> {
   temporal: TemporalSettings;
@@ -80,6 +82,8 @@ export async function startWorkers(options: WorkerOptions): Promise<Workers> {
     logSteps(log, cluster),
     ...(metrics ? [metrics.interceptorFor(cluster)] : []),
   ];
+  const { trust } = temporal;
+  const guards = trust ? [admitting(trust, client, fleet)] : [];
   const create = (
     taskQueue: string,
     activities: object,
@@ -91,7 +95,8 @@ export async function startWorkers(options: WorkerOptions): Promise<Workers> {
       namespace: temporal.namespace,
       taskQueue,
       activities,
-      interceptors: { activity: observers },
+      interceptors: { activity: [...guards, ...observers] },
+      dataConverter: trust && { payloadCodecs: [verifying(trust.keyring)] },
       workflowBundle: hasWorkflows ? { codePath: WORKFLOW_BUNDLE } : undefined,
       ...WORKER_TUNING,
     });

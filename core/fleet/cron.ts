@@ -26,7 +26,10 @@ const FIELDS: Field[] = [
   { label: 'year', min: 2000, max: 2100 },
 ];
 const MONTH_LENGTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-const SHORTHAND = /^@(yearly|annually|monthly|weekly|daily|midnight|hourly)$/;
+const SPELLED_OUT: Record<string, string> = {
+  ...{ '@yearly': '0 0 1 1 *', '@annually': '0 0 1 1 *', '@monthly': '0 0 1 * *', '@weekly': '0 0 * * 0' },
+  ...{ '@daily': '0 0 * * *', '@midnight': '0 0 * * *', '@hourly': '0 * * * *' },
+};
 const INTERVAL = /^@every (\d+[smhd])(?:\/(\d+[smhd]))?$/;
 
 /** Why Temporal would refuse this expression, misread it or never fire it. */
@@ -34,7 +37,7 @@ export function cronFault(expression: string): string | undefined {
   if (/^(CRON_)?TZ=/.test(expression)) return 'the time zone belongs in the timezone key.';
   if (/\S#/.test(expression)) return '"#" starts a comment. For the second Tuesday, write "0 9 8-14 * tue".';
   const text = expression.replace(/#.*/s, '').trim();
-  if (SHORTHAND.test(text)) return undefined;
+  if (Object.hasOwn(SPELLED_OUT, text)) return undefined;
   const [every, phase = 0] =
     INTERVAL.exec(text)
       ?.slice(1)
@@ -53,6 +56,24 @@ export function cronFault(expression: string): string | undefined {
   const firstDay = Math.min(...(values[FIELDS.indexOf(DAY)] ?? []));
   const fires = values[FIELDS.indexOf(MONTH)]?.some((month) => firstDay <= (MONTH_LENGTHS[month - 1] ?? 0));
   return fires ? undefined : `it would never fire, as none of its months has a day ${firstDay}.`;
+}
+
+/** Whether a sound expression names this second. As in Temporal, both the day of the month and of the week must fit. */
+export function firesAt(expression: string, timeZone: string, at: number): boolean {
+  const text = expression.replace(/#.*/s, '').trim();
+  const [, every, phase = '0'] = INTERVAL.exec(text) ?? [];
+  if (every) return at % (parseDuration(every) ?? 0) === parseDuration(phase);
+  const given = (SPELLED_OUT[text] ?? text).split(/\s+/);
+  const parts = given.length === 7 ? given : ['0', ...given, '*'];
+  // The wall clock there, read as if it were UTC.
+  const wall = new Date(`${new Date(at).toLocaleString('sv-SE', { timeZone }).replace(' ', 'T')}Z`);
+  const time = [wall.getUTCSeconds(), wall.getUTCMinutes(), wall.getUTCHours()];
+  const values = [...time, wall.getUTCDate(), wall.getUTCMonth() + 1, wall.getUTCDay(), wall.getUTCFullYear()];
+  return FIELDS.every((field, index) =>
+    valuesOf(parts[index] ?? '', field)?.some(
+      (value) => (field.names === WEEKDAYS ? value % 7 : value) === values[index],
+    ),
+  );
 }
 
 function valuesOf(text: string, field: Field): number[] | undefined {

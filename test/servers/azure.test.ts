@@ -2,13 +2,13 @@ import { expect, it, onTestFinished } from 'vitest';
 import { startAzure } from '../../sandbox/azure/index.js';
 import { startTraffic } from '../../sandbox/traffic.js';
 import { createSystemPods, nodeNames, pdbWrites, readyPods, watchReadyPods } from '../support/blocked.js';
-import { useCluster } from '../support/cluster.js';
+import { useClusters } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
 import { changesMade, rebootCounts } from '../support/records.js';
 import { createScene, nodeIn, statesOf } from '../support/scene.js';
 import { useTemporal } from '../support/temporal.js';
 
-const cluster = useCluster();
+const [cluster, second] = useClusters(2);
 const temporal = useTemporal();
 
 const cloud = 'AzureUSGovernment';
@@ -25,15 +25,17 @@ it('restarts each kind of machine once, in two clouds from one worker, through a
   await Promise.all([
     azure.addPool(cluster, { nodes: 1, name: 'uniform', kind: 'uniform', cloud, machine }),
     azure.addPool(cluster, { nodes: 1, name: 'flexible', kind: 'flexible', cloud, machine }),
-    azure.addPool(cluster, { nodes: 1, name: 'single', kind: 'single', cloud: 'china', machine }),
+    azure.addPool(second, { nodes: 1, name: 'single', kind: 'single', cloud: 'china', machine }),
   ]);
-  const [flexible = '', single = '', uniform = ''] = await nodeNames(cluster);
+  const [flexible = '', uniform = ''] = await nodeNames(cluster);
+  const [single = ''] = await nodeNames(second);
+  const machines = [cluster, second].flatMap((each) => each.machines.list());
   const clusters = {
     gov: { provider: { type: 'azure', cloud } },
     china: { provider: { type: 'azure', cloud: 'china' } },
   };
   const file = { clusters, policy: { maxUnavailable: 3 } };
-  const scene = createScene({ temporal, clusters: { gov: cluster, china: cluster }, file, env: azure.env });
+  const scene = createScene({ temporal, clusters: { gov: cluster, china: second }, file, env: azure.env });
   azure.inject({ on: /uniform.*restart$/i, status: 429, retryAfter: 1 });
   azure.inject({ on: /flexible.*restart$/i, status: 500, acts: true });
 
@@ -42,14 +44,14 @@ it('restarts each kind of machine once, in two clouds from one worker, through a
     await scene.startMaintaining([uniform, flexible], { clusters: ['gov'] }),
     await scene.startMaintaining([single], { clusters: ['china'] }),
   ];
-  await eventually(() => cluster.machines.list().every(({ up }) => !up));
+  await eventually(() => machines.every(({ up }) => !up));
   await worker.kill('SIGKILL');
   await scene.worker();
-  for (const stopped of cluster.machines.list()) stopped.powerOn();
+  for (const stopped of machines) stopped.powerOn();
 
   const states = (await Promise.all(runs.map(scene.result))).map(statesOf);
   expect(states).toEqual([{ [uniform]: 'done', [flexible]: 'done' }, { [single]: 'done' }]);
-  expect(rebootCounts(cluster)).toEqual({ [uniform]: 1, [flexible]: 1, [single]: 1 });
+  expect({ ...rebootCounts(cluster), ...rebootCounts(second) }).toEqual({ [uniform]: 1, [flexible]: 1, [single]: 1 });
   expect(
     azure
       .callsTo(/restart$/)

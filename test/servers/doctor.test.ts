@@ -141,6 +141,7 @@ it('reports every fault of a fleet at once, and exits by the gravest', async () 
     'metal: Ledger': saying(/^warning .*: a \(/),
     'metal: Load balancers': saying(/^warning .*default\/shop/),
     'metal: Rivals': saying(/^warning kured \(kube-system\/kured\)/),
+    'metal: Identity': saying(/^failed metal and bare, azure are the same cluster/),
     'bare: Ledger': saying(/^failed .*absent does not exist/),
     'bare: Nodes': saying(/^failed 1 of 1 node cannot be rebooted/),
     'typo: Kubeconfig': saying(/^failed .*Did you mean "sandbox"/),
@@ -148,6 +149,9 @@ it('reports every fault of a fleet at once, and exits by the gravest', async () 
   });
   expect(code).toBe(2);
 
+  scene.rewrite({
+    clusters: Object.fromEntries(['bare', 'typo', 'azure'].map((name) => [name, { context: 'sandbx' }])),
+  });
   const away = await doctor(scene, { TEMPORAL_ADDRESS: `127.0.0.1:${await freePort()}` }, '--cluster', 'metal');
   expect(away.faults).toMatchObject({ 'temporal: Server': saying(/Cannot reach/), 'metal: Rivals': saying(/kured/) });
   expect(away.code).toBe(4);

@@ -99,7 +99,7 @@ it('soaks a finished stage again before a retry goes on, if it was changed while
     temporal,
     clusters: { dev: cluster, prod: cluster },
     file: {
-      clusters: { dev: { inventory } },
+      clusters: { dev: { inventory }, prod: { context: 'never-reached' } },
       stages: [
         { name: 'dev', clusters: ['dev'], soak: '1s' },
         { name: 'prod', clusters: ['prod'], approval: true },
@@ -107,7 +107,7 @@ it('soaks a finished stage again before a retry goes on, if it was changed while
     },
   });
   const { report, looked } = watcherOf(scene);
-  await Promise.all([addNodes(cluster, 'a'), scene.worker()]);
+  await Promise.all([addNodes(cluster, 'a'), scene.worker({ clusters: ['dev'] })]);
   await scene.slipway.schedules(readFleetFile(scene.path)).apply();
   const run = await scene.start();
   const awaitsApproval = ({ stages }: RunStatus) => stages[1]?.state === 'awaiting-approval';

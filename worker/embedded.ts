@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { lock } from 'proper-lockfile';
 import { z } from 'zod';
 import { DAY, SECOND } from '../core/duration.js';
+import { messageOf } from '../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../core/run/names.js';
 import { findProgram } from './programs/find.js';
 import { isFree, LOOPBACK } from './programs/ports.js';
@@ -22,6 +23,7 @@ export interface Embedded {
   close(): Promise<void>;
 }
 
+const START_AGAIN = 'Stop this command and repeat it, or put the nodes back with slipway recover.';
 const RETENTION = 400 * DAY;
 const ownerSchema = z.object({ pid: z.number(), port: z.number(), uiUrl: z.string().optional() });
 
@@ -29,15 +31,31 @@ export function hasEmbeddedData(folder: string): boolean {
   return existsSync(databaseIn(folder));
 }
 
-/** Attaches to the folder's server, or starts it. Should its owner leave first, this process takes over at the same address. */
+/** Attaches to the folder's server, or starts it. Should it die or its owner leave, this process starts it at the same address. */
 export async function openEmbedded(folder: string): Promise<Embedded> {
   keepPrivate(folder);
   let { owner, keyring, server } = await attachOrStart(folder);
   const closing = new AbortController();
   const standingBy = (async () => {
-    while (!server) {
+    let told: string | undefined;
+    const tell = (news: string) => {
+      if (news !== told) process.stderr.write(`${news}\n`);
+      told = news;
+    };
+    for (;;) {
       await sleep(SECOND / 2, undefined, { signal: closing.signal });
-      if (!(await isServing(folder))) ({ server } = await attachOrStart(folder).catch(() => ({ server })));
+      if (await isServing(folder)) continue;
+      if (server) tell('The embedded Temporal server has died, and is started again.');
+      await server?.stop();
+      server = undefined;
+      try {
+        const next = await attachOrStart(folder);
+        server = next.server;
+        told = undefined;
+        if (next.owner.port !== owner.port) tell(`The embedded Temporal server has lost its port. ${START_AGAIN}`);
+      } catch (error) {
+        tell(`The embedded Temporal server does not start, so no work goes on. ${messageOf(error)}\n${START_AGAIN}`);
+      }
     }
   })().catch(() => {});
 

@@ -34,7 +34,7 @@ const broken: Partial<ClusterActivities> = {
     if (job.node === 'node-2' || job.node === 'node-3') await rebootAtOnce(job);
   },
   async verify(job) {
-    if (job.node === 'node-5') await editOwned(link.api, job, ({ mark }) => mark.well?.node.residents.splice(0));
+    if (job.node === 'node-5') await editOwned(link, job, ({ mark }) => mark.well?.node.residents.splice(0));
     return job.node === 'node-3' ? (await sound.check(job)).boot : sound.verify(job);
   },
   async restore(job, kind) {

@@ -1,13 +1,15 @@
 // A node's balancers, apart from what reboots it: its platform's, and those that the fleet file lists.
+
 import { groupBy } from '../core/collections.js';
 import { PermanentError } from '../core/errors.js';
 import type { Target } from '../core/mark.js';
 import type { Node } from '../core/objects/kinds.js';
 import { nameOf } from '../core/objects/pods.js';
 import { type Service, unseenServices } from '../core/services.js';
+import type { Kube } from '../kubernetes/kube.js';
 import { pathOf } from '../kubernetes/paths.js';
+import type { Machinery } from '../providers/machinery.js';
 import type { Call, LoadBalancers, TargetState } from '../providers/provider.js';
-import type { ClusterLink } from './cluster-link.js';
 
 export type FoundTarget = Target & { lastHealthy: boolean };
 
@@ -18,7 +20,7 @@ export class NodeBalancers {
   /** The provider's own, or else the cloud's. */
   readonly platform: LoadBalancers | undefined;
 
-  static async of(link: ClusterLink, step: { signal: AbortSignal }, node: Node): Promise<NodeBalancers> {
+  static async of(link: Machinery, step: { signal: AbortSignal }, node: Node): Promise<NodeBalancers> {
     const platform = await link.platformFor(node);
     const sources = new Map(await link.listedBalancers());
     if (platform) sources.set(platform.name, platform.balancers);
@@ -85,7 +87,7 @@ export class NodeBalancers {
   }
 }
 
-export function listServices(link: ClusterLink): Promise<Service[]> {
+export function listServices(link: Kube): Promise<Service[]> {
   return link.api.list<Service>(pathOf('services'));
 }
 

@@ -1,18 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Client } from '@temporalio/client';
-import { UsageError } from '../core/errors.js';
+import type { Configured } from '../core/fleet/configured.js';
 import type { Cluster, Fleet, ProviderSettings } from '../core/fleet/model.js';
-import { emptyLedger, type Ledger } from '../core/ledger.js';
 import type { Node } from '../core/objects/kinds.js';
 import { reasonFor } from '../core/reason.js';
 import { StandDownError } from '../core/run/node.js';
-import { KubeApi } from '../kubernetes/api/client.js';
-import type { ClusterClock } from '../kubernetes/api/clock.js';
-import { loadAccess } from '../kubernetes/api/kubeconfig.js';
-import { readIdentity } from '../kubernetes/identity.js';
-import { LedgerStore } from '../kubernetes/ledger-store.js';
-import { ClusterView } from '../kubernetes/view.js';
+import { Kube } from '../kubernetes/kube.js';
 import type { ListedBalancer } from '../providers/descriptor.js';
+import type { Machinery } from '../providers/machinery.js';
 import type { Call, LoadBalancers, Provider, TerminationQueue } from '../providers/provider.js';
 import { cloudOf, loadBalancers, loadProvider, providerSettingsFor, terminationsOf } from '../providers/registry.js';
 import { RecentRecords } from './recent-records.js';
@@ -33,12 +28,8 @@ export interface LinkOptions {
 
 export const HISTORY_LIMIT = 2000;
 
-/** Everything that one cluster's activities share: its API, its ledger, its provider and its settings. */
-export class ClusterLink {
-  readonly name: string;
-  readonly api: KubeApi;
-  readonly ledger: LedgerStore;
-  readonly view: ClusterView;
+/** All that a worker holds for one cluster. A function asks only for the part that it needs. */
+export class ClusterLink extends Kube implements Machinery, Configured {
   readonly recent: RecentRecords;
   readonly env: NodeJS.ProcessEnv;
   readonly historyLimit: number;
@@ -48,26 +39,18 @@ export class ClusterLink {
   readonly #custom: Provider | undefined;
   readonly #providers = new Map<string, Promise<Provider>>();
   #lastSeen: Cluster;
-  #identity?: string;
   #listed?: Promise<[string, ListedBalancer][]>;
   #terminations?: Promise<TerminationQueue>;
 
   constructor(fleet: () => Fleet, cluster: Cluster, options: LinkOptions = {}) {
-    this.name = cluster.name;
+    super(cluster, options.env ?? process.env, options.once);
     this.fleet = fleet;
     this.env = options.env ?? process.env;
     this.historyLimit = options.historyLimit ?? HISTORY_LIMIT;
     this.#atStart = cluster;
     this.#lastSeen = cluster;
     this.#custom = options.provider;
-    this.api = new KubeApi(loadAccess(cluster, this.env));
-    this.ledger = new LedgerStore(this.api, cluster.ledgerNamespace);
     this.recent = new RecentRecords(options.client, fleet().name, cluster.name);
-    this.view = new ClusterView(this.api, cluster.ledgerNamespace, options.once ?? false);
-  }
-
-  get clock(): ClusterClock {
-    return this.api.clock;
   }
 
   /** A cluster that leaves the file keeps what it last had, so that the nodes in flight can finish. */
@@ -82,21 +65,6 @@ export class ClusterLink {
     const message = `${this.name} is no longer in the worker's fleet file.`;
     const remedy = 'Put it back under that name, or abort the run and restart the worker.';
     throw new StandDownError(reasonFor({ code: 'held-back' }, { subject: this.name, message, remedy }));
-  }
-
-  /** That of the cluster which this link first reached. */
-  async identity(): Promise<string> {
-    return this.#identity ?? this.confirmIdentity();
-  }
-
-  /** Asks again, since an address can come to lead elsewhere, as a tunnel's does. */
-  async confirmIdentity(): Promise<string> {
-    const present = await readIdentity(this.api);
-    this.#identity ??= present;
-    if (present === this.#identity) return present;
-    throw new UsageError(
-      `${this.name} now leads to another cluster than when the worker started. Mend the connection, or restart the worker.`,
-    );
   }
 
   /** Whether the file has changed in what stays as it was at the start. */
@@ -149,16 +117,5 @@ export class ClusterLink {
 
   call(step: Pick<Step, 'signal'>): Call {
     return { signal: step.signal, notes: this.ledger.notes };
-  }
-
-  /** The ledger as last seen, at no cost. Decisions that must hold go through `ledger.update`. */
-  async watchedLedger(): Promise<Ledger> {
-    const [stored] = await this.view.ledger.items();
-    return stored ? this.ledger.decode(stored) : emptyLedger();
-  }
-
-  close(): void {
-    this.view.close();
-    this.api.close();
   }
 }

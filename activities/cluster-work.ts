@@ -1,4 +1,4 @@
-// Everything that runs on a cluster's task queue, under its name in Temporal. Each takes the link and the step first.
+// Everything that runs on a cluster's task queue, under its name in Temporal. Each takes what it needs of the link, then the step.
 export { agenda } from './cluster/agenda.js';
 export { admission, awaitThaw, clearance } from './cluster/clearance.js';
 export { healthBaseline, watchSoak } from './cluster/health.js';

@@ -8,6 +8,7 @@ import type { NodeJob } from '../core/run/node.js';
 import type { RunRequest } from '../core/run/request.js';
 import { requireReason, stagesFor } from '../core/run/stages.js';
 import { selectionOf } from '../core/run/work.js';
+import type { Kube } from '../kubernetes/kube.js';
 import { asActivity } from './bind.js';
 import type { ClusterLink } from './cluster-link.js';
 import * as clusterWork from './cluster-work.js';
@@ -73,7 +74,7 @@ export function createFleetActivities(fleet: () => Fleet, log: Log, isFileless =
 }
 
 /** A termination's deadline comes from the cloud, and the steps compare it with this worker's clock. */
-function byOurClock(link: ClusterLink, argument: unknown): unknown {
+function byOurClock(link: Kube, argument: unknown): unknown {
   const deadline = (argument as Partial<NodeJob> | undefined)?.terminatesAt;
   return deadline ? { ...(argument as NodeJob), terminatesAt: timestamp(link.clock.local(deadline)) } : argument;
 }

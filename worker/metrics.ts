@@ -1,14 +1,15 @@
 // A standing worker's Prometheus metrics. They come from its activities and never from workflows, which replay.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '@temporalio/activity';
 import type { ActivityInterceptorsFactory } from '@temporalio/worker';
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import { waitOf } from '../activities/bind.js';
-import type { ClusterLink } from '../activities/cluster-link.js';
 import { SECOND } from '../core/duration.js';
 import type { Place } from '../core/ledger.js';
 import type { SlipwayEvent } from '../core/run/events.js';
 import type { NodeRecord, Outcome } from '../core/run/node.js';
+import type { Kube } from '../kubernetes/kube.js';
 
 const OUTCOMES: Outcome[] = ['done', 'held', 'skipped', 'gone', 'aborted', 'quarantined', 'failed'];
 const PLACE_STATES: Place['state'][] = ['working', 'held', 'quarantined', 'failed'];
@@ -19,7 +20,7 @@ const SAMPLE_EVERY = SECOND / 2;
 const LEDGER_PATIENCE = 3 * SECOND;
 
 export class Metrics {
-  readonly #links: ClusterLink[];
+  readonly #links: Kube[];
   readonly #registry = new Registry();
   /** The activities that run now, each with its cluster. */
   readonly #running = new Map<Context, string>();
@@ -36,7 +37,7 @@ export class Metrics {
   readonly #places = new Gauge(this.#about('nodes_in_budget', 'Nodes that hold a place in the ledger', 'state'));
   readonly #readable = new Gauge(this.#about('ledger_readable', 'Whether this scrape could read the ledger'));
 
-  constructor(fleet: string, links: ClusterLink[]) {
+  constructor(fleet: string, links: Kube[]) {
     this.#links = links;
     this.#registry.setDefaultLabels({ fleet });
     collectDefaultMetrics({ register: this.#registry });
@@ -95,7 +96,7 @@ export class Metrics {
   }
 
   /** While a ledger cannot be read its last figures stand, so that an outage does not silence an alert. */
-  async #readLedger({ name: cluster, ledger }: ClusterLink): Promise<void> {
+  async #readLedger({ name: cluster, ledger }: Kube): Promise<void> {
     const giveUp = sleep(LEDGER_PATIENCE, undefined, { ref: false });
     const read = await Promise.race([ledger.read().catch(() => undefined), giveUp]);
     this.#readable.set({ cluster }, read ? 1 : 0);

@@ -19,6 +19,7 @@ import type { Fleet } from '../core/fleet/model.js';
 import { clusterQueue, fleetQueue } from '../core/run/names.js';
 import { clusterNamed } from '../core/run/stages.js';
 import { untilAborted } from '../core/signals.js';
+import type { Kube } from '../kubernetes/kube.js';
 import { answers, type TemporalSettings } from './connection.js';
 import type { Observed } from './endpoints.js';
 import { ensureSearchAttributes } from './search-attributes.js';
@@ -148,7 +149,7 @@ export async function startWorkers(options: WorkerOptions): Promise<Workers> {
 }
 
 /** Keeps trying, as a cluster that is away must not keep the worker from the others. Gives nothing once `signal` fires. */
-async function awaitIdentity(link: ClusterLink, log: Log, signal: AbortSignal): Promise<string | undefined> {
+async function awaitIdentity(link: Kube, log: Log, signal: AbortSignal): Promise<string | undefined> {
   for (let attempt = 0; !signal.aborted; attempt++) {
     try {
       return await untilAborted(link.identity(), signal);

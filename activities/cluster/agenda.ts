@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { calendarOf } from '../../core/admission.js';
 import { budgetSize } from '../../core/budget.js';
 import { SECOND } from '../../core/duration.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import { type Agenda, type Batch, calendarForAgenda } from '../../core/forecast/agenda.js';
 import type { Ledger } from '../../core/ledger.js';
 import type { Node } from '../../core/objects/kinds.js';
@@ -69,7 +70,7 @@ export function batchOf({ estimate, usual = estimate }: NodePlan, nodeDuration?:
 
 /** The calendar and the notice, less what the request waives. */
 export function timesOf(
-  { settings }: ClusterLink,
+  { settings }: Configured,
   { kind, overrides }: PlanRequest,
   { freezes }: Ledger,
 ): Pick<Agenda, 'windows' | 'closures' | 'notice'> {

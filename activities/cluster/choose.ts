@@ -1,15 +1,16 @@
 // Judges nodes by a selection, and reads the facts that its criteria need.
 
 import pLimit from 'p-limit';
+import type { Configured } from '../../core/fleet/configured.js';
 import type { KubeObject, Node } from '../../core/objects/kinds.js';
 import { isReady, readinessChangedAt } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
 import { type Facts, judgeBy, needsFact, type Selection } from '../../core/selection.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { nodePath, pathOf } from '../../kubernetes/paths.js';
 import { isMachine } from '../../providers/registry.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { probe, removeAbandonedProbes } from '../node-pods/probe.js';
 import type { Step } from '../step.js';
 
@@ -26,7 +27,12 @@ const FORBIDDEN =
   'RBAC forbids Slipway to get nodes/proxy. Grant that; in the Helm chart, add uptime to rbac.features.';
 const SILENT = 'its kubelet gives no boot time. Try kubectl get --raw /api/v1/nodes/NODE/proxy/stats/summary.';
 
-export async function chooseNodes(link: ClusterLink, step: Step, nodes: Node[], selection: Selection): Promise<Chosen> {
+export async function chooseNodes(
+  link: Kube & Configured,
+  step: Step,
+  nodes: Node[],
+  selection: Selection,
+): Promise<Chosen> {
   const candidates = nodes.filter((node) => isMachine(node) || selection.nodes?.includes(nameOf(node)));
   const judged = await withFacts(link, step, selection, (facts) => {
     const judge = judgeBy(selection, facts);
@@ -41,7 +47,7 @@ export async function chooseNodes(link: ClusterLink, step: Step, nodes: Node[], 
 }
 
 export async function withFacts<T>(
-  link: ClusterLink,
+  link: Kube & Configured,
   step: Step,
   selection: Selection,
   use: (facts: Facts) => Promise<T>,

@@ -1,11 +1,13 @@
 import { type Closed, calendarOf, findClosed } from '../../core/admission.js';
 import type { Calendar } from '../../core/calendar/index.js';
 import type { Millis } from '../../core/duration.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import type { Policy } from '../../core/fleet/model.js';
 import { nameOf } from '../../core/objects/pods.js';
 import { Planner } from '../../core/plan/index.js';
 import type { Override } from '../../core/run/request.js';
 import type { HealthBaseline } from '../../core/well/notes.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
 import { factsOf, trafficOf } from './facts.js';
@@ -59,7 +61,7 @@ export async function admission(
 }
 
 /** Returns when the freezes are no longer those that `admission` saw, or after `limit`. */
-export async function awaitThaw(link: ClusterLink, step: Step, seen: string, limit: Millis): Promise<void> {
+export async function awaitThaw(link: Kube & Configured, step: Step, seen: string, limit: Millis): Promise<void> {
   const current = async () => fingerprint(calendarOf(link.settings, (await link.watchedLedger()).freezes));
   const options = { deadline: Date.now() + limit, sources: [link.view.ledger], next: 'See slipway freeze list.' };
   await waitFor(step, options, async () => ((await current()) === seen ? 'the freeze to end' : undefined)).catch(

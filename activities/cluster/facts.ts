@@ -9,6 +9,8 @@ import { isWindows } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
 import type { NodeFacts } from '../../core/plan/model.js';
 import { isExcluded, isLocal, leadsTo, type Service, strandedBy } from '../../core/services.js';
+import type { Kube } from '../../kubernetes/kube.js';
+import type { Machinery } from '../../providers/machinery.js';
 import { isMachine, noMachine, noProvider } from '../../providers/registry.js';
 import { listServices, NodeBalancers } from '../balancers.js';
 import type { ClusterLink } from '../cluster-link.js';
@@ -49,7 +51,12 @@ async function memoryFactsOf(link: ClusterLink): Promise<NodeFacts['memory']> {
 export type Traffic = Pick<NodeFacts, 'balancers' | 'unseen' | 'stranded'>;
 
 /** What sends requests to the node. `services` spares a plan of many nodes a list for each. */
-export async function trafficOf(link: ClusterLink, step: Step, node: Node, services?: Service[]): Promise<Traffic> {
+export async function trafficOf(
+  link: Kube & Machinery,
+  step: Step,
+  node: Node,
+  services?: Service[],
+): Promise<Traffic> {
   const [balancers, all] = await Promise.all([NodeBalancers.of(link, step, node), services ?? listServices(link)]);
   const provider = await link.providerFor(node);
   // A node that the provider cannot act on may have no identity to look for.

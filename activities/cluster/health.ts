@@ -1,6 +1,7 @@
 import { Context } from '@temporalio/activity';
 import { optionalTsToMs } from '@temporalio/common';
 import { type Millis, SECOND, type Timestamp } from '../../core/duration.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import type { Policy } from '../../core/fleet/model.js';
 import type { Wait } from '../../core/run/request.js';
 import { listSome } from '../../core/text.js';
@@ -8,8 +9,8 @@ import { Census, type Sight } from '../../core/well/census.js';
 import { maintenancesIn } from '../../core/well/excuses.js';
 import { findLosses } from '../../core/well/losses.js';
 import { type HealthBaseline, noteBaseline, standardOfBaseline } from '../../core/well/notes.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { checkGate } from '../checks/index.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
 import { refreshSight, sightOf } from './sight.js';
 
@@ -23,7 +24,7 @@ export interface HealthWatch {
 
 const RECHECK_FAILING_AFTER = 5 * SECOND;
 
-export async function healthBaseline(link: ClusterLink): Promise<HealthBaseline> {
+export async function healthBaseline(link: Kube): Promise<HealthBaseline> {
   await refreshSight(link);
   const sight = await sightOf(link);
   return noteBaseline(new Census(sight), maintenancesIn(sight));
@@ -31,7 +32,7 @@ export async function healthBaseline(link: ClusterLink): Promise<HealthBaseline>
 
 /** After a lost worker it only says for how long nobody has watched, and the workflow sets a new end. */
 export async function watchSoak(
-  link: ClusterLink,
+  link: Kube & Configured,
   step: Step,
   baseline: HealthBaseline,
   until: Timestamp,
@@ -64,7 +65,11 @@ async function attemptStartedAt(scheduledAt: number): Promise<number> {
 }
 
 /** Returns nothing once the gates pass at or after `until`, or else why they have failed for longer than their grace. */
-export async function watchHealth(link: ClusterLink, step: Step, watch: HealthWatch): Promise<string | undefined> {
+export async function watchHealth(
+  link: Kube & Configured,
+  step: Step,
+  watch: HealthWatch,
+): Promise<string | undefined> {
   const { gates, interval, grace } = watch.health ?? link.settings.policy.health;
   const until = watch.until ?? 0;
   let failingSince: number | undefined;
@@ -109,7 +114,7 @@ function checkBuiltIn(baseline: HealthBaseline, looking: Promise<Sight>): Promis
   );
 }
 
-async function checkGates(link: ClusterLink, step: Step, names: string[]): Promise<string[]> {
+async function checkGates(link: Configured, step: Step, names: string[]): Promise<string[]> {
   const fleet = link.fleet();
   const results = await Promise.all(
     names.map(async (name) => {

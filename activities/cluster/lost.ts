@@ -1,13 +1,13 @@
 import { Context } from '@temporalio/activity';
+import type { Configured } from '../../core/fleet/configured.js';
 import { nodeWorkflowId } from '../../core/run/names.js';
 import { type NodeSummary, summarize } from '../../core/run/node.js';
 import type { InFlight } from '../../core/run/progress.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { findExecution, firstRunOf } from '../executions.js';
 import type { Step } from '../step.js';
 
 /** Nodes whose workflow has ended without telling its cluster, as when somebody terminates it in the Temporal UI. */
-export async function findLost(link: ClusterLink, step: Step, inFlight: InFlight[]): Promise<NodeSummary[]> {
+export async function findLost(link: Configured, step: Step, inFlight: InFlight[]): Promise<NodeSummary[]> {
   const lost: NodeSummary[] = [];
   for (const { node, id } of inFlight) {
     const workflowId = nodeWorkflowId(link.fleet().name, link.name, node);

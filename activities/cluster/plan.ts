@@ -4,6 +4,7 @@ import { budgetSize, findNoRoom } from '../../core/budget.js';
 import { groupBy } from '../../core/collections.js';
 import type { Millis } from '../../core/duration.js';
 import { messageOf } from '../../core/errors.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import type { Policy, Selection } from '../../core/fleet/model.js';
 import type { Agenda, AgendaWave } from '../../core/forecast/agenda.js';
 import { timeAtWork } from '../../core/forecast/index.js';
@@ -18,6 +19,8 @@ import type { RunRequest } from '../../core/run/request.js';
 import { policyFor, stagesFor } from '../../core/run/stages.js';
 import { didYouMean, listSome } from '../../core/text.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
+import type { Kube } from '../../kubernetes/kube.js';
+import type { Machinery } from '../../providers/machinery.js';
 import { isMachine } from '../../providers/registry.js';
 import { listServices } from '../balancers.js';
 import type { ClusterLink } from '../cluster-link.js';
@@ -112,7 +115,7 @@ async function identify(link: ClusterLink): Promise<Pick<ClusterPlan, 'identity'
 }
 
 /** A plan is still worth having without cloud credentials, so the first failure becomes a caveat. */
-async function findTraffic(link: ClusterLink, step: Step, nodes: Node[], pods: Pod[], unchecked: string[]) {
+async function findTraffic(link: Kube & Machinery, step: Step, nodes: Node[], pods: Pod[], unchecked: string[]) {
   const found = new Map<string, { facts: Traffic } & Pick<NodePlan, 'warnings'>>();
   const podsByNode = groupBy(pods, ({ spec }) => spec.nodeName);
   let failure: string | undefined;
@@ -140,7 +143,7 @@ async function findTraffic(link: ClusterLink, step: Step, nodes: Node[], pods: P
   return found;
 }
 
-function findDelays(link: ClusterLink, request: PlanRequest, ledger: Ledger, all: Node[], plans: NodePlan[]): string[] {
+function findDelays(link: Configured, request: PlanRequest, ledger: Ledger, all: Node[], plans: NodePlan[]): string[] {
   const first = plans.find(({ verdict }) => verdict === 'ready');
   const node = all.find((candidate) => nameOf(candidate) === first?.name);
   if (!first || !node) return [];

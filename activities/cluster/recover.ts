@@ -10,6 +10,7 @@ import type { Node } from '../../core/objects/kinds.js';
 import { isMarked, isReady, isTemporary } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
 import type { NodeJob } from '../../core/run/node.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editNode, unlessGone } from '../../kubernetes/marks.js';
 import { pathOf } from '../../kubernetes/paths.js';
 import type { ClusterLink } from '../cluster-link.js';
@@ -35,7 +36,7 @@ export interface Leftover {
 const RECOVER = 'slipway recover';
 
 /** Every node that has a mark or a place. */
-export async function findLeftovers(link: ClusterLink): Promise<Leftover[]> {
+export async function findLeftovers(link: Kube): Promise<Leftover[]> {
   const [nodes, ledger] = await Promise.all([link.api.list<Node>(pathOf('nodes')), link.ledger.read()]);
   // A temporary node goes with the node that it was added for.
   const marked = nodes.filter((node) => isMarked(node) && !isTemporary(node)).map(nameOf);

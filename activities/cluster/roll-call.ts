@@ -1,18 +1,19 @@
+import type { Configured } from '../../core/fleet/configured.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { bootIdOf, isReady } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
 import { hasCriteria, type PresentNode } from '../../core/report/nodes.js';
 import type { RunRequest } from '../../core/run/request.js';
 import { selectionOf } from '../../core/run/work.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { pathOf } from '../../kubernetes/paths.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { pack } from '../inventory/pack.js';
 import type { Step } from '../step.js';
 import { chooseNodes } from './choose.js';
 
 /** Every node that the cluster has just now, judged as a rollout would. With no criterion, none is due. */
 export async function rollCall(
-  link: ClusterLink,
+  link: Kube & Configured,
   step: Step,
   { selection }: Pick<RunRequest, 'selection'>,
 ): Promise<PresentNode[]> {
@@ -39,7 +40,7 @@ export async function rollCall(
 }
 
 export async function packedRollCall(
-  link: ClusterLink,
+  link: Kube & Configured,
   step: Step,
   request: Pick<RunRequest, 'selection'>,
 ): Promise<string> {

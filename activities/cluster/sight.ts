@@ -1,18 +1,18 @@
 import type { Node, Pod } from '../../core/objects/kinds.js';
 import { nameOf } from '../../core/objects/pods.js';
 import type { Sight } from '../../core/well/census.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { catchUp } from '../../kubernetes/view.js';
 import { isMachine } from '../../providers/registry.js';
-import type { ClusterLink } from '../cluster-link.js';
 
 /** Before a verdict on what `sightOf` shows. */
-export function refreshSight({ view }: ClusterLink): Promise<void> {
+export function refreshSight({ view }: Kube): Promise<void> {
   const { nodes, pods, pdbs, deployments, statefulSets, daemonSets, autoscalers, ledger } = view;
   return catchUp([nodes, pods, pdbs, deployments, statefulSets, daemonSets, autoscalers, ledger]);
 }
 
 /** What the rule of wellness looks at, from the watches. `fresh` is one node and its pods, which replace theirs. */
-export async function sightOf(link: ClusterLink, fresh?: { node: Node; pods: Pod[] }): Promise<Sight> {
+export async function sightOf(link: Kube, fresh?: { node: Node; pods: Pod[] }): Promise<Sight> {
   const { view } = link;
   const [{ state }, daemonSets, ledger] = await Promise.all([
     view.state(),

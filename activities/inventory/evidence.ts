@@ -1,12 +1,12 @@
 import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { MINUTE, type Timestamp, timestamp } from '../../core/duration.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import type { Evidence } from '../../core/inventory/attribution.js';
 import { peekMark } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { nodeWorkflowId, STATUS_MEMO } from '../../core/run/names.js';
 import type { NodeRecord } from '../../core/run/node.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { findExecution } from '../executions.js';
 
 const AT_ONCE = 5;
@@ -16,7 +16,7 @@ const LOOK_BACK = 30 * MINUTE;
 /** What Slipway has done to these nodes since then. If Temporal cannot say, this fails, and nobody is blamed. */
 export async function gatherEvidence(
   client: Client,
-  link: ClusterLink,
+  link: Configured,
   nodes: Node[],
   since: Timestamp,
 ): Promise<Map<string, Evidence>> {

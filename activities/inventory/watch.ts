@@ -5,6 +5,7 @@ import { calendarOf } from '../../core/admission.js';
 import { openings } from '../../core/calendar/index.js';
 import { type Timestamp, timestamp } from '../../core/duration.js';
 import { messageOf } from '../../core/errors.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import type { Upcoming } from '../../core/inventory/announcements.js';
 import { changedNodes, compare, firstSnapshot, MOST_NODES_COMPARED } from '../../core/inventory/diff.js';
 import type { Snapshot } from '../../core/inventory/model.js';
@@ -12,6 +13,7 @@ import type { Findings, Glance, Known } from '../../core/inventory/watch.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { slimNode } from '../../core/objects/slim.js';
 import { queryFor } from '../../core/run/query.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { pathOf } from '../../kubernetes/paths.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { ignoreMissingWorkflow } from '../executions.js';
@@ -58,7 +60,7 @@ export async function findChanges(link: ClusterLink, step: Step, known?: Known):
 }
 
 /** Tells every rollout under way. Each knows whether the cluster is in a stage that it relies on. */
-export async function restartSoaks(link: ClusterLink, _step: Step, what: string): Promise<void> {
+export async function restartSoaks(link: Configured, _step: Step, what: string): Promise<void> {
   const { workflow } = Context.current().client;
   const query = queryFor('rolloutWorkflow', { fleet: link.fleet().name, running: true });
   for await (const { workflowId } of workflow.list({ query })) {
@@ -69,13 +71,13 @@ export async function restartSoaks(link: ClusterLink, _step: Step, what: string)
   }
 }
 
-async function wasClosed(link: ClusterLink, from: Timestamp, to: Timestamp): Promise<boolean> {
+async function wasClosed(link: Kube & Configured, from: Timestamp, to: Timestamp): Promise<boolean> {
   const calendar = calendarOf(link.settings, (await link.ledger.read()).freezes);
   const end = Date.parse(to);
   return openings(calendar, Math.min(Date.parse(from), end - 1), end).length === 0;
 }
 
-function upcomingOn(link: ClusterLink, { nodes }: Snapshot, names: string[]): Upcoming[] {
+function upcomingOn(link: Configured, { nodes }: Snapshot, names: string[]): Upcoming[] {
   return names.flatMap((node) => {
     const announcement = nodes[node]?.announcement;
     if (!announcement) return [];

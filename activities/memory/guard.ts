@@ -2,6 +2,7 @@
 
 import { Context } from '@temporalio/activity';
 import { PermanentError } from '../../core/errors.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import { Candidates, couldRelieve, isUnderMaintenance } from '../../core/memory/candidates.js';
 import {
   type Assessment,
@@ -19,10 +20,10 @@ import { isDeleting } from '../../core/objects/nodes.js';
 import { nameOf, pdbsCovering } from '../../core/objects/pods.js';
 import { NodeGoneError } from '../../core/run/node.js';
 import { requestEviction } from '../../kubernetes/eviction.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editNode } from '../../kubernetes/marks.js';
 import { nodePath, pathOf } from '../../kubernetes/paths.js';
 import { listPodsOn } from '../../kubernetes/view.js';
-import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
 import { measure } from './measure.js';
 
@@ -32,7 +33,11 @@ export type EvictionResult = { outcome: 'evicted' | 'dropped' } | { outcome: 're
 const MOST_UNGUARDED_MEASURED = 100;
 
 /** Nothing if the worker's file does not ask for a guard. */
-export async function assessMemory(link: ClusterLink, step: Step, state: GuardState): Promise<Assessment | undefined> {
+export async function assessMemory(
+  link: Kube & Configured,
+  step: Step,
+  state: GuardState,
+): Promise<Assessment | undefined> {
   const { memoryGuard } = link.settings;
   if (!memoryGuard) return undefined;
   const nodes = await link.view.nodes.items();
@@ -55,7 +60,7 @@ export async function assessMemory(link: ClusterLink, step: Step, state: GuardSt
 }
 
 /** Returns whether there is a change to report. */
-export async function setMemoryTaint(link: ClusterLink, _step: Step, change: TaintChange): Promise<boolean> {
+export async function setMemoryTaint(link: Kube & Configured, _step: Step, change: TaintChange): Promise<boolean> {
   let had = false;
   try {
     const { node } = await editNode(link, change, ({ node }) => {
@@ -72,14 +77,14 @@ export async function setMemoryTaint(link: ClusterLink, _step: Step, change: Tai
 }
 
 /** From a fresh list, since a watch may not show the last taint yet. */
-export async function findMemoryTaints(link: ClusterLink, step: Step): Promise<TaintChange[]> {
+export async function findMemoryTaints(link: Kube, step: Step): Promise<TaintChange[]> {
   const nodes = await link.api.until(step.signal).list<Node>(pathOf('nodes'));
   return nodes.filter(hasMemoryTaint).map((node) => taintChange(node, false, 'the guard was removed'));
 }
 
 /** Evicts that very pod or none, so a retry cannot take a second. `state` is as it was when the pod was chosen. */
 export async function evictForMemory(
-  link: ClusterLink,
+  link: Kube & Configured,
   step: Step,
   eviction: Eviction,
   state: GuardState,
@@ -95,7 +100,12 @@ export async function evictForMemory(
 }
 
 /** Measures again, because the choice may have waited for a worker for any length of time. */
-async function isStillRight(link: ClusterLink, step: Step, eviction: Eviction, state: GuardState): Promise<boolean> {
+async function isStillRight(
+  link: Kube & Configured,
+  step: Step,
+  eviction: Eviction,
+  state: GuardState,
+): Promise<boolean> {
   const measurements = await measure(link.api, [eviction.node, ...eviction.room], step.signal);
   const { state: cluster } = await link.view.state();
   const node = await link.api.find<Node>(nodePath(eviction.node));
@@ -109,7 +119,7 @@ async function isStillRight(link: ClusterLink, step: Step, eviction: Eviction, s
     .some(({ pod, obstacle }) => pod.metadata.uid === eviction.pod.uid && !obstacle);
 }
 
-function mayActOn(link: ClusterLink, node: Node): boolean {
+function mayActOn(link: Configured, node: Node): boolean {
   return link.settings.memoryGuard?.observeOnly === false && !isUnderMaintenance(node);
 }
 

@@ -9,15 +9,15 @@ import { nameOf } from '../../core/objects/pods.js';
 import { neverAborted, within } from '../../core/signals.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { nodePath } from '../../kubernetes/paths.js';
-import type { ClusterLink } from '../cluster-link.js';
 
 const AT_ONCE = 20;
 const TIME_LIMIT = 15 * SECOND;
 /** About as long as a kubelet keeps its own figures. */
 const SHARED_FOR = 10 * SECOND;
 
-const shared = new WeakMap<ClusterLink, { until: number; measurements: Promise<Measurements> }>();
+const shared = new WeakMap<Kube, { until: number; measurements: Promise<Measurements> }>();
 
 /** Never fails: a node that cannot be measured has the reason instead. */
 export async function measure(api: KubeApi, nodes: string[], signal: AbortSignal): Promise<Measurements> {
@@ -27,7 +27,7 @@ export async function measure(api: KubeApi, nodes: string[], signal: AbortSignal
 }
 
 /** For plans, which ask once for each node and share one round of reads. Silent kubelets delay it only once. */
-export function measureWindowsNodes(link: ClusterLink): Promise<Measurements> {
+export function measureWindowsNodes(link: Kube): Promise<Measurements> {
   const known = shared.get(link);
   if (known && Date.now() < known.until) return known.measurements;
   const read = async (signal: AbortSignal) => {

@@ -1,7 +1,9 @@
 // A hook on the node itself. Its pod belongs to the cluster and not to the worker, so it outlives a worker's death, and
 // the next attempt finds it by its name. It stays until the restore, as the proof that the hook has run.
+
 import { formatDuration, MINUTE, SECOND } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import type { Fleet, Hook, Policy } from '../../core/fleet/model.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { bootIdOf, isDeleting, isReady, isWindows } from '../../core/objects/nodes.js';
@@ -12,6 +14,7 @@ import type { NodeJob } from '../../core/run/node.js';
 import { listSome, plainText } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import {
   BOOT_ID_FILE,
   FORBIDDING,
@@ -31,7 +34,6 @@ import { obstacleOn } from '../../providers/failures.js';
 import { nodePodsOf } from '../../providers/registry.js';
 import { type HookSubject, labelOf } from '../checks/hook.js';
 import { describeOutput, tidyOutput } from '../checks/output.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
 import { describeRefusal } from './refusal.js';
 
@@ -61,7 +63,7 @@ const SCRIPT = [
 
 /** Returns its output, if that is to be kept. Throws `PermanentError` on any failure. */
 export async function runNodeHook(
-  link: ClusterLink,
+  link: Kube & Configured,
   step: Step,
   { job, node }: { job: NodeJob; node: Node },
   { name, hook, subject }: { name: string; hook: NodeHook; subject: HookSubject },

@@ -1,7 +1,9 @@
 // Asks a node whether it needs a reboot, through a pod that lives for a few seconds.
+
 import { randomUUID } from 'node:crypto';
 import { formatDuration, MINUTE, SECOND } from '../../core/duration.js';
 import { messageOf, PermanentError } from '../../core/errors.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import { DEFAULT_SENTINEL, type NodePods, type Sentinel } from '../../core/fleet/schema/node-pods.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { isReady, isWindows } from '../../core/objects/nodes.js';
@@ -11,6 +13,7 @@ import { CANNOT_ENTER, readAnswer, splitAtFolder } from '../../core/sentinel.js'
 import { plainText } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import {
   FOLDER_MOUNT,
   FORBIDDING,
@@ -26,7 +29,6 @@ import {
   whyNotStarted,
 } from '../../kubernetes/node-pod.js';
 import { nodePodsOf } from '../../providers/registry.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { insist, type Step, TimedOutError, waitFor } from '../step.js';
 import { describeRefusal } from './refusal.js';
 
@@ -52,7 +54,7 @@ const inFlight = new Map<string, { remove(): Promise<void>; created: Promise<unk
 let isLeaving = false;
 
 /** Its messages name no node, so that nodes with one cause are listed together. */
-export async function probe(link: ClusterLink, step: Step, node: Node): Promise<Verdict> {
+export async function probe(link: Kube & Configured, step: Step, node: Node): Promise<Verdict> {
   if (isWindows(node)) return { why: 'It runs Windows, and only Linux nodes can be probed.' };
   if (!isReady(node)) return { why: 'It is not Ready, so it would run no probe.' };
   const sentinel = link.settings.policy.reboot.required ?? DEFAULT_SENTINEL;
@@ -83,7 +85,7 @@ export function probePod(node: string, sentinel: Sentinel, settings: NodePods): 
 }
 
 /** Removes the probes that a killed process left. One that is taken too early is only asked again. */
-export async function removeAbandonedProbes(link: ClusterLink): Promise<void> {
+export async function removeAbandonedProbes(link: Kube & Configured): Promise<void> {
   const pods = podsIn(nodePodsOf(link.settings).namespace);
   for (const pod of await link.api.list<NodePod>(pods, { labelSelector: selectorFor('probe') })) {
     const { name, creationTimestamp } = pod.metadata;

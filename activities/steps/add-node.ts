@@ -6,6 +6,7 @@ import { isReady, isTemporary } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
 import { type Reason, reasonFor } from '../../core/reason.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editNode, unlessGone } from '../../kubernetes/marks.js';
 import { pathOf } from '../../kubernetes/paths.js';
 import { trafficOf } from '../cluster/facts.js';
@@ -48,7 +49,7 @@ export async function addNode(link: ClusterLink, step: Step, job: NodeJob): Prom
  * The plan counted on a twin of the node, and a group that spans zones may have grown in another. A true twin needs time
  * too, as drivers add their labels and resources only once their pods have started.
  */
-async function awaitRoom(link: ClusterLink, step: Step, job: NodeJob, added: string): Promise<void> {
+async function awaitRoom(link: Kube, step: Step, job: NodeJob, added: string): Promise<void> {
   const { addReplicas = [], acceptDowntime = [] } = job.remedies ?? {};
   const inUse = {
     'add-replica': addReplicas.length > 0,
@@ -76,7 +77,7 @@ async function awaitRoom(link: ClusterLink, step: Step, job: NodeJob, added: str
 }
 
 /** Pending pods will start on the new node, and the restore must not expect them to stay ready without it. */
-async function recordWorkloads(link: ClusterLink, job: NodeJob): Promise<Node> {
+async function recordWorkloads(link: Kube, job: NodeJob): Promise<Node> {
   const noted = await observe(link, job);
   const { node } = await editNode(link, job, async (draft) => {
     requirePlace(await link.ledger.read(), job);

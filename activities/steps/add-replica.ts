@@ -5,8 +5,8 @@ import type { ObjectRef } from '../../core/objects/pods.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import { retryOnConflict } from '../../kubernetes/conflicts.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { nodePath, pathOf } from '../../kubernetes/paths.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
 import { requirePlace } from './place.js';
 
@@ -17,7 +17,7 @@ interface Counted extends KubeObject {
 }
 
 /** Raises each Deployment that the plan names, and waits until the extra pods are ready elsewhere. */
-export async function addReplica(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+export async function addReplica(link: Kube, step: Step, job: NodeJob): Promise<void> {
   const wanted = job.remedies?.addReplicas ?? [];
   for (const { deployment, autoscaler, replicas } of wanted) {
     if (autoscaler) {
@@ -45,7 +45,7 @@ export async function addReplica(link: ClusterLink, step: Step, job: NodeJob): P
 }
 
 /** Lets go of this node's raises. The last node to need one puts the number back, unless somebody has changed it. */
-export async function lowerReplicas(link: ClusterLink, job: NodeJob): Promise<void> {
+export async function lowerReplicas(link: Kube, job: NodeJob): Promise<void> {
   const unheld = await link.ledger.update(({ raised }) => {
     for (const entry of Object.values(raised)) entry.holders = entry.holders.filter((node) => node !== job.node);
     return Object.entries(raised).filter(([, { holders }]) => holders.length === 0);
@@ -71,7 +71,7 @@ export async function lowerReplicas(link: ClusterLink, job: NodeJob): Promise<vo
  * A node that was planned while a Deployment stood raised counts on the extra pod without having asked for it. The
  * number then stays up, and that node's own restore puts it back.
  */
-async function deploymentsOnTheMove(link: ClusterLink, job: NodeJob): Promise<string[]> {
+async function deploymentsOnTheMove(link: Kube, job: NodeJob): Promise<string[]> {
   const { places } = await link.ledger.read();
   const others = Object.keys(places).filter((node) => node !== job.node && places[node]?.state === 'working');
   const nodes = await Promise.all(others.map((node) => link.api.find<Node>(nodePath(node))));
@@ -81,14 +81,14 @@ async function deploymentsOnTheMove(link: ClusterLink, job: NodeJob): Promise<st
     .flatMap(({ kind, namespace, name }) => (kind === 'Deployment' ? `${namespace}/${name}` : []));
 }
 
-function raise(link: ClusterLink, job: NodeJob, kind: Raised['kind'], ref: ObjectRef, to: number): Promise<void> {
+function raise(link: Kube, job: NodeJob, kind: Raised['kind'], ref: ObjectRef, to: number): Promise<void> {
   return retryOnConflict(async () => {
     const current = await recordRaise(link, job, kind, ref, to);
     if (current && current.count < to) await current.write(to);
   });
 }
 
-async function recordRaise(link: ClusterLink, job: NodeJob, kind: Raised['kind'], ref: ObjectRef, to: number) {
+async function recordRaise(link: Kube, job: NodeJob, kind: Raised['kind'], ref: ObjectRef, to: number) {
   const { uid, namespace, name } = ref;
   const current = await readCount(link, { kind, namespace, name }, uid);
   if (!current) return undefined;
@@ -105,7 +105,7 @@ async function recordRaise(link: ClusterLink, job: NodeJob, kind: Raised['kind']
 }
 
 /** A Deployment is changed through its scale subresource, so that Slipway needs no right to edit pod templates. */
-async function readCount(link: ClusterLink, target: Scalable, uid: string) {
+async function readCount(link: Kube, target: Scalable, uid: string) {
   const isDeployment = target.kind === 'Deployment';
   const path = isDeployment ? `${pathOf('deployments', target)}/scale` : pathOf('horizontalpodautoscalers', target);
   const field = isDeployment ? 'replicas' : 'minReplicas';

@@ -1,18 +1,22 @@
 // The ledger's record of a temporary node, which adding and retiring share.
+
 import { CLOCK_SKEW } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import { type AddedNode, placeOf } from '../../core/ledger.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { SCALE_DOWN_ANNOTATION, TEMPORARY_ANNOTATION } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
 import type { NodeJob } from '../../core/run/node.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editNode, setEntry } from '../../kubernetes/marks.js';
+import type { Machinery } from '../../providers/machinery.js';
 import type { NodeSupply } from '../../providers/provider.js';
 import type { ClusterLink } from '../cluster-link.js';
 import type { Step } from '../step.js';
 import { requirePlace } from './place.js';
 
-export async function supplyFor(link: ClusterLink, node: Node): Promise<NodeSupply> {
+export async function supplyFor(link: Machinery & Configured, node: Node): Promise<NodeSupply> {
   const supply = (await link.providerFor(node))?.supply;
   if (supply) return supply;
   throw new PermanentError(
@@ -20,7 +24,7 @@ export async function supplyFor(link: ClusterLink, node: Node): Promise<NodeSupp
   );
 }
 
-export async function readAdded(link: ClusterLink, job: NodeJob): Promise<AddedNode | undefined> {
+export async function readAdded(link: Kube, job: NodeJob): Promise<AddedNode | undefined> {
   return requirePlace(await link.ledger.read(), job).added;
 }
 
@@ -29,7 +33,7 @@ export async function readAdded(link: ClusterLink, job: NodeJob): Promise<AddedN
  * has taken the node over meanwhile needs the provider's answer too.
  */
 export function amendAdded(
-  link: ClusterLink,
+  link: Kube,
   job: NodeJob,
   { requestedAt }: AddedNode,
   news: Partial<AddedNode> | undefined,
@@ -68,7 +72,7 @@ export function isSameMachine({ uid }: AddedNode, { metadata }: Node): boolean {
 }
 
 /** A temporary node is in no budget and no rollout, and autoscalers leave it alone. `null` makes it an ordinary one. */
-export async function markTemporary(link: ClusterLink, name: string, standsInFor: string | null): Promise<void> {
+export async function markTemporary(link: Kube, name: string, standsInFor: string | null): Promise<void> {
   await editNode(link, { node: name }, ({ node }) => {
     setEntry(node, 'annotations', TEMPORARY_ANNOTATION, standsInFor);
     setEntry(node, 'annotations', SCALE_DOWN_ANNOTATION, standsInFor && 'true');

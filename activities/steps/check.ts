@@ -10,6 +10,7 @@ import type { Reason } from '../../core/reason.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import { type Boot, bootOf } from '../../core/versions.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { readNode, setEntry } from '../../kubernetes/marks.js';
 import { listPodsOn } from '../../kubernetes/view.js';
 import { factsOf, type Traffic, trafficOf } from '../cluster/facts.js';
@@ -76,7 +77,7 @@ function passingIn({ reasons, awaited = [] }: NodePlan): Reason[] {
 }
 
 /** Plans what is left of a drain that has begun, with only these remedies. */
-export async function planTheRest(link: ClusterLink, job: NodeJob, remedies: Remedy[]): Promise<NodePlan> {
+export async function planTheRest(link: Kube, job: NodeJob, remedies: Remedy[]): Promise<NodePlan> {
   // The planner leaves temporary nodes out, and they are drained too.
   const asOrdinary = (node: Node) => setEntry(node, 'annotations', TEMPORARY_ANNOTATION, null);
   const { planner, ledger } = await lookAfresh(link, job, asOrdinary);
@@ -88,7 +89,7 @@ export async function planTheRest(link: ClusterLink, job: NodeJob, remedies: Rem
 }
 
 /** The rest of the cluster comes from watches; the node itself, its pods and the ledger are read anew. */
-async function lookAfresh(link: ClusterLink, job: NodeJob, amend?: (node: Node) => void) {
+async function lookAfresh(link: Kube, job: NodeJob, amend?: (node: Node) => void) {
   const [node, pods, { state }, ledger] = await Promise.all([
     readNode(link.api, job),
     listPodsOn(link.api, job.node),

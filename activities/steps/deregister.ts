@@ -7,7 +7,9 @@ import { nameOf } from '../../core/objects/pods.js';
 import type { BalancerWait, NodeJob } from '../../core/run/node.js';
 import { isLocal, timedWait } from '../../core/services.js';
 import { listSome } from '../../core/text.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editOwned, type Owned, readOwned, setFlag } from '../../kubernetes/marks.js';
+import type { Machinery } from '../../providers/machinery.js';
 import { describeTarget, type FoundTarget, isRegistered, listServices, NodeBalancers } from '../balancers.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor, waitOut } from '../step.js';
@@ -69,7 +71,7 @@ export async function waitForDrain(link: ClusterLink, step: Step, job: NodeJob):
 }
 
 /** The look before the reboot. A balancer may have forgotten the drain, or have gained a target on the node. */
-export async function keepDrained(link: ClusterLink, step: Step, job: NodeJob, ours: Owned): Promise<void> {
+export async function keepDrained(link: Kube & Machinery, step: Step, job: NodeJob, ours: Owned): Promise<void> {
   if (job.remedies?.skipBalancerWait) return;
   const balancers = await NodeBalancers.of(link, step, ours.node);
   const isSame = (a: Target, b: Target) =>
@@ -87,7 +89,7 @@ export async function keepDrained(link: ClusterLink, step: Step, job: NodeJob, o
 }
 
 /** While the machine is down, a listed balancer that reloads would send to it again. The next look mends a failure. */
-export async function stayOut(link: ClusterLink, step: Step, job: NodeJob, node: Node, mark: Mark): Promise<void> {
+export async function stayOut(link: Kube & Machinery, step: Step, job: NodeJob, node: Node, mark: Mark): Promise<void> {
   const balancers = await NodeBalancers.of(link, step, node);
   const listed = mark.targets?.filter((target) => balancers.sourceOf(target) !== balancers.platform) ?? [];
   const states = await balancers.states(listed).catch(() => undefined);
@@ -99,7 +101,7 @@ export async function stayOut(link: ClusterLink, step: Step, job: NodeJob, node:
 
 /** Returns once every recorded target has drained, deregistering again any that has come back. */
 async function awaitTargets(
-  link: ClusterLink,
+  link: Kube & Machinery,
   step: Step,
   job: NodeJob,
   { node, mark }: Owned,
@@ -136,7 +138,7 @@ function unlessLast(job: NodeJob, found: FoundTarget[]): Target[] {
 }
 
 /** Two nodes that look at once would each see the other as healthy, and leave the balancer empty between them. */
-async function takeTurn(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+async function takeTurn(link: Kube, step: Step, job: NodeJob): Promise<void> {
   if (job.terminatesAt !== undefined) return;
   const options = { deadline: Infinity, sources: [link.view.ledger], next: 'Nothing; nodes leave balancers in turn.' };
   const tryIn = (ledger: Ledger) => {
@@ -151,7 +153,7 @@ async function takeTurn(link: ClusterLink, step: Step, job: NodeJob): Promise<vo
   await waitFor(step, options, async () => tryIn(await link.watchedLedger()) ?? link.ledger.update(tryIn));
 }
 
-async function endTurn(link: ClusterLink, job: NodeJob): Promise<void> {
+async function endTurn(link: Kube, job: NodeJob): Promise<void> {
   await link.ledger.update((ledger) => {
     delete ownPlace(ledger, job)?.leavingSince;
   });

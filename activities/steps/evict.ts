@@ -5,9 +5,10 @@ import { isCordoned, isDeleting, isMarked } from '../../core/objects/nodes.js';
 import { isFinished, nameOf } from '../../core/objects/pods.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editOwned, identify, type Owned, owned, readOwned } from '../../kubernetes/marks.js';
 import { catchUp, followNode, listPodsOn } from '../../kubernetes/view.js';
-import type { ClusterLink } from '../cluster-link.js';
+import type { Machinery } from '../../providers/machinery.js';
 import { type Step, waitFor } from '../step.js';
 import { Evictor } from './evictor.js';
 import { inAHurry, withCare } from './manner.js';
@@ -21,7 +22,7 @@ export interface Evicted {
 }
 
 /** Empties the node through the Eviction API, then waits for its pods' volumes and direct balancer targets to let go. */
-export function evict(link: ClusterLink, step: Step, job: NodeJob): Promise<Evicted> {
+export function evict(link: Kube & Machinery, step: Step, job: NodeJob): Promise<Evicted> {
   return followNode(link.api, job.node, async (nodes, pods) => {
     const atStart = await pods.items();
     const volumes = await volumesOf(
@@ -72,7 +73,7 @@ export function evict(link: ClusterLink, step: Step, job: NodeJob): Promise<Evic
 }
 
 /** What a drain that was cut short has done, by its record on the node. */
-export async function evictedSoFar(link: ClusterLink, { node, mark }: Owned): Promise<Evicted | undefined> {
+export async function evictedSoFar(link: Kube, { node, mark }: Owned): Promise<Evicted | undefined> {
   if (!mark.drain) return undefined;
   const isUntouched = (pod: Pod) =>
     !isDeleting(pod) && Date.parse(pod.metadata.creationTimestamp) <= Date.parse(mark.deregisteredAt ?? mark.since);

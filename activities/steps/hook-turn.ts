@@ -1,4 +1,5 @@
 // A hook outlives the attempt that began it, and no other begins on the node while it may still be running.
+
 import { randomUUID } from 'node:crypto';
 import { Context } from '@temporalio/activity';
 import { type Millis, SECOND, timestamp } from '../../core/duration.js';
@@ -6,9 +7,9 @@ import { messageOf, PermanentError } from '../../core/errors.js';
 import { type Mark, peekMark } from '../../core/mark.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { neverAborted, untilAborted } from '../../core/signals.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editNode, editOwned, readNode, readOwned, unlessGone } from '../../kubernetes/marks.js';
 import { isStillRunning, traceOf } from '../../providers/command/trace.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { insist, type Step, waitFor } from '../step.js';
 
 type Turn = NonNullable<Mark['hook']>;
@@ -31,13 +32,7 @@ const running = new Map<string, { result: ReturnType<Work>; stop: AbortControlle
  * Temporal gives an attempt up after ten seconds without a heartbeat, which must not kill a package upgrade. So the hook
  * goes on, and the next attempt joins it or, on another worker, reads how it ended from the mark.
  */
-export async function inItsTurn(
-  link: ClusterLink,
-  step: Step,
-  job: NodeJob,
-  terms: HookTerms,
-  work: Work,
-): ReturnType<Work> {
+export async function inItsTurn(link: Kube, step: Step, job: NodeJob, terms: HookTerms, work: Work): ReturnType<Work> {
   const context = Context.current();
   const key = `${job.owner.id}/${context.info.activityId}`;
   if (!running.has(key)) {
@@ -58,7 +53,7 @@ export async function inItsTurn(
 }
 
 /** Waits while a hook that an earlier attempt began may be running. */
-export async function awaitHook(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+export async function awaitHook(link: Kube, step: Step, job: NodeJob): Promise<void> {
   let deadline = Date.now() + job.policy.restore.timeout;
   const next = 'It ends by itself. If it outlasts its time-out, end its process on the worker that began it.';
   await waitFor(step, { deadline: () => deadline, next }, async () => {
@@ -71,7 +66,7 @@ export async function awaitHook(link: ClusterLink, step: Step, job: NodeJob): Pr
   });
 }
 
-function begin(link: ClusterLink, step: Step, job: NodeJob, terms: HookTerms & { key: string }, work: Work) {
+function begin(link: Kube, step: Step, job: NodeJob, terms: HookTerms & { key: string }, work: Work) {
   const { key, name, timeout, isAdoptable } = terms;
   const by = randomUUID();
   const stop = new AbortController();

@@ -1,15 +1,16 @@
 import { PermanentError } from '../../core/errors.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import { type HookOutput, NodeGoneError, type NodeJob } from '../../core/run/node.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { readOwned } from '../../kubernetes/marks.js';
 import { runHook } from '../checks/index.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { runNodeHook } from '../node-pods/hook.js';
 import type { Step } from '../step.js';
 import { inItsTurn } from './hook-turn.js';
 import { throughRestart, vanished } from './return.js';
 
 export function beforeReboot(
-  link: ClusterLink,
+  link: Kube & Configured,
   step: Step,
   job: NodeJob,
   name: string,
@@ -18,7 +19,7 @@ export function beforeReboot(
 }
 
 export function afterReboot(
-  link: ClusterLink,
+  link: Kube & Configured,
   step: Step,
   job: NodeJob,
   name: string,
@@ -28,7 +29,7 @@ export function afterReboot(
 
 /** Runs one hook by name. What it does stays in the worker's own file. */
 async function hook(
-  link: ClusterLink,
+  link: Kube & Configured,
   step: Step,
   job: NodeJob,
   phase: 'beforeReboot' | 'afterReboot',

@@ -1,15 +1,17 @@
 // A node that was chosen for a reason is asked again: when its turn comes, and after its reboot.
+
 import { MINUTE, SECOND } from '../../core/duration.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { findPersisting, judgeBy, type Persisting, type Selection, type Verdict } from '../../core/selection.js';
 import { type Boot, bootOf } from '../../core/versions.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { readNode } from '../../kubernetes/marks.js';
 import { withFacts } from '../cluster/choose.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
 
 export async function judge(
-  link: ClusterLink,
+  link: Kube & Configured,
   step: Step,
   job: NodeJob,
   reasons: Selection,
@@ -23,7 +25,7 @@ export async function judge(
 
 /** A node that has only just booted may not answer at once, so a doubt gets a little time to clear. */
 export async function judgeResult(
-  link: ClusterLink,
+  link: Kube & Configured,
   step: Step,
   job: NodeJob,
   reasons: Selection,

@@ -8,7 +8,7 @@ import { nameOf } from '../../core/objects/pods.js';
 import { isVital } from '../../core/plan/vital.js';
 import { reasonFor } from '../../core/reason.js';
 import { lastMoment, type NodeJob, StandDownError } from '../../core/run/node.js';
-import type { ClusterLink } from '../cluster-link.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { planTheRest } from './check.js';
 import { type Withhold, withholder } from './withhold.js';
 
@@ -25,7 +25,7 @@ export interface Manner {
 
 const PLAN_AGAIN_AFTER = 5 * SECOND;
 
-export function withCare(link: ClusterLink, job: NodeJob, wasHereFirst: (pod: Pod) => boolean): Manner {
+export function withCare(link: Kube, job: NodeJob, wasHereFirst: (pod: Pod) => boolean): Manner {
   const { timeout } = job.policy.drain;
   let deadline = Date.now() + timeout;
   let plannedAt = 0;
@@ -65,7 +65,7 @@ export function inAHurry(job: NodeJob): Manner {
 }
 
 /** The run cannot outlive these pods, and the node that the check had in mind for them may have gone since. */
-async function requireRoomFor(vital: Pod[], link: ClusterLink, job: NodeJob): Promise<void> {
+async function requireRoomFor(vital: Pod[], link: Kube, job: NodeJob): Promise<void> {
   const { reasons, staying } = await planTheRest(link, job, []);
   const lost = reasons.find(({ code }) => code === 'temporal-no-room' || code === 'undo-needs-pod');
   if (lost) throw new StandDownError(lost);

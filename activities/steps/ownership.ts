@@ -7,6 +7,7 @@ import type { Node } from '../../core/objects/kinds.js';
 import { EXCLUDE_LABEL, isCordoned, isReady } from '../../core/objects/nodes.js';
 import { NodeGoneError, type NodeJob } from '../../core/run/node.js';
 import { type Boot, bootOf } from '../../core/versions.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editNode, mendRecords, readNode, setFlag, takenOver, unlessGone } from '../../kubernetes/marks.js';
 import { nodePath } from '../../kubernetes/paths.js';
 import type { ClusterLink } from '../cluster-link.js';
@@ -28,7 +29,7 @@ export interface Resumption {
 
 /** Leaves the node out of service, with its place, until an operator comes. Returns its new boot, if it has one. */
 export function park(
-  link: ClusterLink,
+  link: Kube,
   step: Step,
   job: NodeJob,
   state: Exclude<Place['state'], 'working'>,
@@ -59,7 +60,7 @@ export function park(
   });
 }
 
-export async function resume(link: ClusterLink, _step: Step, job: NodeJob, before?: Boot): Promise<Resumption> {
+export async function resume(link: Kube, _step: Step, job: NodeJob, before?: Boot): Promise<Resumption> {
   await mendRecords(link, job).catch(unlessGone(job.node));
   const place = placeOf(await link.ledger.read(), job.node);
   if (place?.rebooting && place.owner.run === job.owner.run) {
@@ -106,7 +107,7 @@ export async function claimParked(link: ClusterLink, step: Step, job: NodeJob): 
 }
 
 /** For a termination, which takes a place without waiting, and the node from whoever has it. Returns its UID. */
-export async function seize(link: ClusterLink, _step: Step, job: NodeJob): Promise<string> {
+export async function seize(link: Kube, _step: Step, job: NodeJob): Promise<string> {
   const node = await readNode(link.api, job);
   await link.ledger.update((ledger) => {
     ledger.places[job.node] = {
@@ -125,7 +126,7 @@ export async function seize(link: ClusterLink, _step: Step, job: NodeJob): Promi
 }
 
 /** Makes the node's place and mark this job's, which fences out their former owner. */
-export async function takeOver(link: ClusterLink, job: NodeJob): Promise<void> {
+export async function takeOver(link: Kube, job: NodeJob): Promise<void> {
   await link.ledger.update((ledger) => {
     const place = placeOf(ledger, job.node);
     if (place && place.owner.id !== job.owner.id) retireOwner(ledger, place.owner.id);

@@ -10,10 +10,10 @@ import { type Margin, marginsOf } from '../../core/plan/stopped.js';
 import { reasonFor } from '../../core/reason.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { identify, mendRecords } from '../../kubernetes/marks.js';
 import { catchUp } from '../../kubernetes/view.js';
 import { isMachine } from '../../providers/registry.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
 
 type Look = (how: 'watched' | 'fresh') => Promise<BudgetView>;
@@ -23,7 +23,7 @@ const OWNER_CHECK_INTERVAL = 5 * SECOND;
 const RETIRED_KEPT = 50;
 
 /** Waits for a place in the cluster's budget: for as long as others are at work, but not for ever behind idle nodes. */
-export async function takePlace(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+export async function takePlace(link: Kube, step: Step, job: NodeJob): Promise<void> {
   await awaitRoom(link, step, job, async (look) => {
     const tryIn = (view: BudgetView) => tryToTake(view, job, link.clock.now());
     // The watched copies spare the API server while the answer is plainly no.
@@ -35,7 +35,7 @@ export async function takePlace(link: ClusterLink, step: Step, job: NodeJob): Pr
 }
 
 /** Asks again whether the cluster can spare a node that has its place. Returns whether it had to wait for that. */
-export async function confirmSpare(link: ClusterLink, step: Step, job: NodeJob): Promise<boolean> {
+export async function confirmSpare(link: Kube, step: Step, job: NodeJob): Promise<boolean> {
   let hadToWait = false;
   await awaitRoom(link, step, job, async (look) => {
     const { node } = await mendRecords(link, job);
@@ -50,7 +50,7 @@ export async function confirmSpare(link: ClusterLink, step: Step, job: NodeJob):
 }
 
 async function awaitRoom(
-  link: ClusterLink,
+  link: Kube,
   step: Step,
   job: NodeJob,
   ask: (look: Look) => Promise<NoRoom | undefined>,
@@ -94,7 +94,7 @@ async function awaitRoom(
   });
 }
 
-async function marginsFor({ view }: ClusterLink, job: NodeJob, pods: Pod[]): Promise<Margin[]> {
+async function marginsFor({ view }: Kube, job: NodeJob, pods: Pod[]): Promise<Margin[]> {
   if (!ACTIONS[job.policy.action].reboots) return [];
   const [pdbs, daemonSets] = await Promise.all([view.pdbs.items(), view.daemonSets.items()]);
   return marginsOf(job.node, { pods, pdbs, daemonSets }, job.shutAtStart);
@@ -117,7 +117,7 @@ export function requirePlace(ledger: Ledger, job: NodeJob): Place {
   throw new PermanentError(`${job.node} has lost its place in the budget, as after slipway recover. Start again.`);
 }
 
-export function freePlace(link: ClusterLink, job: NodeJob): Promise<void> {
+export function freePlace(link: Kube, job: NodeJob): Promise<void> {
   return link.ledger.update((ledger) => {
     if (ownPlace(ledger, job)) delete ledger.places[job.node];
     retireOwner(ledger, job.owner.id);

@@ -7,11 +7,11 @@ import type { Reason } from '../../core/reason.js';
 import { lastMoment, type NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import type { Owned } from '../../kubernetes/marks.js';
-import type { ClusterLink } from '../cluster-link.js';
+import type { Machinery } from '../../providers/machinery.js';
 import { type Step, waitFor } from '../step.js';
 
 export async function waitForPodTargets(
-  link: ClusterLink,
+  link: Machinery,
   step: Step,
   job: NodeJob,
   { node, mark }: Owned,
@@ -31,7 +31,7 @@ export async function waitForPodTargets(
 }
 
 /** Warns of targets whose drain cannot be waited for: pods that stay, and those that share the node's own address. */
-export async function findUnwaitedTargets(link: ClusterLink, step: Step, node: Node, pods: Pod[]): Promise<Reason[]> {
+export async function findUnwaitedTargets(link: Machinery, step: Step, node: Node, pods: Pod[]): Promise<Reason[]> {
   const unwaited = pods.filter((pod) => !isFinished(pod) && (!mustLeave(pod) || pod.spec.hostNetwork));
   const addresses = [...new Set(unwaited.flatMap(({ status }) => status?.podIP ?? []))];
   const balancers = addresses.length > 0 ? (await link.platformFor(node))?.balancers : undefined;

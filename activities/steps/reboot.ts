@@ -11,11 +11,12 @@ import { NodeGoneError } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import { fingerprintsOf } from '../../core/well/census.js';
 import { taintsOf } from '../../core/well/node.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editNode, editOwned, type Owned, readOwned, unlessGone } from '../../kubernetes/marks.js';
 import { listPodsOn } from '../../kubernetes/view.js';
+import type { Machinery } from '../../providers/machinery.js';
 import type { Machines } from '../../providers/provider.js';
 import { noProvider } from '../../providers/registry.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { requireMandate } from '../mandate.js';
 import { atMostOnce, insist, type Step } from '../step.js';
 import { keepDrained } from './deregister.js';
@@ -24,7 +25,7 @@ import { confirmSpare } from './place.js';
 import { copyMark, readCopy, throughRestart } from './return.js';
 
 /** Looks once more, records the intent on the node, and calls once. An attempt that finds the intent sends nothing. */
-export async function reboot(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+export async function reboot(link: Kube & Machinery, step: Step, job: NodeJob): Promise<void> {
   const found = await readOwned(link, job).catch((error) => wasSentToTheVanished(link, job, error));
   if (found === true) return;
   // Set only on an operator's retry, where the intent is an earlier owner's.
@@ -79,7 +80,7 @@ export async function reboot(link: ClusterLink, step: Step, job: NodeJob): Promi
  * After an interruption in the reboot step: settles whether the request may have gone out. If it has not, it now never
  * will, since the same write that finds no intent closes the mark to late attempts.
  */
-export function wasRebootSent(link: ClusterLink, step: Step, job: NodeJob): Promise<boolean> {
+export function wasRebootSent(link: Kube, step: Step, job: NodeJob): Promise<boolean> {
   return throughRestart(step, job, async () => {
     const found = await editNode(link, job, ({ mark }) => {
       if (mark?.owner.id === job.owner.id && !mark.reboot) mark.phase = 'restoring';
@@ -89,7 +90,7 @@ export function wasRebootSent(link: ClusterLink, step: Step, job: NodeJob): Prom
 }
 
 /** For `catch`. Where the Node is gone, the ledger tells whether our reboot came first. */
-async function wasSentToTheVanished(link: ClusterLink, job: NodeJob, error: unknown): Promise<true> {
+async function wasSentToTheVanished(link: Kube, job: NodeJob, error: unknown): Promise<true> {
   if (error instanceof NodeGoneError && (await readCopy(link, job))) return true;
   throw error;
 }

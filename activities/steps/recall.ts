@@ -4,13 +4,13 @@ import { UsageError } from '../../core/errors.js';
 import { SEARCH_ATTRIBUTES, STATUS_MEMO } from '../../core/run/names.js';
 import type { NodeJob, NodeMode, NodeRecord } from '../../core/run/node.js';
 import { judgePast, type Past } from '../../core/run/past.js';
-import type { ClusterLink } from '../cluster-link.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { findExecution, firstRunOf } from '../executions.js';
 import type { Step } from '../step.js';
 
 /** What this run has already done to the node, and which execution has asked. `firstId` outlives a reset. */
 export async function recall(
-  _link: ClusterLink,
+  _link: Kube,
   _step: Step,
   { owner, policy }: NodeJob,
   { mode, firstId }: { mode: NodeMode; firstId: string },
@@ -29,7 +29,7 @@ export async function recall(
 }
 
 /** A release that has ended and is reset must not take a node that a later run has parked. */
-export async function refuseRepeatedRelease(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+export async function refuseRepeatedRelease(link: Kube, step: Step, job: NodeJob): Promise<void> {
   const own = await findExecution(Context.current().client, job.owner.workflowId, job.owner.id);
   const { concluded } = await recall(link, step, job, {
     mode: 'release',

@@ -4,10 +4,11 @@ import { nameOf } from '../../core/objects/pods.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { isLocal, leadsTo, type Service, serves, timedWait } from '../../core/services.js';
 import { listSome } from '../../core/text.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import type { Owned } from '../../kubernetes/marks.js';
 import { listPodsOn } from '../../kubernetes/view.js';
+import type { Machinery } from '../../providers/machinery.js';
 import { describeTarget, isRegistered, listServices, NodeBalancers } from '../balancers.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor, waitOut } from '../step.js';
 
 const REGISTER_AGAIN_AFTER = 10 * SECOND;
@@ -17,7 +18,7 @@ const REGISTER_AGAIN_AFTER = 10 * SECOND;
  * shows gets as long to take the node back as it got to let go.
  */
 export async function register(
-  link: ClusterLink,
+  link: Kube & Machinery,
   step: Step,
   { policy }: NodeJob,
   { node, mark }: Owned,
@@ -54,7 +55,7 @@ export async function register(
 }
 
 /** The Local Services whose pods the drain has moved away. For those, an unhealthy target is right. */
-async function findIdle(link: ClusterLink, node: Node, services: Service[]): Promise<Service[]> {
+async function findIdle(link: Kube, node: Node, services: Service[]): Promise<Service[]> {
   const pods = await listPodsOn(link.api, nameOf(node));
   return services.filter((service) => isLocal(service) && !pods.some((pod) => serves(pod, service)));
 }

@@ -5,7 +5,9 @@ import type { Node } from '../../core/objects/kinds.js';
 import { isCordoned, isMarked, isReady } from '../../core/objects/nodes.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editNode, type Owned, readNode, resetFlags, takenOver, unlessGone } from '../../kubernetes/marks.js';
+import type { Machinery } from '../../providers/machinery.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { endNodeHooks } from '../node-pods/hook.js';
 import { type Step, waitFor } from '../step.js';
@@ -73,7 +75,7 @@ export function retire(link: ClusterLink, step: Step, job: NodeJob, kind: Restor
 
 /** If the node turns out to be gone, only what was done for it elsewhere is left to undo. */
 async function orClearUp(
-  link: ClusterLink,
+  link: Kube & Machinery,
   step: Step,
   job: NodeJob,
   kind: RestoreKind,
@@ -103,7 +105,7 @@ export function refusePendingReboot(node: Node, mark: Mark, now: number): void {
 }
 
 /** A hook after the reboot may have restarted the kubelet, or the node may have died while the worker was away. */
-function awaitReady(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+function awaitReady(link: Kube, step: Step, job: NodeJob): Promise<void> {
   const options = {
     deadline: Date.now() + job.policy.restore.timeout,
     sources: [link.view.nodes],
@@ -116,7 +118,7 @@ function awaitReady(link: ClusterLink, step: Step, job: NodeJob): Promise<void> 
 
 /** Lets pods and balancer controllers back, and closes the mark to any step that is still under way. */
 async function reopen(
-  link: ClusterLink,
+  link: Kube,
   job: NodeJob,
   place: Place | undefined,
   kind: RestoreKind,
@@ -138,7 +140,7 @@ async function reopen(
 }
 
 /** Without the right to patch nodes, no step can have changed this one either, and its place must not stay taken. */
-function unlessNeverMarked(link: ClusterLink, job: NodeJob): (error: unknown) => Promise<undefined> {
+function unlessNeverMarked(link: Kube, job: NodeJob): (error: unknown) => Promise<undefined> {
   return async (error) => {
     if (!hasCode(error, 403) || isMarked(await readNode(link.api, job))) throw error;
     return undefined;
@@ -146,7 +148,7 @@ function unlessNeverMarked(link: ClusterLink, job: NodeJob): (error: unknown) =>
 }
 
 async function rejoin(
-  link: ClusterLink,
+  link: Kube & Machinery,
   step: Step,
   job: NodeJob,
   { kind, ours, place }: { kind: RestoreKind; ours: Owned; place?: Place },
@@ -157,7 +159,7 @@ async function rejoin(
 }
 
 async function finish(
-  link: ClusterLink,
+  link: Kube & Machinery,
   step: Step,
   job: NodeJob,
   kind: RestoreKind,
@@ -172,7 +174,7 @@ async function finish(
   return { warnings, differences: findDifferences(node, ours?.mark) };
 }
 
-async function removeMark(link: ClusterLink, job: NodeJob, known: Mark): Promise<Node> {
+async function removeMark(link: Kube, job: NodeJob, known: Mark): Promise<Node> {
   const { node } = await editNode(link, job, (draft) => {
     // The ledger's copy went with the place.
     const mark = draft.mark ?? structuredClone(known);
@@ -183,6 +185,6 @@ async function removeMark(link: ClusterLink, job: NodeJob, known: Mark): Promise
   return node;
 }
 
-async function cleanUpMachine(link: ClusterLink, step: Step, node: Node): Promise<void> {
+async function cleanUpMachine(link: Machinery, step: Step, node: Node): Promise<void> {
   await (await link.providerFor(node))?.machines.cleanUp?.(node, link.call(step));
 }

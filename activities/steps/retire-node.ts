@@ -7,6 +7,7 @@ import type { Node } from '../../core/objects/kinds.js';
 import { isCordoned, isReady } from '../../core/objects/nodes.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editNode, readNode, unlessGone } from '../../kubernetes/marks.js';
 import { nodePath } from '../../kubernetes/paths.js';
 import type { ClusterLink } from '../cluster-link.js';
@@ -58,7 +59,7 @@ export async function removeAddedNode(
 
 /** Without the original, the temporary node is all that its pods have. Returns warnings. */
 export async function keepAddedNode(
-  link: ClusterLink,
+  link: Kube,
   job: NodeJob,
   { name, removed }: AddedNode,
   why = 'is gone',
@@ -108,7 +109,7 @@ async function remove(link: ClusterLink, step: Step, job: NodeJob, added: AddedN
   return [];
 }
 
-async function claim(link: ClusterLink, job: NodeJob, { metadata }: Node): Promise<NodeJob> {
+async function claim(link: Kube, job: NodeJob, { metadata }: Node): Promise<NodeJob> {
   const { owner, policy, shutAtStart } = job;
   const { name: node, uid } = metadata;
   const temporary: NodeJob = { node, uid, owner, policy, shutAtStart, named: true, overrides: ['freeze'] };

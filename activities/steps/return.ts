@@ -1,13 +1,14 @@
 // What a reboot may take with it besides the machine: the API server for a while, and the node's own Node.
+
 import { messageOf, PermanentError, UnreachableError } from '../../core/errors.js';
 import { ownPlace } from '../../core/ledger.js';
 import type { Mark } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editNode, setFlag } from '../../kubernetes/marks.js';
 import { nodePath } from '../../kubernetes/paths.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
 
 /** An API server that has just restarted even refuses rights that it has granted, until its caches are warm. */
@@ -28,19 +29,19 @@ export async function throughRestart<T>(step: Step, { policy }: NodeJob, work: (
 }
 
 /** Keeps the mark in the ledger too or, with none, no longer. */
-export function copyMark(link: ClusterLink, job: NodeJob, mark: Mark | undefined): Promise<void> {
+export function copyMark(link: Kube, job: NodeJob, mark: Mark | undefined): Promise<void> {
   return link.ledger.update((ledger) => {
     const place = ownPlace(ledger, job);
     if (place) place.rebooting = mark && { ...mark, drain: undefined };
   });
 }
 
-export async function readCopy(link: ClusterLink, job: NodeJob): Promise<Mark | undefined> {
+export async function readCopy(link: Kube, job: NodeJob): Promise<Mark | undefined> {
   return ownPlace(await link.ledger.read(), job)?.rebooting;
 }
 
 /** A machine that registers again does so under a new Node. That gets the mark, and all that the mark says we had set. */
-export async function adoptIfBack(link: ClusterLink, job: NodeJob): Promise<void> {
+export async function adoptIfBack(link: Kube, job: NodeJob): Promise<void> {
   const place = ownPlace(await link.ledger.read(), job);
   const node = place?.rebooting && (await link.api.find<Node>(nodePath(job.node)));
   if (!node || node.metadata.uid === place.machine.uid || !isSameMachine(node, place.machine.providerId)) return;

@@ -4,7 +4,7 @@ import type { NodeJob, NodeRecord } from '../../core/run/node.js';
 import { satisfies, type Wish } from '../../core/run/same-work.js';
 import { fits } from '../../core/run/shape.js';
 import { nodeRecord } from '../../core/run/shapes.js';
-import type { ClusterLink } from '../cluster-link.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { findExecution } from '../executions.js';
 import type { Step } from '../step.js';
 
@@ -12,7 +12,7 @@ const LATEST_READ = 20;
 
 /** An earlier workflow of this node that has granted the wish. This one has the node's ID, so no other can be at work. */
 export async function findSatisfying(
-  _link: ClusterLink,
+  _link: Kube,
   _step: Step,
   { owner }: NodeJob,
   wish: Wish,

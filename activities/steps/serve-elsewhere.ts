@@ -1,5 +1,6 @@
 // The exception to "traffic first". A Service with `externalTrafficPolicy: Local` is served only by nodes that run one of
 // its pods, so where they all run on this one, a pod has to move before the node may leave its balancers.
+import type { Configured } from '../../core/fleet/configured.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { EXCLUDE_LABEL, isTemporary } from '../../core/objects/nodes.js';
 import { nameOf, pdbsCovering } from '../../core/objects/pods.js';
@@ -7,16 +8,16 @@ import { reasonFor } from '../../core/reason.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { isLocal, leadsTo, type Service, serves, strandedBy, timedWait, unseenServices } from '../../core/services.js';
 import { requestEviction } from '../../kubernetes/eviction.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editOwned, type Owned } from '../../kubernetes/marks.js';
 import { pathOf } from '../../kubernetes/paths.js';
 import { listPodsOn } from '../../kubernetes/view.js';
 import type { NodeBalancers } from '../balancers.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor, waitOut } from '../step.js';
 import { standDownIfFrozen } from './freeze.js';
 
 export async function serveElsewhere(
-  link: ClusterLink,
+  link: Kube & Configured,
   step: Step,
   job: NodeJob,
   { mark }: Owned,
@@ -73,7 +74,7 @@ export function mayStrand(job: NodeJob, node: Node, services: Service[]): boolea
 }
 
 /** The node's own pods and the excluded nodes are read anew, since another node may have left a moment ago. */
-export async function findStranded(link: ClusterLink, node: string, services: Service[]) {
+export async function findStranded(link: Kube, node: string, services: Service[]) {
   const [here, all, excluded] = await Promise.all([
     listPodsOn(link.api, node),
     link.view.pods.items(),

@@ -1,3 +1,4 @@
+import type { Configured } from '../../core/fleet/configured.js';
 import { ownPlace } from '../../core/ledger.js';
 import { newMark } from '../../core/mark.js';
 import {
@@ -7,15 +8,16 @@ import {
   SCALE_DOWN_ANNOTATION,
 } from '../../core/objects/nodes.js';
 import type { NodeJob } from '../../core/run/node.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editNode, editOwned, type Owned, owned, setFlag } from '../../kubernetes/marks.js';
-import type { ClusterLink } from '../cluster-link.js';
+import type { Machinery } from '../../providers/machinery.js';
 import type { Step } from '../step.js';
 import { standDownIfFrozen } from './freeze.js';
 import { confirmSpare, requirePlace, takePlace } from './place.js';
 import { observe } from './well.js';
 
 /** Marks the node as ours, keeps new pods off it, and keeps autoscalers and the platform from taking it away. */
-export async function taint(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+export async function taint(link: Kube & Machinery, step: Step, job: NodeJob): Promise<void> {
   // If the ledger was deleted before there was a mark, nothing shows that the node had a place.
   if (job.terminatesAt === undefined && !ownPlace(await link.ledger.read(), job)) await takePlace(link, step, job);
   const noted = await observe(link, job);
@@ -32,7 +34,7 @@ export async function taint(link: ClusterLink, step: Step, job: NodeJob): Promis
 }
 
 /** Swaps our taint for the cordon in one patch, since DaemonSets tolerate only the cordon. */
-export async function cordon(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+export async function cordon(link: Kube & Configured, step: Step, job: NodeJob): Promise<void> {
   await confirmSpare(link, step, job);
   await editOwned(link, job, async (ours) => {
     if (!ours.mark.cordoned) await standDownIfFrozen(link, job);

@@ -1,12 +1,14 @@
 import { PermanentError } from '../../core/errors.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import { peekMark } from '../../core/mark.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { mustLeave, nameOf } from '../../core/objects/pods.js';
 import type { NodeJob } from '../../core/run/node.js';
 import type { TerminationHook } from '../../core/termination.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { nodePath } from '../../kubernetes/paths.js';
 import { listPodsOn } from '../../kubernetes/view.js';
-import type { ClusterLink } from '../cluster-link.js';
+import type { Machinery } from '../../providers/machinery.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
 
 export interface Departure {
@@ -16,16 +18,16 @@ export interface Departure {
   remained: string[];
 }
 
-export async function heartbeatHook(link: ClusterLink, step: Step, hook: TerminationHook): Promise<void> {
+export async function heartbeatHook(link: Machinery & Configured, step: Step, hook: TerminationHook): Promise<void> {
   await (await queueOf(link)).heartbeat(hook, step.signal);
 }
 
-export async function completeHook(link: ClusterLink, step: Step, hook: TerminationHook): Promise<void> {
+export async function completeHook(link: Machinery & Configured, step: Step, hook: TerminationHook): Promise<void> {
   await (await queueOf(link)).complete(hook, step.signal);
 }
 
 /** Takes stock of the drain, and waits for the node to leave the cluster. It counts against the budget until it has. */
-export async function awaitRemoval(link: ClusterLink, step: Step, job: NodeJob): Promise<Departure> {
+export async function awaitRemoval(link: Kube, step: Step, job: NodeJob): Promise<Departure> {
   const isIt = ({ metadata }: Node) => metadata.name === job.node && metadata.uid === (job.uid ?? metadata.uid);
   const [node, pods] = await Promise.all([link.api.find<Node>(nodePath(job.node)), listPodsOn(link.api, job.node)]);
   const remained = pods.filter(mustLeave).map(nameOf);
@@ -47,7 +49,7 @@ export async function awaitRemoval(link: ClusterLink, step: Step, job: NodeJob):
   }
 }
 
-async function queueOf(link: ClusterLink) {
+async function queueOf(link: Machinery & Configured) {
   const queue = await link.terminations();
   if (queue) return queue;
   throw new PermanentError(`${link.name} has no provider.terminationQueue in this worker's fleet file. Set it.`);

@@ -11,9 +11,10 @@ import type { Census } from '../../core/well/census.js';
 import { findLosses, type Standard } from '../../core/well/losses.js';
 import { standardOfMark } from '../../core/well/notes.js';
 import { steadinessSince } from '../../core/well/steadiness.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { editOwned, isSubject, readOwned, unlessGone } from '../../kubernetes/marks.js';
 import { catchUp, followNode } from '../../kubernetes/view.js';
-import type { ClusterLink } from '../cluster-link.js';
+import type { Machinery } from '../../providers/machinery.js';
 import { type Step, waitFor } from '../step.js';
 import { stayOut } from './deregister.js';
 import { adoptIfBack, copyMark, nextIfVanished, readCopy, throughRestart } from './return.js';
@@ -25,7 +26,7 @@ const TRY_UNCORDONED_AFTER = MINUTE;
 const ASK_PLATFORM_EVERY = 2 * SECOND;
 
 /** Proof is a changed boot ID, then Ready, then a node as well as it was. Ready alone may be left over from before. */
-export function verify(link: ClusterLink, step: Step, job: NodeJob): Promise<Boot & { uid?: string }> {
+export function verify(link: Kube & Machinery, step: Step, job: NodeJob): Promise<Boot & { uid?: string }> {
   return throughRestart(step, job, async () => {
     const present = await readOwned(link, job).catch(unlessGone(job.node));
     const mark = present ? present.mark : await readCopy(link, job);
@@ -37,7 +38,13 @@ export function verify(link: ClusterLink, step: Step, job: NodeJob): Promise<Boo
   });
 }
 
-function awaitReturn(link: ClusterLink, step: Step, job: NodeJob, mark: Mark, intent: RebootIntent): Promise<Node> {
+function awaitReturn(
+  link: Kube & Machinery,
+  step: Step,
+  job: NodeJob,
+  mark: Mark,
+  intent: RebootIntent,
+): Promise<Node> {
   const { timeout } = job.policy.reboot;
   const settles = Math.min(STATUS_SETTLES, timeout / 2);
   const askPlatform = platformWatcher(link, step, job, intent);
@@ -99,14 +106,14 @@ function waitsForANode({ workloads = [] }: Standard, census: Census): boolean {
   });
 }
 
-async function setOurCordon(link: ClusterLink, job: NodeJob, isOn: boolean): Promise<void> {
+async function setOurCordon(link: Kube, job: NodeJob, isOn: boolean): Promise<void> {
   await editOwned(link, job, ({ node, mark }) => {
     if (mark.cordoned) node.spec.unschedulable = isOn;
   });
 }
 
 /** Ends the wait early when the platform itself says that the reboot has failed. */
-function platformWatcher(link: ClusterLink, step: Step, job: NodeJob, { operation }: RebootIntent) {
+function platformWatcher(link: Kube & Machinery, step: Step, job: NodeJob, { operation }: RebootIntent) {
   let askedAt = 0;
   return async (node: Node): Promise<void> => {
     if (operation === undefined || Date.now() - askedAt < ASK_PLATFORM_EVERY) return;

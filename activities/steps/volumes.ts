@@ -2,12 +2,12 @@ import type { Pod } from '../../core/objects/kinds.js';
 import { isFinished, nameOf } from '../../core/objects/pods.js';
 import { lastMoment, type NodeJob } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import type { Owned } from '../../kubernetes/marks.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
 
 /** The volumes that these pods have claimed. */
-export async function volumesOf(link: ClusterLink, pods: Pod[]): Promise<string[]> {
+export async function volumesOf(link: Kube, pods: Pod[]): Promise<string[]> {
   const claimed = pods.flatMap(({ metadata, spec }) =>
     (spec.volumes ?? []).flatMap(({ name, ephemeral, persistentVolumeClaim }) => {
       const claim = persistentVolumeClaim?.claimName ?? (ephemeral && `${metadata.name}-${name}`);
@@ -21,7 +21,7 @@ export async function volumesOf(link: ClusterLink, pods: Pod[]): Promise<string[
 
 /** Waits only for what the drain has caused: an attachment that none of its pods used may never go. */
 export async function waitForVolumes(
-  link: ClusterLink,
+  link: Kube,
   step: Step,
   job: NodeJob,
   { mark }: Owned,

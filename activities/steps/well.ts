@@ -12,17 +12,17 @@ import { type Maintenance, maintenanceOf, maintenancesIn } from '../../core/well
 import { findLosses, type Standard } from '../../core/well/losses.js';
 import { noteWell, standardOfMark } from '../../core/well/notes.js';
 import { steadinessSince } from '../../core/well/steadiness.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { identify, readNode, readOwned } from '../../kubernetes/marks.js';
 import { catchUp, followNode, listPodsOn } from '../../kubernetes/view.js';
 import { readWish } from '../../kubernetes/wishes.js';
 import { refreshSight, sightOf } from '../cluster/sight.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
 
 const ASK_CONTROLLERS_EVERY = 5 * SECOND;
 
 /** For the node's mark, before anything is touched. */
-export async function observe(link: ClusterLink, job: NodeJob): Promise<Pick<Mark, 'workloads' | 'well'>> {
+export async function observe(link: Kube, job: NodeJob): Promise<Pick<Mark, 'workloads' | 'well'>> {
   const [node, pods] = await Promise.all([readNode(link.api, job), listPodsOn(link.api, job.node), refreshSight(link)]);
   const sight = await sightOf(link, { node, pods });
   const others = maintenancesIn(sight).filter((other) => other.node !== node);
@@ -31,7 +31,7 @@ export async function observe(link: ClusterLink, job: NodeJob): Promise<Pick<Mar
 
 /** Only the namespaces that matter to this node are counted, since a wait asks at every change in the cluster. */
 export async function censusAround(
-  link: ClusterLink,
+  link: Kube,
   fresh: { node: Node; pods: Pod[] },
   { workloads = [] }: Standard,
   more: Partial<Sight>,
@@ -46,7 +46,7 @@ export async function censusAround(
 }
 
 /** After the uncordon, all that was noted has to be as well again. Returns warnings. */
-export async function awaitWell(link: ClusterLink, step: Step, job: NodeJob, mark: Mark): Promise<string[]> {
+export async function awaitWell(link: Kube, step: Step, job: NodeJob, mark: Mark): Promise<string[]> {
   const next = `See why. Then use slipway retry, or accept it with slipway release ${job.node}.`;
   const census = await awaitStandard(link, step, job, mark, standardOfMark(job.node, mark), next);
   return [...census.workloads.values()]
@@ -58,14 +58,14 @@ export async function awaitWell(link: ClusterLink, step: Step, job: NodeJob, mar
 }
 
 /** A node that stays out answers for the pods that could move. The others wait for its release. */
-export async function awaitMoved(link: ClusterLink, step: Step, job: NodeJob): Promise<void> {
+export async function awaitMoved(link: Kube, step: Step, job: NodeJob): Promise<void> {
   const { mark } = await readOwned(link, job);
   const { workloads } = standardOfMark(job.node, mark);
   await awaitStandard(link, step, job, mark, { workloads }, 'See why their new pods are not ready, then try again.');
 }
 
 function awaitStandard(
-  link: ClusterLink,
+  link: Kube,
   step: Step,
   job: NodeJob,
   mark: Mark,

@@ -1,4 +1,5 @@
 // The pods of a drain that are not asked to leave just yet.
+
 import { getOrAdd } from '../../core/collections.js';
 import { lastOfTheirKind } from '../../core/continuity.js';
 import { SECOND } from '../../core/duration.js';
@@ -11,8 +12,8 @@ import type { ClusterState } from '../../core/plan/model.js';
 import { disksOf } from '../../core/plan/placement/disks.js';
 import type { NodeJob } from '../../core/run/node.js';
 import { maintenanceOf } from '../../core/well/excuses.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { unlessRefused } from '../../kubernetes/view.js';
-import type { ClusterLink } from '../cluster-link.js';
 import { censusAround } from './well.js';
 
 /** Of `tier`, each with the reason. `pods` are all that are on the node. */
@@ -21,7 +22,7 @@ export type Withhold = (node: Node, pods: Pod[], tier: Pod[]) => Promise<Map<Pod
 /** How long a controller gets to make a replacement. Some operators make none until the node is back. */
 const CONTROLLER_REACTS = 15 * SECOND;
 
-export function withholder(link: ClusterLink, job: NodeJob): Withhold {
+export function withholder(link: Kube, job: NodeJob): Withhold {
   const patience = Math.min(CONTROLLER_REACTS, job.policy.drain.timeout / 4);
   const trustedSince = new Map<string, number>();
   const pinned = new Map<string, boolean>();

@@ -1,12 +1,14 @@
 import { otherNamesOf, refuseOtherNames } from '../../activities/cluster/identity.js';
 import { findLeftovers } from '../../activities/cluster/recover.js';
 import { ClusterLink } from '../../activities/cluster-link.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import type { Fleet } from '../../core/fleet/model.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { clusterNamed } from '../../core/run/stages.js';
 import { listSome } from '../../core/text.js';
 import type { KubeApi } from '../../kubernetes/api/client.js';
 import { hasCode } from '../../kubernetes/api/errors.js';
+import type { Kube } from '../../kubernetes/kube.js';
 import { pathOf } from '../../kubernetes/paths.js';
 import { attempt, type Finding, failure, ok, warning } from './finding.js';
 import { checkBalancers, checkBalancerWait, checkNodes, checkProviders } from './providers.js';
@@ -59,7 +61,7 @@ async function checkIdentity(link: ClusterLink): Promise<Finding> {
   );
 }
 
-async function checkLedger(link: ClusterLink): Promise<Finding> {
+async function checkLedger(link: Kube & Configured): Promise<Finding> {
   const check = 'Ledger';
   const { ledgerNamespace } = link.settings;
   if (await lacksNamespace(link.api, ledgerNamespace)) {

@@ -4,10 +4,12 @@ import type { ClusterLink } from '../../activities/cluster-link.js';
 import { plainStep } from '../../activities/step.js';
 import { groupBy } from '../../core/collections.js';
 import { formatDuration } from '../../core/duration.js';
+import type { Configured } from '../../core/fleet/configured.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { nameOf } from '../../core/objects/pods.js';
 import { isExcluded, timedWait, unseenServices } from '../../core/services.js';
 import { count, listSome } from '../../core/text.js';
+import type { Machinery } from '../../providers/machinery.js';
 import { defaultSettings, noProvider, providerRightsOf, providerSettingsFor } from '../../providers/registry.js';
 import { attempt, type Finding, ok } from './finding.js';
 
@@ -27,7 +29,7 @@ export async function checkProviders(link: ClusterLink, nodes: Node[] | undefine
   return (await Promise.all(findings)).flat();
 }
 
-export async function checkNodes(link: ClusterLink, nodes: Node[]): Promise<Finding> {
+export async function checkNodes(link: Machinery & Configured, nodes: Node[]): Promise<Finding> {
   const check = 'Nodes';
   if (nodes.length === 0) return { check, status: 'warning', message: 'There are none.', fix: 'Check the context.' };
   if (link.settings.policy.action === 'hold') return ok(check, `${count(nodes.length, 'node')}; policy reboots none.`);
@@ -48,7 +50,7 @@ export async function checkNodes(link: ClusterLink, nodes: Node[]): Promise<Find
 }
 
 /** The balancers that the provider's own check does not cover: the cloud's under another provider, and the listed ones. */
-export async function checkBalancers(link: ClusterLink, nodes: Node[]): Promise<Finding[]> {
+export async function checkBalancers(link: Machinery & Configured, nodes: Node[]): Promise<Finding[]> {
   const [first] = nodes;
   const listed = (await link.listedBalancers()).map(([name, balancer]) =>
     attempt(
@@ -89,6 +91,6 @@ export async function checkBalancerWait(link: ClusterLink, nodes: Node[]): Promi
 }
 
 /** One that cannot be loaded has its own finding. */
-function usableProvider(link: ClusterLink, node: Node) {
+function usableProvider(link: Machinery, node: Node) {
   return link.providerFor(node).catch(() => undefined);
 }

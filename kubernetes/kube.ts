@@ -1,0 +1,56 @@
+import { UsageError } from '../core/errors.js';
+import type { Cluster } from '../core/fleet/model.js';
+import { emptyLedger, type Ledger } from '../core/ledger.js';
+import { KubeApi } from './api/client.js';
+import type { ClusterClock } from './api/clock.js';
+import { loadAccess } from './api/kubeconfig.js';
+import { readIdentity } from './identity.js';
+import { LedgerStore } from './ledger-store.js';
+import { ClusterView } from './view.js';
+
+/** One cluster's Kubernetes: the connection, the watches and the ledger. */
+export class Kube {
+  readonly name: string;
+  readonly api: KubeApi;
+  readonly ledger: LedgerStore;
+  readonly view: ClusterView;
+  #identity?: string;
+
+  /** With `once`, nothing is watched. */
+  constructor(cluster: Cluster, env: NodeJS.ProcessEnv, once = false) {
+    this.name = cluster.name;
+    this.api = new KubeApi(loadAccess(cluster, env));
+    this.ledger = new LedgerStore(this.api, cluster.ledgerNamespace);
+    this.view = new ClusterView(this.api, cluster.ledgerNamespace, once);
+  }
+
+  get clock(): ClusterClock {
+    return this.api.clock;
+  }
+
+  /** That of the cluster which it first reached. */
+  async identity(): Promise<string> {
+    return this.#identity ?? this.confirmIdentity();
+  }
+
+  /** Asks again, since an address can come to lead elsewhere, as a tunnel's does. */
+  async confirmIdentity(): Promise<string> {
+    const present = await readIdentity(this.api);
+    this.#identity ??= present;
+    if (present === this.#identity) return present;
+    throw new UsageError(
+      `${this.name} now leads to another cluster than when the worker started. Mend the connection, or restart the worker.`,
+    );
+  }
+
+  /** The ledger as last seen, at no cost. Decisions that must hold go through `ledger.update`. */
+  async watchedLedger(): Promise<Ledger> {
+    const [stored] = await this.view.ledger.items();
+    return stored ? this.ledger.decode(stored) : emptyLedger();
+  }
+
+  close(): void {
+    this.view.close();
+    this.api.close();
+  }
+}

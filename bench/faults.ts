@@ -23,20 +23,21 @@ export async function run({ size = 500, seed = 1 } = {}): Promise<void> {
   for (const line of particulars(findings)) console.log(`  - ${line}`);
 }
 
-function work({ maintenances, reboots, runs, overlapping, retries, releases }: Findings): Figure[] {
-  const outcomes = maintenances.map(({ outcome = 'unfinished' }) => outcome);
+function work({ maintenances, reboots, runs, overlapping, retries, releases, recoveries }: Findings): Figure[] {
+  const outcomes = maintenances.map(({ outcome = 'reset or terminated' }) => outcome);
   const count = (outcome: string) => outcomes.filter((other) => other === outcome).length;
-  const share = count('done') / (outcomes.length - count('aborted'));
+  const share = count('done') / (outcomes.length - count('aborted') - count('reset or terminated'));
   const byOutcome = [...new Set(outcomes)].sort().map((outcome) => `${count(outcome)} ${outcome}`);
   return [
     { what: 'maintenances', value: `${outcomes.length} (${byOutcome.join(', ')}), with ${reboots} reboots` },
     {
-      what: 'done, of those not aborted',
+      what: 'done, of those that nobody stopped',
       value: `${(100 * share).toFixed(1)}%`,
       target: { text: 'at least 95%', isMet: share >= 0.95 },
     },
     { what: 'runs', value: `${runs}, of which ${overlapping} began beside another` },
     { what: 'nodes retried, released', value: `${retries.length}, ${releases}` },
+    { what: 'uses of slipway recover', value: `${recoveries}` },
   ];
 }
 
@@ -48,6 +49,7 @@ function harm({ violations, traffic, unended, crashes }: Findings): Figure[] {
   });
   return [
     none('violations', violations.length),
+    none('untrue reports', violations.filter(({ promise }) => promise === 'true reports').length),
     none('second reboots', violations.filter(({ promise }) => promise === 'at most one reboot').length),
     none('failed requests', traffic.counts.failed, ` of ${traffic.counts.sent}`),
     none('runs that did not end', unended.length),

@@ -1,5 +1,8 @@
 import { createRequire } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import pLimit from 'p-limit';
+import type { Millis } from '../../core/duration.js';
+import { skewedClock } from '../../sandbox/skewed-clock.js';
 import { type RunningProcess, startProcess } from '../../worker/programs/process.js';
 import { environment, type Surroundings } from '../support/programs.js';
 
@@ -12,6 +15,7 @@ export class Crew {
   readonly crashes: string[] = [];
   readonly #args: string[];
   readonly #around: Surroundings;
+  readonly #inTurn = pLimit(1);
   readonly #workers = new Map<number, RunningProcess>();
 
   constructor(script: URL, around: Surroundings) {
@@ -27,19 +31,22 @@ export class Crew {
     await Promise.all(Array.from({ length: size }, (_, seat) => this.#fill(seat)));
   }
 
-  async killAndReplace(seat: number): Promise<void> {
-    await this.#workers.get(seat)?.stop(0);
-    await this.#fill(seat);
+  /** The new worker's clock is off by `skew`. */
+  killAndReplace(seat: number, skew: Millis = 0): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.#workers.get(seat)?.stop(0);
+      await this.#fill(seat, skew);
+    });
   }
 
   async stop(): Promise<void> {
     await Promise.all([...this.#workers.values()].map((worker) => worker.stop(0)));
   }
 
-  async #fill(seat: number, attempt = 1): Promise<void> {
+  async #fill(seat: number, skew: Millis = 0, attempt = 1): Promise<void> {
     const worker = startProcess(process.execPath, this.#args, {
       cwd: this.#around.folder,
-      env: environment(this.#around),
+      env: { ...environment(this.#around), ...(skew !== 0 && skewedClock(skew)) },
     });
     this.#workers.set(seat, worker);
     try {
@@ -47,7 +54,7 @@ export class Crew {
     } catch (error) {
       // Temporal may be restarting just now.
       if (attempt === STARTS_TRIED) throw error;
-      return this.#fill(seat, attempt + 1);
+      return this.#fill(seat, skew, attempt + 1);
     }
     void worker.exited.then((how) => how === 'SIGKILL' || this.crashes.push(`${how}: ${worker.log().slice(-1000)}`));
   }

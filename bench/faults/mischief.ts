@@ -1,8 +1,11 @@
 // The faults. The seed fixes their kinds, their aims and how far the work has come when each is due.
+
 import { setTimeout as sleep } from 'node:timers/promises';
+import { MINUTE } from '../../core/duration.js';
 import type { Match } from '../../sandbox/proxy/faults.js';
 import type { Crew } from './crew.js';
 import { Dice } from './dice.js';
+import { deleteLedger, deleteMark, resetOne, terminateOne } from './meddling.js';
 import type { Operators } from './operators.js';
 import { rebootsSoFar, type Site } from './site.js';
 
@@ -29,6 +32,13 @@ const KUBERNETES_WRITES: Match[] = [
 const AWS_WRITES = ['RebootInstances', 'DeregisterTargets', 'RegisterTargets'];
 const LONGEST_DELAY = 1500;
 
+function untilItHits(attempt: (means: Means, dice: Dice) => Promise<boolean>): Kind['inject'] {
+  return async (means, dice, struck) => {
+    // A server may be restarting just now.
+    for (; !means.isOver(); await sleep(500)) if (await attempt(means, dice).catch(() => false)) return struck();
+  };
+}
+
 const KINDS = {
   'worker killed': {
     every: 40,
@@ -45,11 +55,27 @@ const KINDS = {
       return cluster.restartApiServer().then(struck);
     },
   },
-  'run aborted': {
-    every: 70,
-    async inject({ operators, isOver }, dice, struck) {
-      for (; !isOver(); await sleep(500)) if (await operators.abortOne(dice)) return struck();
+  'clock skewed': {
+    every: 125,
+    inject: ({ crew }, dice, struck) =>
+      crew.killAndReplace(dice.below(crew.size), dice.pick([-3 * MINUTE, 3 * MINUTE])).then(struck),
+  },
+  'watches silent': {
+    every: 60,
+    async inject({ cluster }, dice, struck) {
+      const silence = cluster.faults.silenceWatches();
+      await sleep(2000 + dice.below(6000));
+      silence.remove();
+      struck();
     },
+  },
+  'run aborted': { every: 70, inject: untilItHits(({ operators }, dice) => operators.abortOne(dice)) },
+  'mark deleted': { every: 60, inject: untilItHits(deleteMark) },
+  'ledger deleted': { every: 125, inject: untilItHits(deleteLedger) },
+  'workflow reset': { every: 60, inject: untilItHits((means, dice) => resetOne(means, means.operators.going, dice)) },
+  'workflow terminated': {
+    every: 85,
+    inject: untilItHits((means, dice) => terminateOne(means, means.operators.going, dice)),
   },
   'Kubernetes reply dropped': {
     every: 4,
@@ -79,7 +105,12 @@ const KINDS = {
 export type FaultCounts = Record<keyof typeof KINDS, number>;
 
 /** Faults of one kind follow each other, and those of different kinds may coincide. */
-export async function makeMischief(means: Means, size: number, seed: number): Promise<FaultCounts> {
+export async function makeMischief(
+  means: Means,
+  size: number,
+  seed: number,
+  without: string[] = [],
+): Promise<FaultCounts> {
   const counts = Object.fromEntries(Object.keys(KINDS).map((name) => [name, 0]));
   // The last nodes are left out, so that every fault finds work under way.
   const span = Math.max(1, size - 2 * means.budget);
@@ -95,6 +126,10 @@ export async function makeMischief(means: Means, size: number, seed: number): Pr
       });
     }
   };
-  await Promise.all(Object.entries(KINDS).map(pursue));
+  await Promise.all(
+    Object.entries(KINDS)
+      .filter(([name]) => !without.includes(name))
+      .map(pursue),
+  );
   return counts as FaultCounts;
 }

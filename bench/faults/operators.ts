@@ -1,12 +1,15 @@
 // Two operators who start runs on nodes of their own choosing, and deal with what those runs leave behind.
+
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
 import { startRollout } from '../../client/runs.js';
 import { isOver, nodesOf, type RunStatus, runStateOf } from '../../client/status.js';
 import { MINUTE, SECOND } from '../../core/duration.js';
 import { UsageError } from '../../core/errors.js';
 import type { RunRequest } from '../../core/run/request.js';
+import { slipway as runCli } from '../support/programs.js';
 import { Dice } from './dice.js';
+import { recordsIn } from './meddling.js';
 import { BLOCKED_NODE, CLUSTER, FLEET, rebootsSoFar, type Site } from './site.js';
 
 export interface Logbook {
@@ -17,6 +20,7 @@ export interface Logbook {
   /** One entry for each quarantined or failed node that a retry took up. */
   retries: { run: string; node: string }[];
   releases: number;
+  recoveries: number;
   /** Why runs paused by themselves. */
   pauses: string[];
 }
@@ -27,7 +31,15 @@ const LONGEST_OUTAGE = 2 * MINUTE;
 const LOOK_EVERY = 300;
 
 export class Operators {
-  readonly logbook: Logbook = { runs: 0, overlapping: 0, unended: [], retries: [], releases: 0, pauses: [] };
+  readonly logbook: Logbook = {
+    runs: 0,
+    overlapping: 0,
+    unended: [],
+    retries: [],
+    releases: 0,
+    recoveries: 0,
+    pauses: [],
+  };
   readonly #site: Site;
   readonly #going = new Map<string, string[]>();
   /** The reboots that no run has been asked for yet. */
@@ -44,16 +56,20 @@ export class Operators {
     await Promise.all([this.#shift(new Dice(seed, 'first'), 0), this.#shift(new Dice(seed, 'second'), 6 * SECOND)]);
   }
 
+  get going(): string[] {
+    return [...this.#going.keys()];
+  }
+
   /** Whether there was a run that took the order. */
   async abortOne(dice: Dice): Promise<boolean> {
     if (this.#going.size === 0) return false;
-    return this.#site.slipway.steer.abort(dice.pick([...this.#going.keys()]), ORDER).then(
+    return this.#site.slipway.steer.abort(dice.pick(this.going), ORDER).then(
       () => true,
       () => false,
     );
   }
 
-  /** One run from its start to its end, with a retry or releases if it halts. */
+  /** One run from its start to its end, with a retry if it halts, and then whatever is left put back. */
   async maintain(nodes: string[], wouldRetry: boolean): Promise<void> {
     const run = `${FLEET}/run-${++this.logbook.runs}`;
     if (this.#going.size > 0) this.logbook.overlapping++;
@@ -65,8 +81,7 @@ export class Operators {
       await patiently(() => this.#site.slipway.steer.retry(run, ORDER).catch(unlessRefused));
       status = await this.#follow(run);
     }
-    if (status) await Promise.all(troubled(status).map((node) => this.#release(node)));
-    else this.logbook.unended.push(run);
+    if (!status || !(await this.#tidy(nodes, troubled(status)))) this.logbook.unended.push(run);
     this.#going.delete(run);
   }
 
@@ -122,10 +137,35 @@ export class Operators {
     return undefined;
   }
 
-  async #release(node: string): Promise<void> {
-    // A node that failed and was undone has nothing to release. Any other refusal shows in the final state.
-    const release = () => this.#site.slipway.steer.release({ fleet: FLEET, cluster: CLUSTER, node }, ORDER);
-    if (await patiently(() => release().catch(unlessRefused))) this.logbook.releases++;
+  /** Releases what the run has parked, and recovers what a terminated workflow has left. Returns whether that worked. */
+  async #tidy(nodes: string[], troubled: string[]): Promise<boolean> {
+    const { slipway, around } = this.#site;
+    const isBusy = (node: string) =>
+      slipway.client.workflow
+        .getHandle(`${FLEET}/${CLUSTER}/node/${node}`)
+        .describe()
+        .then(
+          ({ closeTime }) => !closeTime,
+          (error) => !(error instanceof WorkflowNotFoundError),
+        );
+    const release = (node: string) =>
+      slipway.steer.release({ fleet: FLEET, cluster: CLUSTER, node }, ORDER).then(
+        () => this.logbook.releases++,
+        () => {},
+      );
+    let parked = troubled;
+    for (const deadline = Date.now() + LONGEST_RUN; Date.now() < deadline; await sleep(LOOK_EVERY)) {
+      if ((await Promise.all(nodes.map(isBusy))).includes(true)) continue;
+      await Promise.all(parked.map(release));
+      parked = [];
+      const { marked, placed } = await patiently(() => recordsIn(this.#site));
+      const left = nodes.filter((node) => marked.includes(node) || placed.includes(node));
+      if (left.length === 0) return true;
+      this.logbook.recoveries++;
+      // It refuses a node whose reboot is pending, and is then asked again.
+      await runCli(['recover', '--yes', ...left], around).catch(() => {});
+    }
+    return false;
   }
 }
 

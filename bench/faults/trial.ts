@@ -38,7 +38,7 @@ interface Stage extends Site {
 /** Maintains nodes under faults until machines have been rebooted `size` times. */
 export function runWithFaults(
   cluster: SandboxCluster,
-  { size, seed }: { size: number; seed: number },
+  { size, seed, without }: { size: number; seed: number; without?: string[] },
 ): Promise<Findings & { faults: FaultCounts }> {
   // A dead worker costs its nodes a heartbeat time-out, so many have to be in flight. More would only queue.
   const budget = Math.min(12, Math.max(4, Math.round(size / 4)));
@@ -47,7 +47,7 @@ export function runWithFaults(
     const work = stage.operators.work(size, seed).finally(() => {
       isOver = true;
     });
-    const [faults] = await Promise.all([makeMischief({ ...stage, isOver: () => isOver }, size, seed), work]);
+    const [faults] = await Promise.all([makeMischief({ ...stage, isOver: () => isOver }, size, seed, without), work]);
     return { faults };
   });
 }

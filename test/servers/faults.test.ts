@@ -5,10 +5,13 @@ import { useCluster } from '../support/cluster.js';
 
 const BROKEN_WORKER = new URL('../support/broken-worker.ts', import.meta.url);
 
+/** These have tests of their own, and would double the time of this one. */
+const SLOW_TO_HEAL = ['workflow reset', 'workflow terminated', 'clock skewed'];
+
 const cluster = useCluster();
 
 it('keeps its promises while workers, servers and replies are lost', { timeout: 240_000 }, async () => {
-  const findings = await runWithFaults(cluster, { size: 12, seed: 1 });
+  const findings = await runWithFaults(cluster, { size: 12, seed: 1, without: SLOW_TO_HEAL });
 
   expect(findings).toMatchObject({ violations: [], unended: [], crashes: [], traffic: { failures: [] } });
   expect(findings.faults).toMatchObject({

@@ -12,6 +12,8 @@ import { describeTarget, isRegistered, listServices, NodeBalancers } from '../ba
 import { type Step, waitFor, waitOut } from '../step.js';
 
 const REGISTER_AGAIN_AFTER = 10 * SECOND;
+/** However briefly the node was out, a balancer needs a few health checks to take it back. */
+const LEAST_REJOIN = 10 * SECOND;
 
 /**
  * Puts the node's targets back. If it `waits`, that is until they are as healthy as they were, and a balancer that no API
@@ -31,6 +33,7 @@ export async function register(
   if (!waits) return;
 
   const start = Date.now();
+  const wasOut = link.clock.now() - Date.parse(mark.deregisteredAt);
   const services = await listServices(link);
   let registeredAt = start;
   let idle: Service[] | undefined;
@@ -50,7 +53,8 @@ export async function register(
     ];
     return pending.length > 0 ? `balancer ${listSome(pending.map(describeTarget))} to take the node back` : undefined;
   });
-  const end = start + timedWait(policy, balancers.unseen(services, mark.targets));
+  const end =
+    start + Math.min(timedWait(policy, balancers.unseen(services, mark.targets)), Math.max(wasOut, LEAST_REJOIN));
   await waitOut(step, end, 'balancers to take the node back, which no API can confirm');
 }
 

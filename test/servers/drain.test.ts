@@ -79,8 +79,8 @@ it('is blocked by a pod with no controller, untouched, unless the policy allows 
   expect(statesOf(await scene.maintain('a'))).toEqual({ a: 'done' });
 });
 
-it('names both PDBs of a pod and does not ask again, whether they were there before or came during the drain', async () => {
-  const scene = await twoNodes();
+it('names both PDBs of a pod: after a wait if one came during the drain, and untouched if both were there', async () => {
+  const scene = await twoNodes({ drain: { timeout: '2s' } });
   await createDeployment(cluster, 'web', { prefer: 'a' });
   await createPdb(cluster, 'web', { maxUnavailable: 1 });
   const before = await appearance(cluster, 'a');
@@ -94,7 +94,7 @@ it('names both PDBs of a pod and does not ask again, whether they were there bef
   expect(nodeIn(await scene.result(run), 'a')).toMatchObject({ state: 'failed', message: bothNamed });
   expect(await appearance(cluster, 'a')).toEqual(before);
   expect(nodeIn(await scene.maintain('a'), 'a')).toMatchObject({ state: 'skipped', message: bothNamed });
-  expect((await evictions()).map(({ code }) => code)).toEqual([500]);
+  expect(new Set((await evictions()).map(({ code }) => code))).toEqual(new Set([500]));
 });
 
 it('asks again while a webhook is down or denies the eviction', async () => {

@@ -223,9 +223,8 @@ it('reboots only once volumes have detached, and not at all if they never do', a
 
 it('does not reboot a node on which a pod has turned up after the drain', async () => {
   const scene = await twoNodes();
-  // The reboot step's own list of pods is the first to follow the evict step's record of them.
-  const drained = cluster.faults.delay({ method: 'PATCH', body: 'addresses', times: 1 }, 0);
-  const lastLook = cluster.faults.hold({ path: 'nodeName%3Da&limit', when: () => drained.hits.length > 0 });
+  const isRebooting = () => scene.logged.some(({ activity }) => activity === 'reboot');
+  const lastLook = cluster.faults.hold({ path: 'nodeName%3Da&limit', when: isRebooting });
   const run = await scene.startMaintaining(['a']);
   await lastLook.reached;
   await createPod(cluster, 'intruder', { spec: { nodeName: 'a' } });

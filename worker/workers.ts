@@ -49,7 +49,7 @@ export interface Workers extends Observed {
   stop(): Promise<void>;
 }
 
-/** The same path from `src` and from `dist`. */
+/** The same path from the source and from `dist`. */
 export const WORKFLOW_BUNDLE: string = createRequire(import.meta.url).resolve('#package/dist/workflow-bundle.js');
 
 export const WORKER_TUNING: Partial<TemporalWorkerOptions> = {

@@ -13,7 +13,7 @@ import { type Step, waitFor, waitOut } from '../step.js';
 
 const REGISTER_AGAIN_AFTER = 10 * SECOND;
 /** However briefly the node was out, a balancer needs a few health checks to take it back. */
-const LEAST_REJOIN = 10 * SECOND;
+const LEAST_REJOIN = 30 * SECOND;
 
 /**
  * Puts the node's targets back. If it `waits`, that is until they are as healthy as they were, and a balancer that no API

@@ -27,7 +27,7 @@ export class Transport {
   readonly route: string;
   readonly #access: ClusterAccess;
   readonly #credentials: Credentials;
-  readonly #agent: RoutingAgent;
+  readonly #agent: http.Agent;
 
   constructor(access: ClusterAccess) {
     const { server, ca, 'proxy-url': proxyUrl, 'insecure-skip-tls-verify': insecure, env } = access;
@@ -36,13 +36,10 @@ export class Transport {
     this.#access = access;
     this.#credentials = new Credentials(access);
     // As in kubectl, the cluster's authority also vouches for a proxy that speaks TLS.
-    this.#agent = new RoutingAgent({
-      env,
-      proxy,
-      keepAlive: true,
-      ...trusting(ca, env),
-      rejectUnauthorized: !insecure,
-    });
+    const options = { keepAlive: true, ...trusting(ca, env), rejectUnauthorized: !insecure };
+    // The proxying agent takes a stack trace for every request, which a busy worker can do without.
+    const { Agent } = server.startsWith('https:') ? https : http;
+    this.#agent = proxy ? new RoutingAgent({ env, proxy, ...options }) : new Agent(options);
   }
 
   async send(request: HttpRequest): Promise<IncomingMessage> {

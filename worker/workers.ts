@@ -173,6 +173,8 @@ function installRuntime(log: Log): void {
   Runtime.install({
     shutdownSignals: [],
     logger: new DefaultLogger('WARN', ({ message, meta }) => {
+      // The workers that serve a cluster's identity run activities alone, by design.
+      if (message.startsWith('No workflows registered')) return;
       // Only these fields: the rest may hold a task token or a request.
       const { error, workflowId, activityType: activity, attempt } = meta ?? {};
       runtimeLog?.warn(

@@ -15,7 +15,7 @@ const workersOn = async (node: string) =>
   (await podsOn(cluster, node)).filter(({ metadata }) => metadata.namespace === 'ops');
 const uidsOf = (pods: Pod[]) => pods.map(({ metadata }) => metadata.uid).sort();
 
-it("maintains the workers' own node as their service account: they stay on the only one, and leave for another", async () => {
+it("maintains the workers' own node as their service account: they refuse the only one, and leave for another", async () => {
   await addNodes(cluster, 'a');
   const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
   await cluster.api.create('/api/v1/namespaces', { metadata: { name: 'ops', labels } });
@@ -31,7 +31,7 @@ it("maintains the workers' own node as their service account: they stay on the o
   await scene.worker();
   const workers = await workersOn('a');
 
-  expect(nodeIn(await scene.maintain('a'), 'a')).toMatchObject({ state: 'done' });
+  expect(nodeIn(await scene.maintain('a'), 'a')?.record?.reasons).toMatchObject([{ code: 'undo-needs-pod' }]);
   expect(uidsOf(await workersOn('a'))).toEqual(uidsOf(workers));
   // Admission adds a limit of five minutes to a pod that does not tolerate these itself.
   expect(workers[0]?.spec.tolerations).toEqual([
@@ -43,7 +43,7 @@ it("maintains the workers' own node as their service account: they stay on the o
   expect(nodeIn(await scene.maintain('a'), 'a')).toMatchObject({ state: 'done' });
   expect(await workersOn('a')).toEqual([]);
   expect(await workersOn('b')).toHaveLength(2);
-  expect(rebootCounts(cluster)).toEqual({ a: 2, b: 0 });
+  expect(rebootCounts(cluster)).toEqual({ a: 1, b: 0 });
 
   const own = (await cluster.audit()).filter(({ user }) => user === 'system:serviceaccount:ops:slipway');
   expect(own.filter(({ code }) => code === 403)).toEqual([]);

@@ -21,7 +21,12 @@ it('gives every opening of a shared PDB to the drain that waited first, though t
   const readPdbs = () => api.list<PodDisruptionBudget>(pathOf('poddisruptionbudgets'));
   const drains = ['first', 'second'].map((node) => ({
     node,
-    evictor: new Evictor(api, { node, owner: { id: node } } as NodeJob, { hasScruples: true }, async () => {}),
+    evictor: new Evictor(
+      api,
+      { node, owner: { id: node }, policy: { drain: {} } } as NodeJob,
+      { hasScruples: true },
+      async () => {},
+    ),
   }));
   async function look(order: typeof drains): Promise<boolean> {
     const pdbs = await readPdbs();

@@ -82,7 +82,7 @@ it('gives notice before the first taint, and keeps the record after the node has
   reads.mockRestore();
   expect(detail.stdout).toMatch(/Approved by +tester \(claimed\), stage prod, .*: looks fine/);
   expect(detail.stdout).toMatch(/Overrides +freeze/);
-  expect(list.stdout).toMatch(/prod +a +reboot +done +\S+ +tester \(claimed\) +kernel fix/);
+  expect(list.stdout).toMatch(/prod +a +reboot +done +\S+ +\S+ → 6\.9\.9 +\S+ +tester \(claimed\) +kernel fix/);
 });
 
 it('loses nothing to a dead webhook or to refused Kubernetes Events, and keeps secrets to itself', async () => {

@@ -52,55 +52,60 @@ it('keeps planted secrets out of histories, memos, logs, Events and marks while 
   aws.faults.deny('*');
 
   const endpoint = (name: string) => ({ url: `${echo.url}/planted-${name}-url`, tokenFromEnv: 'TOKEN' });
-  const clusters = {
-    cloud: { provider: { type: 'aws' } },
-    command: { provider: { type: 'command', reboot: NOISY } },
-    hook: { policy: { hooks: { beforeReboot: ['call'] } } },
-    script: { policy: { hooks: { beforeReboot: ['run'] } } },
-    gate: { policy: { health: { gates: ['probe', 'query', 'check'], interval: '200ms', grace: '0s' } } },
-    stranger: { kubeconfig: cluster.kubeconfigFor('planted-kubeconfig-token') },
+  const env = {
+    ...aws.env,
+    AWS_SECRET_ACCESS_KEY: 'planted-cloud-key',
+    AWS_SESSION_TOKEN: 'planted-cloud-token',
+    OUTPUT: 'planted-output',
+    TOKEN: 'planted-token',
+    WEBHOOK: endpoint('webhook').url,
   };
-  const scene = createScene({
-    temporal,
-    clusters: Object.fromEntries(Object.keys(clusters).map((name) => [name, cluster])),
-    file: {
-      clusters,
-      policy: { maxUnavailable: '100%', reboot: { timeout: '1s' } },
-      hooks: { call: { type: 'http', ...endpoint('hook') }, run: { type: 'command', command: NOISY } },
-      gates: {
-        probe: { type: 'http', ...endpoint('gate') },
-        query: { type: 'prometheus', query: 'up', ...endpoint('prometheus') },
-        check: { type: 'command', command: NOISY },
-      },
-      notifications: [{ type: 'webhook', urlFromEnv: 'WEBHOOK', tokenFromEnv: 'TOKEN' }],
+  const fileWith = (policy: object = {}) => ({
+    clusters: {
+      dev: { provider: { type: 'command', reboot: NOISY } },
+      stranger: { kubeconfig: cluster.kubeconfigFor('planted-kubeconfig-token') },
     },
-    env: {
-      ...aws.env,
-      AWS_SECRET_ACCESS_KEY: 'planted-cloud-key',
-      AWS_SESSION_TOKEN: 'planted-cloud-token',
-      OUTPUT: 'planted-output',
-      TOKEN: 'planted-token',
-      WEBHOOK: endpoint('webhook').url,
+    policy: { maxUnavailable: '100%', reboot: { timeout: '1s' }, ...policy },
+    hooks: { call: { type: 'http', ...endpoint('hook') }, run: { type: 'command', command: NOISY } },
+    gates: {
+      probe: { type: 'http', ...endpoint('gate') },
+      query: { type: 'prometheus', query: 'up', ...endpoint('prometheus') },
+      check: { type: 'command', command: NOISY },
     },
+    notifications: [{ type: 'webhook', urlFromEnv: 'WEBHOOK', tokenFromEnv: 'TOKEN' }],
   });
-  const worker = await scene.workerProcess();
+  const scene = createScene({ temporal, clusters: { dev: cluster, stranger: cluster }, file: fileWith(), env });
+  const cloud = createScene({
+    temporal,
+    clusters: { dev: cluster },
+    file: { clusters: { dev: { provider: { type: 'aws' } } } },
+    env,
+  });
+  const [worker, cloudWorker] = await Promise.all([scene.workerProcess(), cloud.workerProcess()]);
 
-  const start = (name: string) => scene.startMaintaining([name], { clusters: [name] });
-  const outcomeOf = async (name: string) => statesOf(await scene.result(await start(name)))[name];
-  const [outcomes] = await Promise.all([
-    Promise.all(['command', 'hook', 'script'].map(outcomeOf)),
-    start('gate').then((run) => scene.until(run, ({ state }) => state === 'paused')),
-    start('cloud').then(() => eventually(() => /"Activity failed"/.test(worker.seen.stderr) && aws.calls.length > 0)),
-    start('stranger').then(() => worker.says(/stranger.*(401|Unauthorized)/)),
-  ]);
-  expect(outcomes).toEqual(['quarantined', 'failed', 'failed']);
+  await cloud.startMaintaining(['cloud']);
+  const policies = {
+    hook: { hooks: { beforeReboot: ['call'] } },
+    script: { hooks: { beforeReboot: ['run'] } },
+    command: {},
+  };
+  const outcomes = [];
+  for (const [node, policy] of Object.entries(policies)) {
+    scene.rewrite(fileWith(policy));
+    outcomes.push(statesOf(await scene.maintain(node))[node]);
+  }
+  scene.rewrite(fileWith({ health: { gates: ['probe', 'query', 'check'], interval: '200ms', grace: '0s' } }));
+  await scene.until(await scene.startMaintaining(['gate']), ({ state }) => state === 'paused');
+  await eventually(() => /"Activity failed"/.test(cloudWorker.seen.stderr) && aws.calls.length > 0);
+  await worker.says(/stranger.*(401|Unauthorized)/);
+  expect(outcomes).toEqual(['failed', 'failed', 'quarantined']);
   for (const name of ['hook', 'gate', 'webhook']) {
     expect(echo.heard).toContain(`/planted-${name}-url Bearer planted-token`);
   }
 
   const places = {
-    temporal: await storedInTemporal(scene.name),
-    log: worker.seen.output,
+    temporal: (await storedInTemporal(scene.name)) + (await storedInTemporal(cloud.name)),
+    log: worker.seen.output + cloudWorker.seen.output,
     kubernetes: (await writes(cluster)).map(({ text }) => text).join('\n'),
   };
   const { token } = parse(readFileSync(cluster.kubeconfig, 'utf8')).users[0].user;

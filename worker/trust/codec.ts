@@ -71,7 +71,7 @@ export function fingerprintOf({ metadata, data }: Payload): string {
   return createHash('sha256')
     .update(metadata?.encoding ?? '')
     .update('\n')
-    .update(data ?? '')
+    .update(data?.length ? data : '')
     .digest('hex');
 }
 

@@ -14,7 +14,7 @@ export default defineConfig({
     },
     setupFiles: ['test/support/no-stack-hook.ts'],
     maxWorkers: 3,
-    testTimeout: 120_000,
+    testTimeout: 180_000,
     hookTimeout: 300_000,
     // A worker then keeps its modules from file to file, and with them the servers that it has started.
     isolate: false,

@@ -18,6 +18,8 @@ export interface Keyring {
 }
 
 const SEAL = 'slipway-seal';
+/** What the server itself, which has no key, writes when it cancels an activity that no worker had taken. */
+const NOT_STARTED = '"ACTIVITY_ID_NOT_STARTED"';
 /** Temporal names a schedule's run by adding the time to the ID in its action. */
 export const FIRING: RegExp = /-(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)$/;
 
@@ -42,6 +44,8 @@ export function verifying(keyring: Keyring): PayloadCodec {
       payloads.map((payload) => {
         if (isGenuine(keyring, payload, context)) return payload;
         if (context?.type !== 'activity') return defaultPayloadConverter.toPayload(UNSIGNED);
+        if (Buffer.from(payload.data ?? []).toString() === NOT_STARTED)
+          return defaultPayloadConverter.toPayload(undefined);
         throw new Error("An activity's payload was not signed with the state folder's key.");
       }),
   };

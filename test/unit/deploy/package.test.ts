@@ -14,7 +14,7 @@ it('packs what the commands and the library need, and no tests or sources', asyn
   expect(paths.filter((path) => /^(test|bench|src|scripts)\/|\.test\./.test(path))).toEqual([]);
 });
 
-it('exports two functions and the errors', () => {
+it('exports three functions and the errors', () => {
   const errors = ['PermanentError', 'RefusedError', 'UnreachableError', 'UsageError'];
-  expect(Object.keys(library).sort()).toEqual([...errors, 'connect', 'startWorker']);
+  expect(Object.keys(library).sort()).toEqual([...errors, 'connect', 'fromKured', 'startWorker']);
 });

@@ -9,7 +9,11 @@ function serverStamping(principal?: { type: string; name: string }): Client {
   const status = { mode: 'reboot', outcome: 'done', requestedBy: by, approvals: [{ by }] };
   const client: object = {
     options: {},
-    workflow: { list: () => [{ memo: { status }, raw: { rootExecution: { workflowId: 'run', runId: '1' } } }] },
+    workflow: {
+      list: () => [
+        { memo: { status }, closeTime: new Date(0), raw: { rootExecution: { workflowId: 'run', runId: '1' } } },
+      ],
+    },
     workflowService: {
       countWorkflowExecutions: async () => ({}),
       getWorkflowExecutionHistory: async () => ({ history: { events: [{ principal }] } }),

@@ -2,11 +2,19 @@ import type { Client } from '@temporalio/client';
 import { expect, it } from 'vitest';
 import { parseSince } from '../../../client/cli/since.js';
 import { readHistory } from '../../../client/history.js';
+import { newRecord } from '../../../workflows/node/record.js';
 
 /** The development server authenticates nobody, so a server that does is played here. */
 function serverStamping(principal?: { type: string; name: string }): Client {
   const by = { name: 'tester', authenticated: true };
-  const status = { mode: 'reboot', outcome: 'done', requestedBy: by, approvals: [{ by }] };
+  const mandate = {
+    run: 'run',
+    requestedBy: by,
+    overrides: [],
+    approvals: [{ by, stage: 'prod', at: '2027-01-01T00:00:00Z' }],
+  };
+  const input = { fleet: 'acme', cluster: 'prod', node: 'a', mode: 'reboot' as const, mandate };
+  const status = { ...newRecord('1', input), outcome: 'done' };
   const client: object = {
     options: {},
     workflow: {

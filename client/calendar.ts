@@ -1,6 +1,6 @@
 // `calendar push`, for a program that has neither the fleet file nor the credentials.
 import type { Client } from '@temporalio/client';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { PushedCalendar } from '../activities/upgrade/calendar.js';
 import { messageOf } from '../core/errors.js';
 import { section, someOf, text } from '../core/fleet/schema/values.js';

@@ -1,7 +1,7 @@
 // From a caller's options, or the CLI's flags, to the work of a run. This is the one place where they are checked, and
 // the check is strict, as a misspelt key would widen a run to every node.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { UsageError } from '../core/errors.js';
 import { type KeyPath, validate } from '../core/fleet/problems.js';
 import { section, someOf, text } from '../core/fleet/schema/values.js';

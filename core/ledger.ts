@@ -1,6 +1,6 @@
 // What all runs on a cluster share: the places in its budget, undo records that outlive a node, and ad-hoc freezes.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { DAY, timestamp } from './duration.js';
 import { type Mark, markSchema, type Owner, ownerSchema } from './mark.js';
 import type { Node } from './objects/kinds.js';

@@ -1,5 +1,5 @@
 // Which nodes a run is for. Each criterion is one row, which serves the CLI, the library and a schedule's `select`.
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Millis, parseDuration } from './duration.js';
 import { messageOf } from './errors.js';
 import { quote } from './fleet/problems.js';

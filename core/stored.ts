@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /**
  * A record that is kept in the cluster. It holds on to the fields that a later release adds, so that workers of two

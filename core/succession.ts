@@ -1,5 +1,5 @@
 // What is stored about a machine that was added, and about the removal of the one that it succeeds.
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Millis, SECOND } from './duration.js';
 import type { Node } from './objects/kinds.js';
 import { isReady } from './objects/nodes.js';

@@ -5,7 +5,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { lock } from 'proper-lockfile';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DAY, SECOND } from '../core/duration.js';
 import { messageOf } from '../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../core/run/names.js';

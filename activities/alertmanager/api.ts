@@ -1,5 +1,5 @@
 // Alertmanager's API, version 2. Errors are clauses, as those of `fetchEndpoint` are.
-import { z } from 'zod';
+import * as z from 'zod';
 import { SECOND } from '../../core/duration.js';
 import type { Endpoint, Gate } from '../../core/fleet/model.js';
 import type { Silence } from '../../core/silences.js';

@@ -4,7 +4,8 @@ import fetch, { type FetchError } from 'node-fetch';
 import { formatDuration, type Millis } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import type { Endpoint } from '../../core/fleet/model.js';
-import { proxyFor, RoutingAgent } from '../../core/proxy.js';
+import { proxyFor } from '../../core/proxy.js';
+import { RoutingAgent } from '../../core/routing-agent.js';
 import { within } from '../../core/signals.js';
 
 export interface EndpointRequest {

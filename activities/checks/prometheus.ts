@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Gate } from '../../core/fleet/model.js';
 import { count } from '../../core/text.js';
 import { type Answer, describeStatus, fetchEndpoint } from './endpoint.js';

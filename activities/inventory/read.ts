@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../../core/errors.js';
 import { factsOfNodes, imagesOf, type Reading } from '../../core/inventory/model.js';
 import type { Node, Workload } from '../../core/objects/kinds.js';

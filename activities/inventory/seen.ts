@@ -1,6 +1,6 @@
 // The versions that a cluster has had, kept in the cluster, where `slipway inventory` finds them without Temporal.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Configured } from '../../core/fleet/configured.js';
 import type { Seen } from '../../core/inventory/model.js';
 import type { ConfigMap } from '../../core/objects/kinds.js';

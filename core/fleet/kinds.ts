@@ -1,5 +1,5 @@
 // What the fleet file must be told about providers and balancers. It knows none of them by itself.
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Paths } from './paths.js';
 
 /** A `provider`, or an entry of `balancers`. Only its own descriptor knows the other keys. */

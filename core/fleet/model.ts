@@ -1,6 +1,6 @@
 // A fleet file after validation: defaults filled in, policies merged, durations in milliseconds. The schemas say what
 // each key means.
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { endpoint, gate, hook, receiver, silencing } from './schema/checks.js';
 import type { FleetFile } from './schema/file.js';
 import type { memoryGuard } from './schema/memory-guard.js';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { didYouMean, plainText } from '../text.js';
 
 export type KeyPath = readonly PropertyKey[];

@@ -1,5 +1,5 @@
 // What a kubelet's summary says about memory, and whether that can be believed.
-import { z } from 'zod';
+import * as z from 'zod';
 import { formatDuration, MINUTE, type Millis } from '../duration.js';
 
 export type Signal = 'physical' | 'commit';

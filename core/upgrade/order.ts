@@ -1,5 +1,5 @@
 // What the ledger keeps of an upgrade. There is nothing to undo, so it only shares the budget and keeps a request single.
-import { z } from 'zod';
+import * as z from 'zod';
 import { markSchema, ownerSchema } from '../mark.js';
 import { stored } from '../stored.js';
 

@@ -2,7 +2,7 @@
 import { isatty } from 'node:tty';
 import pLimit from 'p-limit';
 import { parse } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { formatDuration, MINUTE } from '../../core/duration.js';
 import { UnreachableError, UsageError } from '../../core/errors.js';
 import type { Issued } from './credentials.js';

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { type Document, parseAllDocuments } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf, UsageError } from '../../core/errors.js';
 
 export type KubeconfigFile = z.infer<ReturnType<typeof schemaIn>> & { path: string };

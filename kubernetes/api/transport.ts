@@ -1,7 +1,8 @@
 import http, { type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import https from 'node:https';
 import { formatDuration, type Millis } from '../../core/duration.js';
-import { parseProxy, proxyFor, RoutingAgent } from '../../core/proxy.js';
+import { parseProxy, proxyFor } from '../../core/proxy.js';
+import { RoutingAgent } from '../../core/routing-agent.js';
 import { ClusterClock } from './clock.js';
 import { type Credential, Credentials } from './credentials.js';
 import type { ClusterAccess } from './kubeconfig.js';

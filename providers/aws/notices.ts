@@ -1,6 +1,6 @@
 // Reads the messages of a termination queue, which anybody with access to it may have written.
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { MINUTE, type Millis, SECOND, timestamp } from '../../core/duration.js';
 import type { TerminationNotice } from '../../core/termination.js';
 import { plainText } from '../../core/text.js';

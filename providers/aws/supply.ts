@@ -1,7 +1,7 @@
 // `add-node` for Auto Scaling groups: one more desired instance, and later exactly that instance less.
 import { randomUUID } from 'node:crypto';
 import type { AutoScalingGroup } from '@aws-sdk/client-auto-scaling';
-import { z } from 'zod';
+import * as z from 'zod';
 import { DAY, MINUTE } from '../../core/duration.js';
 import { PermanentError, RefusedError } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';

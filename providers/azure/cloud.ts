@@ -1,5 +1,5 @@
 // Which Azure cloud to talk to. A wrong guess sends credentials to another cloud, so doubt is always an error.
-import { z } from 'zod';
+import * as z from 'zod';
 import { UsageError } from '../../core/errors.js';
 import { didYouMean, plainText } from '../../core/text.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { refuse, reporting, scalar, text, url } from '../../core/fleet/schema/values.js';
 import type { Descriptor } from '../descriptor.js';
 import { azureCloudNamed, chooseAzureCloud, explainAzureCloudName } from './cloud.js';

@@ -1,6 +1,6 @@
 // What `slipway doctor` says about Azure. Rights are read from Azure's own list, so nothing is tried out.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { groupBy } from '../../core/collections.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { count } from '../../core/text.js';

@@ -1,5 +1,5 @@
 // The SDKs' errors carry whole requests, tokens included. Only what is written here leaves the provider.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Millis } from '../../core/duration.js';
 import { messageOf, PermanentError, RefusedError } from '../../core/errors.js';
 import { plainText } from '../../core/text.js';

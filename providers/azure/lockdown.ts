@@ -1,6 +1,6 @@
 // What makes Azure refuse a restart whatever the worker's role. None of it shows on the node or in the role's rights.
 import type { ManagedCluster } from '@azure/arm-containerservice';
-import { z } from 'zod';
+import * as z from 'zod';
 import { MINUTE } from '../../core/duration.js';
 import type { Node } from '../../core/objects/kinds.js';
 import type { Obstacle } from '../../core/reason.js';

@@ -1,5 +1,5 @@
 // Outside AKS, the pool that brings a node its requests may also be its only way to the internet.
-import { z } from 'zod';
+import * as z from 'zod';
 import { MINUTE } from '../../core/duration.js';
 import { messageOf } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';

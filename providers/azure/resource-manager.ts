@@ -1,7 +1,7 @@
 // Every request to Azure passes through here, so that its host, token, retries and errors follow one set of rules.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TokenCredential } from '@azure/identity';
-import { z } from 'zod';
+import * as z from 'zod';
 import { collect } from '../../core/collections.js';
 import { formatDuration, HOUR, type Millis, SECOND } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';

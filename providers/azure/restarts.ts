@@ -1,5 +1,5 @@
 // Follows a restart by its token. The SDK's own serialized poller names a host, which a node's annotation must not.
-import { z } from 'zod';
+import * as z from 'zod';
 import { HOUR, SECOND } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import { answerIn, faultIn, PREEMPTED } from './errors.js';

@@ -4,7 +4,7 @@ import { createSecureContext, rootCertificates, type SecureContext } from 'node:
 import type { ComputeManagementClientOptionalParams } from '@azure/arm-compute';
 import { SECOND } from '../../core/duration.js';
 import { UsageError } from '../../core/errors.js';
-import { RoutingAgent } from '../../core/proxy.js';
+import { RoutingAgent } from '../../core/routing-agent.js';
 
 export type PolicyEntry = NonNullable<ComputeManagementClientOptionalParams['additionalPolicies']>[number];
 export type Policy = PolicyEntry['policy'];

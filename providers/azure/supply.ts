@@ -1,5 +1,5 @@
 // `add-node`: grows the node's scale set or AKS pool by one, and later deletes exactly that machine.
-import { z } from 'zod';
+import * as z from 'zod';
 import { SECOND } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
 import type { Node } from '../../core/objects/kinds.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { matching, someOf } from '../../core/fleet/schema/values.js';
 import type { BalancerDescriptor } from '../descriptor.js';
 

@@ -1,6 +1,6 @@
 // The `Provider` interface as a schema, since no compiler has looked at a module. What its methods answer decides
 // whether a node counts as drained, and is stored on the node.
-import { z } from 'zod';
+import * as z from 'zod';
 import { mapValues } from '../../core/collections.js';
 import { PermanentError } from '../../core/errors.js';
 import { formatPath } from '../../core/fleet/problems.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { image, NODE_POD_DEFAULTS } from '../../core/fleet/schema/node-pods.js';
 import { namespace } from '../../core/fleet/schema/values.js';
 import type { Descriptor } from '../descriptor.js';

@@ -1,5 +1,5 @@
 // An AKS cluster's upgrades and its planned maintenance, by the rules in AKS's documentation.
-import { z } from 'zod';
+import * as z from 'zod';
 import { compareVersions, fulfils } from '../../core/upgrade/versions.js';
 import type { ManagedSite } from '../platform-drain.js';
 import { AgentPool, OLD_KUBERNETES } from './agent-pool.js';

@@ -2,7 +2,7 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { PermanentError } from '../../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../../core/run/names.js';
 import { findProgram } from '../../worker/programs/find.js';

@@ -8,7 +8,6 @@ import { SECOND } from '../../core/duration.js';
 import { messageOf, UsageError } from '../../core/errors.js';
 import { describeProgram, fileNameOf, type Program, type ProgramName } from './catalog.js';
 import { startProcess } from './process.js';
-import { downloadRelease } from './release.js';
 
 export interface FindOptions {
   env?: NodeJS.ProcessEnv;
@@ -68,7 +67,9 @@ function sourcesOf(program: Program, folder: string, env: NodeJS.ProcessEnv): So
   if (conda) sources.push({ label: 'conda-forge', install: () => condaCreate(conda, program, folder, env) });
   if (release) {
     const target = join(folder, 'release', fileNameOf(name));
-    sources.push({ label: new URL(release.url).host, install: () => downloadRelease(release, target) });
+    // Most commands find their program, and should not wait for a downloader to load.
+    const install = async () => (await import('./release.js')).downloadRelease(release, target);
+    sources.push({ label: new URL(release.url).host, install });
   }
   return sources;
 }

@@ -5,7 +5,7 @@ import { dirname, join, posix } from 'node:path';
 import { promisify } from 'node:util';
 import fetch from 'node-fetch';
 import { MINUTE } from '../../core/duration.js';
-import { RoutingAgent } from '../../core/proxy.js';
+import { RoutingAgent } from '../../core/routing-agent.js';
 import type { Release } from './catalog.js';
 
 const DOWNLOAD_TIMEOUT = 10 * MINUTE;

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { SECOND } from '../../duration.js';
 import { GATE_PLACEHOLDERS, HOOK_PLACEHOLDERS } from '../placeholders.js';
 import { command, flag, matching, period, type Schema, someOf, text, url, variable } from './values.js';

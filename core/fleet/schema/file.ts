@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { LONGEST_REASON } from '../../run/limits.js';
 import { selection } from '../../selection.js';
 import type { Kind, Kinds, ProviderSettings } from '../kinds.js';

@@ -1,5 +1,5 @@
 // What Slipway runs on a node itself: the pods that do so, and the sign that a node wants a reboot.
-import { z } from 'zod';
+import * as z from 'zod';
 import { command, integer, matching, namespace, type Schema, section } from './values.js';
 
 export interface NodePods {

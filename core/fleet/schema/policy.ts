@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { mapValues } from '../../collections.js';
 import { labelSelector } from '../../selection.js';
 import { sentinel } from './node-pods.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { suggestZone, zoneNamed } from '../../calendar/zone.js';
 import { cronFault } from '../cron.js';
 import { quote, suggest } from '../problems.js';

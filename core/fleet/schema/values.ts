@@ -1,5 +1,5 @@
 // The kinds of value in a fleet file. Every scalar arrives as text (see source.ts).
-import { z } from 'zod';
+import * as z from 'zod';
 import { DAY, type Millis, parseDuration } from '../../duration.js';
 import { messageOf } from '../../errors.js';
 import { placeholdersIn } from '../placeholders.js';

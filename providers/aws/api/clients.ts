@@ -1,5 +1,5 @@
 // The SDK's clients, each loaded on first use.
-import { RoutingAgent } from '../../../core/proxy.js';
+import { RoutingAgent } from '../../../core/routing-agent.js';
 
 export interface Credentials {
   accessKeyId: string;

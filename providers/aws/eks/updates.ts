@@ -1,7 +1,7 @@
 // One update of a managed node group. Its token makes a repeat harmless, and the list of updates finds a lost reply.
 import { createHash } from 'node:crypto';
 import type { Update } from '@aws-sdk/client-eks';
-import { z } from 'zod';
+import * as z from 'zod';
 import { plainText, shorten } from '../../../core/text.js';
 import type { UpgradeState } from '../../../core/upgrade/pool.js';
 import type { Account } from '../api/account.js';

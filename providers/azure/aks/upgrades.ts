@@ -1,6 +1,6 @@
 // One upgrade of an AKS pool. AKS takes no idempotency token, so the pool itself has to show whether a request arrived.
 import type { AgentPool } from '@azure/arm-containerservice';
-import { z } from 'zod';
+import * as z from 'zod';
 import { RefusedError } from '../../../core/errors.js';
 import { plainText, shorten } from '../../../core/text.js';
 import type { Pool, UpgradeState } from '../../../core/upgrade/pool.js';

@@ -38,7 +38,7 @@ const modulesIn = (url: string) =>
 
 it.each([
   ['--help', /node_modules\/(?!commander)/],
-  ['status', /@temporalio\/worker|@aws-sdk|@azure|@kubernetes|activities\/cluster/],
+  ['status', /@temporalio\/worker|@aws-sdk|@azure|@kubernetes|activities\/cluster|proxy-agent|node-fetch/],
 ])('%s loads nothing that it does not need', async (argument, needless) => {
   const cwd = mkdtempSync(join(tmpdir(), 'slipway-test-'));
   onTestFinished(() => rmSync(cwd, { recursive: true }));

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { HOUR, MINUTE, SECOND } from '../../../core/duration.js';
 import { defaultFleet, IGNORED_KEY, parseFleet } from '../../../core/fleet/parse.js';
 import { fleetFile } from '../../../core/fleet/schema/file.js';

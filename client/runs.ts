@@ -18,7 +18,7 @@ import { countsOf, initialState, type Retry } from '../core/run/state.js';
 import { didYouMean, listSome, markdownText } from '../core/text.js';
 import { isTemporalAway } from '../worker/connection.js';
 import type { rolloutWorkflow } from '../workflows/index.js';
-import { listExecutions } from './executions.js';
+import { listExecutions, watchClose } from './executions.js';
 import { requireWorker } from './failures.js';
 import { Forecaster } from './forecast.js';
 import { answerTo } from './questions.js';
@@ -89,17 +89,27 @@ export class Runs {
   async *follow(run: string, options: { signal?: AbortSignal; every?: Millis } = {}): AsyncGenerator<RunStatus> {
     const { signal, every = SECOND / 2 } = options;
     let answeredAt = Date.now();
-    // Not a long poll under `withAbortSignal`: the SDK adds a listener to that signal for each call, and removes none.
-    while (!signal?.aborted) {
-      const status = await this.status(run).catch((error) => {
-        if (!isTemporalAway(error) || Date.now() - answeredAt > PATIENCE_WITH_TEMPORAL) throw error;
-      });
-      if (status) {
-        yield status;
-        if (isOver(status)) return;
-        answeredAt = Date.now();
+    let pause = new AbortController();
+    const wake = () => pause.abort();
+    // The last reading need not wait for its turn.
+    const stopWatching = watchClose(this.#client, run, wake);
+    signal?.addEventListener('abort', wake);
+    try {
+      while (!signal?.aborted) {
+        pause = new AbortController();
+        const status = await this.status(run).catch((error) => {
+          if (!isTemporalAway(error) || Date.now() - answeredAt > PATIENCE_WITH_TEMPORAL) throw error;
+        });
+        if (status) {
+          yield status;
+          if (isOver(status)) return;
+          answeredAt = Date.now();
+        }
+        await sleep(every, undefined, { signal: pause.signal }).catch(() => {});
       }
-      await sleep(every, undefined, { signal }).catch(() => {});
+    } finally {
+      signal?.removeEventListener('abort', wake);
+      await stopWatching();
     }
   }
 

@@ -1,6 +1,6 @@
 // The record that Slipway keeps on a node while it has changed anything there. It is the node's undo log.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Timestamp } from './duration.js';
 import { PermanentError } from './errors.js';
 import type { Node } from './objects/kinds.js';
@@ -135,6 +135,19 @@ export const markSchema = stored({
 
 export function newMark(owner: Owner, since: Timestamp): Mark {
   return { version: 1, owner, since, phase: 'working', labels: {}, annotations: {}, workloads: [] };
+}
+
+/** `next`, with all that `former` has to undo. It is true of the node whether or not the write between them arrives. */
+export function covering(former: Mark | undefined, next: Mark): Mark {
+  if (!former) return next;
+  return {
+    ...next,
+    labels: { ...next.labels, ...former.labels },
+    annotations: { ...next.annotations, ...former.annotations },
+    statusTainted: former.statusTainted || next.statusTainted,
+    tainted: former.tainted || next.tainted,
+    cordoned: former.cordoned || next.cordoned,
+  };
 }
 
 export function readMark(node: Node): Mark | undefined {

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { PermanentError } from '../core/errors.js';
 import type { Ledger } from '../core/ledger.js';
-import { type Mark, peekMark, readMark } from '../core/mark.js';
+import { covering, type Mark, peekMark, readMark } from '../core/mark.js';
 import type { Labels, Node } from '../core/objects/kinds.js';
 import { MARK_ANNOTATION } from '../core/objects/nodes.js';
 import { NodeGoneError, type NodeJob } from '../core/run/node.js';
@@ -76,7 +76,7 @@ export function editNode(records: Records, subject: Subject, edit: (draft: Draft
   return retryOnConflict(async () => {
     const before = await readNode(api, subject);
     const mark = readMark(before) ?? (subject.owner && (await findLostMark(records, before)));
-    const draft: Draft = { node: structuredClone(before), mark };
+    const draft: Draft = { node: structuredClone(before), mark: structuredClone(mark) };
     await edit(draft);
     if (!isDeepStrictEqual(draft.mark, readMark(before))) {
       setEntry(draft.node, 'annotations', MARK_ANNOTATION, draft.mark ? JSON.stringify(draft.mark) : null);
@@ -84,8 +84,9 @@ export function editNode(records: Records, subject: Subject, edit: (draft: Draft
     const patch = patchBetween(before, draft.node);
     if (!patch) return draft;
     // The copy must never list less than is to be undone: so it goes before a change, and after an undo.
+    // One patch may hold both, as the cordon's does, which lifts the taint.
     const copied = subject.owner && draft.mark;
-    if (copied && copied.phase !== 'restoring') await keepCopy(records, before, copied);
+    if (copied && copied.phase !== 'restoring') await keepCopy(records, before, covering(mark, copied));
     const node = await api.patch<Node>(nodePath(subject.node), patch).catch((error) => {
       throw hasCode(error, 404) ? new NodeGoneError(subject.node) : error;
     });

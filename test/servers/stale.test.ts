@@ -47,6 +47,24 @@ describe('with silent watches', () => {
     expect(rebootCounts(cluster)).toEqual({ n1: 1, n2: 0, n3: 0 });
   });
 
+  it('does not turn a node away for a place that another run has lost since', async () => {
+    const scene = sceneWith();
+    await Promise.all([addNodes(cluster, 'n1'), scene.worker()]);
+    cluster.faults.silenceWatches();
+    await scene.result(await scene.startMaintaining(['n1'], { hold: true }));
+    const checking = ['/nodes/n1', 'spec.nodeName'].map((path) =>
+      cluster.faults.hold({ method: 'GET', path, times: 1 }),
+    );
+    const run = await scene.startMaintaining(['n1']);
+    await Promise.all(checking.map(({ reached }) => reached));
+    expect((await scene.cli('recover', 'n1', '--yes')).code).toBe(0);
+    for (const { release } of checking) release();
+
+    expect(statesOf(await scene.result(run))).toEqual({ n1: 'done' });
+    const { nodes } = await scene.slipway.run(run).report();
+    expect(nodes.map(({ outcome }) => outcome)).toEqual(['done']);
+  });
+
   it('proves a long list current without listing it, and lists it only when the watch has missed a change', async () => {
     const path = '/api/v1/namespaces/default/configmaps';
     const create = (name: string) => cluster.api.create(path, { metadata: { name, labels: { many: 'yes' } } });
@@ -109,6 +127,24 @@ describe('with a record deleted', () => {
     expect(status.counts).toEqual({ done: 4 });
     expect(await looks()).toEqual(before);
     expect(rebootCounts(cluster)).toEqual({ taint: 1, cordon: 1, intent: 1, uncordon: 1, spare: 0 });
+  });
+
+  it('lifts its taint though the mark is deleted under the patch that was to lift it', async () => {
+    const scene = sceneWith();
+    await Promise.all([addNodes(cluster, 'n1'), scene.worker()]);
+    const before = await appearance(cluster, 'n1');
+    const cordoning = cluster.faults.hold({
+      method: 'PATCH',
+      path: '/nodes/n1',
+      body: '"unschedulable":true',
+      times: 1,
+    });
+    const run = await scene.startMaintaining(['n1']);
+    await cordoning.reached;
+    await deleteMark('n1').finally(cordoning.release);
+
+    expect((await scene.result(run)).counts).toEqual({ done: 1 });
+    expect(await appearance(cluster, 'n1')).toEqual(before);
   });
 });
 

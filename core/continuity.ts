@@ -30,12 +30,14 @@ export interface Kept {
 export function lastOfTheirKind(draining: Draining): Kept[] {
   const { own, tier, census } = draining;
   const others = maintenancesIn(census.sight).filter(
-    ({ node, mark, isUnderWay }) => isUnderWay && mark?.phase === 'working' && nameOf(node) !== nameOf(own.node),
+    ({ node, mark, isUnderWay }) => isUnderWay && mark && nameOf(node) !== nameOf(own.node),
   );
+  // One that is being restored drains no more, but its room may not have been noticed by the scheduler yet.
+  const drains = [own, ...others.filter(({ mark }) => mark?.phase === 'working')];
   return [...census.workloads].flatMap(([workload, tally]): Kept[] => {
     const noted = own.workloads.get(workload);
     if (!noted || Math.max(noted.ready, tally.pods.length) < 2) return [];
-    const pod = keeperOf(tally, [own, ...others], draining);
+    const pod = keeperOf(tally, drains, draining);
     if (!pod || !tier.includes(pod)) return [];
     if (isReliefComing(pod, tally, noted, others, draining)) return [{ pod, workload, isOnTrust: false }];
     const isShort = tally.pods.length < Math.min(noted.ready, tally.wanted ?? Infinity);
@@ -80,7 +82,8 @@ function isReliefComing(kept: Pod, tally: Tally, noted: NotedWorkload, others: M
 /** A node that had one of the pods takes it back. One that began later and is not yet empty may be waiting for us. */
 function willMakeRoom(other: Maintenance, { ref }: Tally, { own, census }: Draining): boolean {
   const isInTheWay = (pod: Pod) => pod.spec.nodeName === nameOf(other.node) && mustLeave(pod) && !isDeleting(pod);
-  return other.workloads.has(keyOf(ref)) && (beganBefore(other, own) || !census.sight.pods.some(isInTheWay));
+  const isPastItsDrain = other.mark?.phase === 'restoring' || !census.sight.pods.some(isInTheWay);
+  return other.workloads.has(keyOf(ref)) && (beganBefore(other, own) || isPastItsDrain);
 }
 
 function beganBefore(one: Maintenance, other: Maintenance): boolean {

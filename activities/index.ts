@@ -48,7 +48,7 @@ export interface FleetActivities extends Emitter {
 }
 
 /** A node's silence is there before it is touched, and gone before its outcome is told or the gates are asked again. */
-const CHANGE_A_PLACE = ['takePlace', 'restore', 'retire', 'hand-over', 'park'];
+const CHANGE_A_PLACE = ['takePlace', 'placeOrLead', 'restore', 'retire', 'hand-over', 'park'];
 
 export function createClusterActivities(link: ClusterLink, log: Log): ClusterActivities {
   const bound = Object.entries(clusterWork).map(([name, work]) => [

@@ -14,11 +14,21 @@ import type { Step } from './step.js';
 
 const ASK_EVERY = 5 * SECOND;
 /** The steps that take the node further out of service. `reboot` and `remove` ask by themselves, at their last moment. */
-const ASKS_FIRST = ['drain-ahead', 'takePlace', 'add-node', 'add-successor', 'taint', 'cordon', 'before-reboot'];
+const ASKS_FIRST = [
+  'drain-ahead',
+  'takePlace',
+  'placeOrLead',
+  'add-node',
+  'add-successor',
+  'taint',
+  'cordon',
+  'before-reboot',
+];
 const ASKS_MEANWHILE = [
   'drain-ahead',
   'stayAhead',
   'takePlace',
+  'placeOrLead',
   'add-successor',
   'deregister',
   'wait-for-drain',

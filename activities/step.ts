@@ -40,6 +40,12 @@ export class TimedOutError extends PermanentError {
   }
 }
 
+/** For `catch`, where a wait may simply end. */
+export function unlessTimedOut(error: unknown): undefined {
+  if (!(error instanceof TimedOutError)) throw error;
+  return undefined;
+}
+
 /** A step outside any workflow. */
 export function plainStep(report: Step['report'] = () => {}): Step {
   return { signal: neverAborted(), report, findEnded: async () => undefined };

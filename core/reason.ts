@@ -115,3 +115,8 @@ export function readReason(stored: Omit<Reason, 'severity'> & Partial<Reason>): 
 export function describeReason({ message, remedy }: Words): string {
   return `${message} ${remedy}`.trim();
 }
+
+/** The node is not started after all, and keeps its turn. `what` follows its name. */
+export function heldBackReason(subject: string, what: string): Reason {
+  return reasonFor({ code: 'held-back' }, { subject, message: `${subject} ${what}`, remedy: '' });
+}

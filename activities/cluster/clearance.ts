@@ -9,7 +9,7 @@ import type { Override } from '../../core/run/request.js';
 import { isPool } from '../../core/upgrade/pool.js';
 import type { HealthBaseline } from '../../core/well/notes.js';
 import type { ClusterLink } from '../cluster-link.js';
-import { type Step, TimedOutError, waitFor } from '../step.js';
+import { type Step, unlessTimedOut, waitFor } from '../step.js';
 import { estimatePool } from '../upgrade/pools.js';
 import { factsOf, trafficOf } from './facts.js';
 import { watchHealth } from './health.js';
@@ -76,9 +76,7 @@ export async function awaitThaw(link: ClusterLink, step: Step, seen: string, lim
       readAt = Date.now();
     }
     return 'the cluster to open';
-  }).catch((error) => {
-    if (!(error instanceof TimedOutError)) throw error;
-  });
+  }).catch(unlessTimedOut);
 }
 
 async function estimate(link: ClusterLink, step: Step, { node: name, policy }: Candidate): Promise<Millis> {

@@ -3,7 +3,7 @@ import { ACTIONS } from '../../core/actions.js';
 import { type BudgetView, heldPlace, withoutTheirEtcd } from '../../core/budget.js';
 import { SECOND } from '../../core/duration.js';
 import type { Place } from '../../core/ledger.js';
-import type { Pod } from '../../core/objects/kinds.js';
+import type { Node, Pod } from '../../core/objects/kinds.js';
 import { isControlPlane } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
 import { type Margin, marginsOf } from '../../core/plan/stopped.js';
@@ -43,6 +43,10 @@ export function budgetLooker(link: Kube, step: Step, job: Asker): Look {
     const margins = await marginsFor(link, job, pods);
     return { nodes, isMachine, margins, ledger, policy: job.policy, isAttended, ailing: withoutTheirEtcd(pods) };
   };
+}
+
+export function nodeIn({ nodes }: BudgetView, job: Pick<NodeJob, 'node'>): Node | undefined {
+  return nodes.find((node) => nameOf(node) === job.node);
 }
 
 async function marginsFor({ view }: Kube, job: Asker, pods: Pod[]): Promise<Margin[]> {

@@ -1,4 +1,3 @@
-import { calendarOf, findClosed } from '../../core/admission.js';
 import { type Millis, SECOND } from '../../core/duration.js';
 import type { Remedy } from '../../core/fleet/model.js';
 import { type Ledger, ownPlace } from '../../core/ledger.js';
@@ -18,6 +17,7 @@ import { factsOf, type Traffic, trafficOf } from '../cluster/facts.js';
 import { planWithPlatform } from '../cluster/platform.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
+import { closedFor } from './freeze.js';
 import { awaitPlace } from './place.js';
 
 export interface Checked {
@@ -25,6 +25,8 @@ export interface Checked {
   uid: string;
   boot: Boot;
   basis?: Basis;
+  /** The plan was made with the place in hand, and the calendar has been asked. */
+  hasPlace?: boolean;
 }
 
 /** When a plan was made, beside which nodes, and the room in a window that it asks for. */
@@ -52,9 +54,10 @@ const NEXT = 'Nothing, if that ends by itself. Otherwise see slipway plan.';
 export async function check(link: ClusterLink, step: Step, job: NodeJob): Promise<Checked> {
   const { node, plan, ledger } = await planInTurn(link, step, job);
   const need = job.policy.nodeDuration ?? plan.estimate;
-  if (plan.verdict === 'ready' && ownPlace(ledger, job)) await requireOpen(link, job, ledger, need);
+  const hasPlace = ownPlace(ledger, job) !== undefined;
+  if (plan.verdict === 'ready' && hasPlace) await requireOpen(link, job, ledger, need);
   const basis = { at: link.clock.now(), placed: Object.keys(ledger.places), need };
-  return { plan, uid: node.metadata.uid, boot: bootOf(node), basis };
+  return { plan, uid: node.metadata.uid, boot: bootOf(node), basis, hasPlace };
 }
 
 /** Waits for a place. Returns whether the plan still holds: it is a moment old, and no other node has had a place since. */
@@ -66,11 +69,10 @@ export async function takePlace(link: ClusterLink, step: Step, job: NodeJob, bas
   return true;
 }
 
-async function requireOpen(link: ClusterLink, job: NodeJob, { freezes }: Ledger, need: Millis): Promise<void> {
-  link.requireListed();
+async function requireOpen(link: ClusterLink, job: NodeJob, ledger: Ledger, need: Millis): Promise<void> {
   await link.confirmIdentity();
-  const closed = findClosed(link.name, calendarOf(link.settings, freezes, job.overrides), link.clock.now(), need);
-  if (closed) throw new StandDownError(closed.reason);
+  const closed = closedFor(link, job, ledger, need);
+  if (closed) throw new StandDownError(closed);
 }
 
 /** Waits, with the node untouched, for what is expected to pass. After `drain.timeout` the node is blocked. */

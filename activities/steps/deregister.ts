@@ -21,8 +21,11 @@ const LONGEST_TURN = 2 * MINUTE;
 /** After this it is worth asking whether its workflow was terminated, and what that had sent has arrived. */
 const SLOW_TURN = 15 * SECOND;
 
-/** Sets the exclude label, so that no controller puts the node back, and then tells its balancers. Returns their names. */
-export async function deregister(link: ClusterLink, step: Step, job: NodeJob): Promise<string[]> {
+/** The names of the node's balancers, or `none` where no balancer can hold it and no wait is set. */
+export type Deregistered = string[] | 'none';
+
+/** Sets the exclude label, so that no controller puts the node back, and then tells its balancers. */
+export async function deregister(link: ClusterLink, step: Step, job: NodeJob): Promise<Deregistered> {
   const found = await readOwned(link, job);
   // With the machine going anyway, a search that is slow or fails must not keep a controller from draining it.
   if (job.terminatesAt !== undefined) await editOwned(link, job, (ours) => setFlag(ours, 'labels', EXCLUDE_LABEL));
@@ -44,7 +47,9 @@ export async function deregister(link: ClusterLink, step: Step, job: NodeJob): P
   });
   await balancers.deregister(targets);
   if (hasTurn && (targets.length === 0 || job.remedies?.skipBalancerWait)) await endTurn(link, job);
-  return [...new Set(targets.map(describeTarget))];
+  const hasWait = timedWait(job.policy) > 0 || balancers.unseen(services, targets).length > 0;
+  const hasNone = !balancers.areKnown && targets.length === 0 && !hasWait && !job.remedies?.skipBalancerWait;
+  return hasNone ? 'none' : [...new Set(targets.map(describeTarget))];
 }
 
 /** Waits until no balancer sends to the node: for each API's own word, and for the timed wait beside them. */

@@ -1,18 +1,31 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type BudgetView, findNoRoom, type NoRoom } from '../../core/budget.js';
-import { HOUR, timestamp } from '../../core/duration.js';
+import { HOUR, SECOND, timestamp } from '../../core/duration.js';
 import { PermanentError } from '../../core/errors.js';
-import { entryOf, type Ledger, machineOf, ownEntry, ownPlace, type Place, setEntryOf } from '../../core/ledger.js';
+import {
+  entryOf,
+  type Ledger,
+  machineOf,
+  ownEntry,
+  ownPlace,
+  type Place,
+  placeOf,
+  setEntryOf,
+} from '../../core/ledger.js';
 import type { Node } from '../../core/objects/kinds.js';
 import { reasonFor } from '../../core/reason.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
 import { listSome } from '../../core/text.js';
 import type { Kube } from '../../kubernetes/kube.js';
-import { identify, mendRecords } from '../../kubernetes/marks.js';
+import { identify, isSubject, mendRecords } from '../../kubernetes/marks.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
-import { budgetLooker, type Look } from './budget-view.js';
+import { budgetLooker, type Look, nodeIn } from './budget-view.js';
 
 const NEXT = 'Mend or uncordon those nodes, or slipway release them, or raise policy.maxUnavailable.';
 const RETIRED_KEPT = 50;
+/** To a free place, for a node that is out of its balancers already. Given without end, it could starve the giver. */
+const HEAD_START = SECOND / 2;
+const MOST_COURTESIES = 5;
 
 /** Waits for a place in the cluster's budget: for as long as others are at work, but not for ever behind idle nodes. */
 export async function awaitPlace(
@@ -20,19 +33,33 @@ export async function awaitPlace(
   step: Step,
   job: NodeJob,
 ): Promise<{ ledger: Ledger; hadToWait: boolean }> {
+  const tryForPlace = placeTaker(link, step, job);
   let ledger!: Ledger;
   const hadToWait = await awaitRoom(link, step, job, async (look) => {
-    const tryIn = (view: BudgetView) => tryToTake(view, job, link.clock.now());
-    // The watched copies spare the API server while the answer is plainly no.
-    const noRoom = tryIn(await look('watched'));
-    if (noRoom) return noRoom;
-    const view = await look('fresh');
-    return link.ledger.update((draft) => {
-      ledger = draft;
-      return tryIn({ ...view, ledger });
-    });
+    const tried = await tryForPlace(look);
+    ledger = tried.ledger;
+    return tried.noRoom;
   });
   return { ledger, hadToWait };
+}
+
+/** For one wait. Each try takes a place if there is room, and gives the ledger that decided it. */
+export function placeTaker(
+  link: Kube,
+  { signal }: Step,
+  job: NodeJob,
+): (look: Look) => Promise<{ ledger: Ledger; noRoom?: NoRoom }> {
+  let courtesies = MOST_COURTESIES;
+  return async (look) => {
+    // The watched copies spare the API server while the answer is plainly no.
+    const seen = await look('watched');
+    const noRoom = plainlyNoRoom(seen, job);
+    if (noRoom) return { ledger: seen.ledger, noRoom };
+    const isBehindOthers = !ownEntry(seen.ledger, job) && Object.keys(seen.ledger.ahead ?? {}).length > 0;
+    if (isBehindOthers && courtesies-- > 0) await sleep(HEAD_START, undefined, { signal });
+    const view = await look('fresh');
+    return link.ledger.update((ledger) => ({ ledger, noRoom: tryToTake({ ...view, ledger }, job, link.clock.now()) }));
+  };
 }
 
 /** Asks again whether the cluster can spare a node that has its place. Returns whether it had to wait for that. */
@@ -114,14 +141,20 @@ export function retireOwner(ledger: Ledger, id: string): void {
   if (!ledger.retired.includes(id)) ledger.retired = [...ledger.retired, id].slice(-RETIRED_KEPT);
 }
 
+/** A copy that may be stale can make a node wait. Whatever would turn it away is left to a fresh one. */
+function plainlyNoRoom(view: BudgetView, job: NodeJob): NoRoom | undefined {
+  const { ledger } = view;
+  const node = nodeIn(view, job);
+  const isFree = !placeOf(ledger, job.node) && entryOf(ledger, job.node) === ownEntry(ledger, job);
+  const mayWait = node && isSubject(node, job) && isFree && !ledger.retired.includes(job.owner.id);
+  return mayWait ? findNoRoom(node, view) : undefined;
+}
+
 function tryToTake(view: BudgetView, job: NodeJob, now: number): NoRoom | undefined {
-  const { ledger, nodes } = view;
+  const { ledger } = view;
   if (ownPlace(ledger, job)) return undefined;
   requireUnclaimed(ledger, job);
-  const node = identify(
-    nodes.find(({ metadata }) => metadata.name === job.node),
-    job,
-  );
+  const node = identify(nodeIn(view, job), job);
   const noRoom = findNoRoom(node, view);
   if (!noRoom) setEntryOf(ledger, job.node, { ...ownEntry(ledger, job), ...newPlace(node, job, now) });
   return noRoom;

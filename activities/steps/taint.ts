@@ -1,6 +1,7 @@
 import type { Configured } from '../../core/fleet/configured.js';
 import { ownPlace } from '../../core/ledger.js';
 import { newMark } from '../../core/mark.js';
+import type { Node } from '../../core/objects/kinds.js';
 import { DO_NOT_DISRUPT_ANNOTATION, isCordoned, SCALE_DOWN_ANNOTATION } from '../../core/objects/nodes.js';
 import { FORMER_MAINTENANCE_TAINT, hasTaint, MAINTENANCE_TAINT } from '../../core/objects/taints.js';
 import type { NodeJob } from '../../core/run/node.js';
@@ -28,7 +29,7 @@ export async function taint(link: Kube & Machinery, step: Step, job: NodeJob): P
     addTaint(ours);
     shield(ours);
   });
-  if (job.terminatesAt === undefined) await (await link.providerFor(node))?.machines.protect?.(node, link.call(step));
+  if (job.terminatesAt === undefined) await protect(link, step, node);
 }
 
 /** Swaps our taint for the cordon in one patch, since DaemonSets tolerate only the cordon. */
@@ -42,6 +43,11 @@ export async function cordon(link: Kube & Configured & Machinery, step: Step, jo
     ours.node.spec.unschedulable = true;
     removeTaint(ours);
   });
+}
+
+/** Keeps the platform from taking the machine away, as `shield` does autoscalers. */
+export async function protect(link: Machinery, step: Step, node: Node): Promise<void> {
+  await (await link.providerFor(node))?.machines.protect?.(node, link.call(step));
 }
 
 export function shield(ours: Owned): void {

@@ -16,7 +16,7 @@ import { requireOwnCluster } from '../cluster/identity.js';
 import { refreshSight, sightOf } from '../cluster/sight.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { requireMandate } from '../mandate.js';
-import { atMostOnce, insist, type Step, TimedOutError, waitFor } from '../step.js';
+import { atMostOnce, insist, type Step, unlessTimedOut, waitFor } from '../step.js';
 import { ownUpgrade, takeBudget } from './budget.js';
 import { planPool } from './plan.js';
 import { isDue, isWhole, readPool, requirePlatform } from './pools.js';
@@ -145,6 +145,6 @@ async function planInTurn(link: ClusterLink, step: Step, job: NodeJob, wish: Wis
   await waitFor(step, { deadline: Date.now() + timeout, poll, next: 'See slipway upgrade --dry-run.' }, async () => {
     planned = await planNow();
     return passing().length > 0 ? `this to pass: ${listSome(passing().map(describeReason))}` : undefined;
-  }).catch((error) => (error instanceof TimedOutError ? undefined : Promise.reject(error)));
+  }).catch(unlessTimedOut);
   return planned;
 }

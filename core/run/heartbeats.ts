@@ -15,7 +15,7 @@ export const VIGIL_TIMEOUT: Millis = HOUR;
 export const LENGTHY = 'Lengthy';
 
 /** The steps that change nothing while they wait, and so can start again as a vigil. */
-export const MAY_BECOME_VIGIL: string[] = ['check', 'takePlace'];
+export const MAY_BECOME_VIGIL: string[] = ['check', 'takePlace', 'placeOrLead'];
 
 /** A worker that is alive renews its polls every minute. Temporal lists one that does not for five. */
 const GONE_AFTER = 90 * SECOND;

@@ -63,6 +63,8 @@ export interface NodeInput {
   due?: { reasons: Selection; despiteDoubt?: boolean };
   /** It is started ahead of its turn, and needs this much room in a window. A signal gives it its turn. */
   ahead?: { need: Millis };
+  /** It has its turn, and may leave its balancers if it has to wait for a place. */
+  mayGoAhead?: boolean;
   /** The cluster workflow that waits for this node's summary. */
   reportTo?: string;
   /** On an operator's retry: what it ran when the earlier attempt began, and whether that left it out of service. */

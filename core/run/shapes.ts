@@ -130,6 +130,7 @@ export const nodeInput: Shape = exactly<NodeInput>({
   policy: optional(policy),
   named: optional(flag),
   ahead: optional(exactly({ need: amount })),
+  mayGoAhead: optional(flag),
   reportTo: optional(name),
   shutAtStart: optional(anyMap),
   due: optional(having({ reasons: anyMap, despiteDoubt: optional(flag) })),

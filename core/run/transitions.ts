@@ -72,7 +72,8 @@ export function settle(progress: ClusterProgress, result: NodeSummary): void {
   const again = isUnwanted || (result.again === 'last' && progress.lastPass) ? undefined : result.again;
   const summary = { ...result, again, code: isUnwanted ? LEFT_OUT : result.code };
   dequeue(progress, node);
-  progress.isAheadOff = progress.inFlight.find((entry) => entry.node === node)?.isAhead;
+  const wasAhead = progress.inFlight.some((entry) => entry.node === node && entry.isAhead);
+  progress.isAheadOff = wasAhead || result.code === 'held-back' || undefined;
   progress.inFlight = progress.inFlight.filter((entry) => entry.node !== node);
   progress.recent = keepLatest(progress.recent, summary);
   // A successor is the run's own work, and no newcomer that it has missed.

@@ -17,6 +17,11 @@ export function nextAhead(progress: ClusterProgress): { node: string; rounds: nu
   return line.ahead.length < most ? { node: line.next, rounds: Math.floor(inFlight.length / line.limit) } : undefined;
 }
 
+/** Whether a node that starts now may go ahead, should others hold its place: another run's nodes, or cordoned ones. */
+export function mayGoAhead(progress: ClusterProgress): boolean {
+  return lineOf(progress)?.goesAlone === false && !progress.isAheadOff && aheadUnder(progress.policy) > 0;
+}
+
 /** A held node never frees its place, and a successor has to serve before the node that it replaces may leave. */
 export function aheadUnder({ action, loadBalancers }: Policy, wanted: number = loadBalancers.drainAhead ?? 0): number {
   return action === 'reboot' ? wanted : 0;

@@ -198,10 +198,16 @@ async function aheadAndReplaced(studio: Studio) {
   await ending(studio, run, 'done');
   const ahead = await studio.history(nodeId('metal', 'second'));
   assert(JSON.stringify(ahead).includes('stayAhead'), 'The second node did not drain ahead.');
+  const rivals = await Promise.all(nodes.map((name) => studio.maintain('metal', [name])));
+  for (const rival of rivals) await ending(studio, rival, 'done');
+  const histories = await Promise.all(nodes.map((name) => studio.history(nodeId('metal', name))));
+  const behind = histories.find((history) => JSON.stringify(history).includes('stayAhead'));
+  assert(behind, 'Neither node drained ahead behind the other run.');
   await ending(studio, await studio.maintain('metal', ['first'], { replace: true }), 'done');
   return {
     'cluster-ahead': await firstHistory(studio, run, 'metal'),
     'node-ahead': ahead,
+    'node-ahead-behind-a-run': behind,
     'node-replaced': await studio.history(nodeId('metal', 'first')),
   };
 }

@@ -55,7 +55,7 @@ export async function openStudio(defer: Defer, nodes: string[]): Promise<Studio>
   ]);
   for (const stop of [cluster.stop, managed.stop, temporal.stop, () => aws.close()]) defer(stop);
   const { instances, group } = await aws.scene(cluster.machines, { nodes: [...nodes, 'spare'], service: 'shop/web' });
-  await createDeployment(cluster, 'shop/web', { replicas: nodes.length });
+  await createDeployment(cluster, 'shop/web', { replicas: Math.max(1, nodes.length) });
   await eventually(() => group.members().every(({ state }) => state === 'healthy'));
   const receiver = createServer((_, response) => response.end());
   defer(() => shut(receiver));

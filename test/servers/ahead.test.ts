@@ -100,6 +100,43 @@ describe('draining ahead', () => {
     expect(rebootCounts(cluster)).toEqual({ a: 1, b: 0, c: 0 });
   });
 
+  it('takes out a node that waits for a place which a cordoned node has, and puts it back on a pause', async () => {
+    const { haproxy, a, hasRejoined, ...scene } = await behindHaproxy(['a', 'b', 'c', 'd'], { maxUnavailable: 2 });
+    await cluster.api.patch('/api/v1/nodes/d', { spec: { unschedulable: true } });
+    await scene.worker();
+    const first = await scene.start({ selection: { nodes: ['a'] } });
+    await eventually(() => !a.up);
+    const second = await scene.start({ selection: { nodes: ['b'] } });
+    await haproxy.reaches('web/b', 'MAINT');
+    const b = await getNode(cluster, 'b');
+    expect([isAhead(b), b.spec.unschedulable, b.spec.taints]).toEqual([true, undefined, undefined]);
+
+    await scene.slipway.steer.pause(second, BY);
+    await hasRejoined();
+    await scene.slipway.steer.resume(second, BY);
+    a.powerOn();
+    expect(statesOf(await scene.result(first))).toEqual({ a: 'done' });
+    expect(statesOf(await scene.result(second))).toEqual({ b: 'done' });
+    expect(rebootCounts(cluster)).toEqual({ a: 1, b: 1, c: 0, d: 0 });
+  });
+
+  it('takes out only one of those that wait behind another run, and gives that one the next place', async () => {
+    const { haproxy, a, ...scene } = await behindHaproxy(['a', 'b', 'c', 'd']);
+    await scene.worker();
+    const runs = [await scene.start({ selection: { nodes: ['a'] } })];
+    await eventually(() => !a.up);
+    runs.push(await scene.start({ selection: { nodes: ['b'] } }));
+    await haproxy.reaches('web/b', 'MAINT');
+    runs.push(await scene.start({ selection: { nodes: ['c'] } }));
+    await eventually(async () => JSON.stringify(await scene.slipway.runs.status(runs[2])).includes('a place in'));
+    expect([await haproxy.status('web/c'), await isMarked('c')]).toEqual(['UP', false]);
+
+    a.powerOn();
+    for (const run of runs) expect((await scene.result(run)).counts).toEqual({ done: 1 });
+    const cordons = (await writes(cluster)).filter(({ text }) => text.includes('"unschedulable":true'));
+    expect(cordons.map(({ name }) => name)).toEqual(['a', 'b', 'c']);
+  });
+
   it('never takes the last healthy target, which still has its turn', async () => {
     const scene = await behindHaproxy(['a', 'b']);
     await scene.worker();

@@ -1,18 +1,5 @@
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
-import {
-  ChildWorkflowCancellationType,
-  condition,
-  getExternalWorkflowHandle,
-  ParentClosePolicy,
-  patched,
-  type SignalDefinition,
-  setHandler,
-  sleep,
-  startChild,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { condition, getExternalWorkflowHandle, patched, setHandler } from '@temporalio/workflow';
 import { DAY, type Millis, SECOND, timestamp } from '../../core/duration.js';
-import { clusterQueue, nodeWorkflowId, searchAttributesOf } from '../../core/run/names.js';
 import type { NodeInput, NodeSummary } from '../../core/run/node.js';
 import type { ClusterProgress, InFlight, Stop } from '../../core/run/progress.js';
 import { unitOf, type Wait } from '../../core/run/request.js';
@@ -35,10 +22,8 @@ import {
   settle,
   toleratedIn,
 } from '../../core/run/transitions.js';
-import { nextAhead, nextNode } from '../../core/run/turns.js';
+import { mayGoAhead, nextAhead, nextNode } from '../../core/run/turns.js';
 import { count, listSome } from '../../core/text.js';
-import type { Wish } from '../../core/upgrade/pool.js';
-import { isOfAPool } from '../../core/versions.js';
 import { activity, keepsVigils, vigil } from '../activities.js';
 import {
   clusterWaitSignal,
@@ -54,6 +39,7 @@ import {
 } from '../messages.js';
 import { describeWait, Publisher } from '../publish.js';
 import { causeOf, dropWhen } from '../scopes.js';
+import { NodeWorkflows } from './nodes.js';
 
 export const LOOK_FOR_LOST_AFTER: Millis = 20 * SECOND;
 const ABORT: Stop = { outcome: 'aborted', why: 'The run was aborted.' };
@@ -63,6 +49,7 @@ export class ClusterRun {
   readonly input: ClusterInput;
   readonly progress: ClusterProgress;
   readonly publisher: Publisher;
+  readonly #nodes: NodeWorkflows;
   #wait?: Wait;
   #isFinishing = false;
 
@@ -70,6 +57,7 @@ export class ClusterRun {
     this.input = input;
     this.progress = progress;
     this.publisher = new Publisher({ fleet: input.request.fleet, run: input.mandate.run, cluster: input.cluster });
+    this.#nodes = new NodeWorkflows(input, progress, this.publisher.errands);
     setHandler(isQueuedQuery, (node) => isQueued(progress, node));
     setHandler(nodeFinishedSignal, (summary) => {
       const isExpected = ({ node, id = summary.id }: InFlight) =>
@@ -134,7 +122,7 @@ export class ClusterRun {
     const waiting = progress.inFlight.find((entry) => entry.node === node);
     if (waiting) {
       waiting.isAhead = undefined;
-      return this.#signal(waiting, turnSignal);
+      return this.#nodes.signal(waiting, turnSignal);
     }
     if (!progress.startedAt)
       this.publisher.emit(
@@ -142,8 +130,9 @@ export class ClusterRun {
         `${this.input.cluster}: work on ${count(progress.total, unitOf(this.input.request))} begins.`,
       );
     progress.startedAt ??= timestamp();
+    const turn = ahead ? { ahead } : { mayGoAhead: mayGoAhead(progress) || undefined };
     const entry = launch(progress, node, ahead && true);
-    entry.id = await this.#startWorkflow(node, ahead);
+    entry.id = await this.#nodes.start(node, turn);
     if (entry.id === undefined) {
       const message = `${node}: another run is working on it. See slipway status.`;
       this.settle({ node, outcome: 'skipped', code: 'busy', again: 'last', message });
@@ -215,49 +204,6 @@ export class ClusterRun {
     };
   }
 
-  /** Returns the execution's ID, or nothing if another workflow has the node. */
-  async #startWorkflow(node: string, ahead: NodeInput['ahead']): Promise<string | undefined> {
-    const { request, cluster, mandate } = this.input;
-    const { identity, policy, budgetStuck, retrying, reasons, insisted } = this.progress;
-    const input: NodeInput = {
-      ...{ fleet: request.fleet, cluster, identity, node, mode: policy.action, mandate, ahead },
-      policy: budgetStuck ? { ...policy, budgetTimeout: 0 } : policy,
-      named: request.selection.nodes?.includes(node) ?? false,
-      due: reasons && { reasons, despiteDoubt: insisted?.includes(node) },
-      shutAtStart: this.progress.shutAtStart,
-      reportTo: workflowInfo().workflowId,
-      retry: retrying.find((entry) => entry.node === node),
-    };
-    const wish: Wish | undefined = request.upgrade && {
-      ...request.upgrade,
-      tested: this.progress.tested.filter(isOfAPool),
-    };
-    const workflowId = nodeWorkflowId(request.fleet, cluster, node);
-    // The node's last workflow reports just before it closes, so its ID can be taken for a moment longer.
-    for (const pause of [SECOND / 4, SECOND, 2 * SECOND, 0]) {
-      try {
-        const child = await startChild(wish ? 'upgradeWorkflow' : 'nodeWorkflow', {
-          workflowId,
-          // On the queue of its activities, Temporal can hand each one straight to the worker that asks for it.
-          taskQueue: clusterQueue(request.fleet, cluster, identity),
-          args: wish ? [input, wish] : [input],
-          parentClosePolicy: ParentClosePolicy.ABANDON,
-          cancellationType: ChildWorkflowCancellationType.ABANDON,
-          staticSummary: `${wish ? 'upgrade' : policy.action} ${node}`,
-          typedSearchAttributes: searchAttributesOf({ fleet: request.fleet, run: mandate.run, cluster, node }),
-        });
-        return child.firstExecutionRunId;
-      } catch (error) {
-        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-        const own = await findOwn(workflowId);
-        if (own && !ahead) this.#signal({ node, id: own.firstId }, turnSignal);
-        if (own) return own.firstId;
-        if (pause > 0) await sleep(pause);
-      }
-    }
-    return undefined;
-  }
-
   /** A node that still waits for its place has not begun, and must not while the run is paused or halting. */
   #holdBack(): void {
     const { control, needsResume, inFlight } = this.progress;
@@ -267,22 +213,12 @@ export class ClusterRun {
   #sendBack(entries: InFlight[]): void {
     for (const entry of entries.filter(({ id, isHeldBack }) => id && !isHeldBack)) {
       entry.isHeldBack = true;
-      this.#signal(entry, holdBackSignal);
+      this.#nodes.signal(entry, holdBackSignal);
     }
   }
 
   #stopNode(entry: InFlight, stop: Stop): void {
-    this.#signal(entry, stopSignal, stop);
-  }
-
-  #signal<Args extends unknown[]>({ node, id }: InFlight, signal: SignalDefinition<Args>, ...args: Args): void {
-    const workflowId = nodeWorkflowId(this.input.request.fleet, this.input.cluster, node);
-    const send = (runId: string) => getExternalWorkflowHandle(workflowId, runId).signal(signal, ...args);
-    const sendOn = async () => {
-      const own = await findOwn(workflowId);
-      if (own && own.firstId === id) await send(own.id);
-    };
-    if (id) this.publisher.errands.add(() => send(id).catch(sendOn));
+    this.#nodes.signal(entry, stopSignal, stop);
   }
 
   #tellRollout(wants: 'halt' | 'abort' | 'pause', why: string): void {
@@ -315,9 +251,4 @@ export class ClusterRun {
       ...problems.map(({ node, outcome, message }) => `${node} ${outcome}. ${message}`),
     ]);
   }
-}
-
-/** A reset of this workflow forgets the nodes that it has started since, and a reset of a node gives that a new ID. */
-async function findOwn(workflowId: string) {
-  return patched('rejoins-after-reset') ? activity('findAtWork')(workflowId).catch(() => undefined) : undefined;
 }

@@ -1,4 +1,4 @@
-// A node that is started ahead of its turn leaves its balancers first, and is prepared while they drain.
+// A node that goes ahead of its turn leaves its balancers first, and is prepared while they drain.
 
 import { condition } from '@temporalio/workflow';
 import type { Millis } from '../../core/duration.js';
@@ -19,7 +19,7 @@ export async function drainAhead(node: NodeRun, need: Millis, prepare: () => Pro
   Object.assign(job, { wentAhead: true, need });
   job.uid = (await node.step('drain-ahead').catch((error) => stayIn(node, error))).uid;
   await together(
-    () => activity('stayAhead', { summary: 'while its turn is near' })(job, need),
+    () => activity('stayAhead', { summary: 'while its turn is near' })(job),
     async () => {
       const wait = await activity('wait-for-drain', { summary: PURPOSES['wait-for-drain'] })(job);
       noteResult(record, 'wait-for-drain', wait);

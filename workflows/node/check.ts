@@ -3,8 +3,9 @@
 import { ApplicationFailure } from '@temporalio/workflow';
 import type { Checked } from '../../activities/steps/check.js';
 import type { Resumption } from '../../activities/steps/ownership.js';
+import type { Millis } from '../../core/duration.js';
 import type { Remedies } from '../../core/plan/model.js';
-import { describeReason, type Reason, reasonFor } from '../../core/reason.js';
+import { describeReason, heldBackReason, type Reason } from '../../core/reason.js';
 import { activity } from '../activities.js';
 import { dropWhen } from '../scopes.js';
 import { findNotDue, findUnfixed } from './due.js';
@@ -12,30 +13,45 @@ import { noteResumption } from './record.js';
 import { retireTemporary } from './retire.js';
 import type { NodeRun } from './run.js';
 
+const A_PLACE = 'a place in the budget';
+
 /** Plans, waits for a place in the budget, and plans again if anything has happened meanwhile. */
 export async function check(node: NodeRun): Promise<Remedies> {
   const { job, record } = node;
-  const planned = await dropWhen(
-    () => node.isHeldBack,
-    async () => {
-      await requireDue(node);
-      const first = await plan(node);
-      const { before } = record;
-      node.mayHavePlace = true;
-      node.show('check', 'It waits for a place in the budget; the pending activity says behind which nodes.');
-      if (await activity('takePlace', { summary: 'a place in the budget' })(job, first.basis)) return first.plan;
-      const latest = await plan(node);
-      // Somebody has rebooted it during the wait.
-      if (record.before?.bootId !== before?.bootId) await requireDue(node);
-      return latest.plan;
-    },
-  );
-  if (!planned || node.isHeldBack) throw heldBack(job.node, 'had not begun when its run stopped starting nodes');
+  const planned = await inLine(node, async (first) => {
+    const { before } = record;
+    if (first.hasPlace || (await activity('takePlace', { summary: A_PLACE })(job, first.basis))) return first.plan;
+    const latest = await plan(node);
+    // Somebody has rebooted it during the wait.
+    if (record.before?.bootId !== before?.bootId) await requireDue(node);
+    return latest.plan;
+  });
   const { remedies, staying, needed } = planned;
   Object.assign(job, { remedies, staying, needed });
   const message = `Maintenance of ${job.node} begins, asked by ${record.requestedBy.name} in ${record.run}.`;
   node.publisher.emit('node.started', message);
   return remedies;
+}
+
+/** Takes a place, unless the node has to wait and may leave its balancers meanwhile. Then it gives the room that it needs. */
+export function placeOrLead(node: NodeRun): Promise<Millis | undefined> {
+  return inLine(node, () => activity('placeOrLead', { summary: A_PLACE })(node.job));
+}
+
+/** Only a node that is due and ready waits for a place, and only while its run starts nodes. */
+async function inLine<T>(node: NodeRun, wait: (first: Checked) => Promise<T>): Promise<T> {
+  const result = await dropWhen(
+    () => node.isHeldBack,
+    async () => {
+      await requireDue(node);
+      const first = await plan(node);
+      node.mayHavePlace = true;
+      node.show('check', `It waits for ${A_PLACE}; the pending activity says behind which nodes.`);
+      return wait(first);
+    },
+  );
+  if (node.isHeldBack) throw heldBack(node.job.node, 'had not begun when its run stopped starting nodes');
+  return result as T;
 }
 
 export async function resume(node: NodeRun): Promise<Resumption['from']> {
@@ -76,5 +92,5 @@ function standDown(reasons: Reason[]): ApplicationFailure {
 }
 
 export function heldBack(subject: string, why: string): ApplicationFailure {
-  return standDown([reasonFor({ code: 'held-back' }, { subject, message: `${subject} ${why}.`, remedy: '' })]);
+  return standDown([heldBackReason(subject, `${why}.`)]);
 }

@@ -50,8 +50,8 @@ const RECORDERS: { [Name in ActivityStep]?: (record: NodeRecord, result: ResultO
   }),
   'verify-removal': (record, warnings) => ({ warnings: [...record.warnings, ...warnings] }),
   'add-replica': ({ remedies }) => ({ remedies: [...remedies, 'add-replica'] }),
-  'drain-ahead': (_, { balancers }) => ({ balancers }),
-  deregister: (_, balancers) => ({ balancers }),
+  'drain-ahead': (_, { balancers }) => left(balancers),
+  deregister: (_, balancers) => left(balancers),
   'wait-for-drain': (record, balancerWait) => ({ balancerWait, ...(balancerWait === 'skipped' && downtime(record)) }),
   evict: (record, result) => ({
     ...drained(record, result),
@@ -66,6 +66,10 @@ const RECORDERS: { [Name in ActivityStep]?: (record: NodeRecord, result: ResultO
     warnings: [...record.warnings, ...result.warnings],
   }),
 };
+
+function left(balancers: ResultOf<'deregister'>): Partial<NodeRecord> {
+  return { balancers: balancers === 'none' ? [] : balancers };
+}
 
 export function noteResult<Name extends ActivityStep>(record: NodeRecord, name: Name, result: ResultOf<Name>): void {
   Object.assign(record, RECORDERS[name]?.(record, result));

@@ -1,5 +1,4 @@
 // `action: replace`: a successor first, then the shared drain, and the old machine last.
-import { drain } from '../../core/drain.js';
 import type { Successor } from '../../core/succession.js';
 import { activity } from '../activities.js';
 import { causeOf } from '../scopes.js';
@@ -20,7 +19,7 @@ export async function replace(node: NodeRun): Promise<Ending> {
       Object.assign(node.job, revised);
       await node.step('taint');
       if (node.job.remedies?.addReplicas.length) await node.step('add-replica');
-      await drain((name) => node.step(name)); // deregister, wait-for-drain, cordon, evict
+      await node.drain(); // deregister, wait-for-drain, cordon, evict
       node.isLeaving = !node.isOvertaken;
       await node.step('remove');
     });

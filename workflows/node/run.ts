@@ -1,5 +1,6 @@
 import { CancelledFailure, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { ClusterActivities } from '../../activities/index.js';
+import { drain } from '../../core/drain.js';
 import { timestamp } from '../../core/duration.js';
 import type { Policy } from '../../core/fleet/model.js';
 import type { Reason } from '../../core/reason.js';
@@ -32,7 +33,7 @@ export class NodeRun {
   stop?: Stop;
   past?: Past;
   isHeldBack = false;
-  hasTurn = false;
+  hasTurn: boolean;
   mayHavePlace = false;
   /** Slipway itself is having the machine removed, so a notice of its termination overtakes nothing. */
   isLeaving = false;
@@ -42,6 +43,7 @@ export class NodeRun {
     this.record = newRecord(workflowInfo().runId, input);
     this.publisher = new Publisher({ fleet, cluster, node, run: mandate.run });
     this.notices = [...notices];
+    this.hasTurn = !input.ahead;
     setHandler(stopSignal, (stop) => {
       this.stop ??= stop;
     });
@@ -72,6 +74,17 @@ export class NodeRun {
     const result = await Reflect.apply(activity(name, { summary }), undefined, [this.job, ...rest]);
     noteResult(this.record, name, result);
     return result;
+  }
+
+  /** deregister, wait-for-drain, cordon, evict. With nothing to wait for, the wait is on the record and is no activity. */
+  drain(from?: 'cordon'): Promise<void> {
+    let last: unknown;
+    return drain(async (name) => {
+      if (name === 'wait-for-drain' && last === 'none') {
+        this.enter(name);
+        noteResult(this.record, name, last);
+      } else last = await this.step(name);
+    }, from);
   }
 
   enter(name: NodeRecord['steps'][number]['name']): void {

@@ -1,9 +1,8 @@
 import { patched } from '@temporalio/workflow';
-import { drain } from '../../core/drain.js';
 import type { NodeInput, NodeRecord } from '../../core/run/node.js';
 import { activity } from '../activities.js';
 import { drainAhead } from './ahead.js';
-import { check } from './check.js';
+import { check, placeOrLead } from './check.js';
 import { findUnfixed, unlessUnfixed } from './due.js';
 import { mayHaveSentReboot, park, restore, undo } from './endings.js';
 import { runHooks } from './hooks.js';
@@ -38,9 +37,10 @@ async function reboot(node: NodeRun): Promise<Ending> {
 }
 
 async function takeOut(node: NodeRun): Promise<void> {
-  const { ahead } = node.input;
-  await (ahead ? drainAhead(node, ahead.need, () => prepare(node)) : prepare(node));
-  await drain((name) => node.step(name), ahead && 'cordon'); // deregister, wait-for-drain, cordon, evict
+  const { ahead, mayGoAhead } = node.input;
+  const need = mayGoAhead ? await placeOrLead(node) : ahead?.need;
+  await (need === undefined ? prepare(node) : drainAhead(node, need, () => prepare(node)));
+  await node.drain(need === undefined ? undefined : 'cordon'); // deregister, wait-for-drain, cordon, evict
 }
 
 async function prepare(node: NodeRun): Promise<void> {

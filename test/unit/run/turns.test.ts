@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { whyNotNear } from '../../../core/ahead.js';
 import { timeAtWork } from '../../../core/forecast/index.js';
 import { isOver, launch, newProgress, settle } from '../../../core/run/transitions.js';
-import { nextAhead, nextNode } from '../../../core/run/turns.js';
+import { mayGoAhead, nextAhead, nextNode } from '../../../core/run/turns.js';
 
 function progressOf(waves: string[], { budget = 1, drainAhead = 1, canary = 0, action = 'reboot', alone = false }) {
   const policy = { action, loadBalancers: { drainAhead } };
@@ -52,6 +52,25 @@ it('sends a node that has come back ahead again only after another has finished'
   expect(fill(progress)).toBe('A');
   settle(progress, { node: 'a', outcome: 'done' });
   expect(fill(progress)).toBe('Bc');
+});
+
+it.each([
+  ['may', {}, true],
+  ['may not when it is off', { drainAhead: 0 }, false],
+  ['may not as a canary', { canary: 1 }, false],
+  ['may not on the control plane', { alone: true }, false],
+  ['may not if it is to be replaced', { action: 'replace' }, false],
+])('says of a node that finds its place taken that it %s', (_, options, expected) => {
+  expect(mayGoAhead(progressOf(['ab'], options))).toBe(expected);
+});
+
+it('keeps a node that has come back from waiting for its place in its balancers, until another has finished', () => {
+  const progress = progressOf(['abc'], { budget: 2, drainAhead: 1 });
+  for (const node of 'ab') launch(progress, node);
+  settle(progress, { node: 'b', outcome: 'skipped', code: 'held-back', again: 'when-open' });
+  expect([nextNode(progress), mayGoAhead(progress)]).toEqual(['b', false]);
+  settle(progress, { node: 'a', outcome: 'done' });
+  expect(mayGoAhead(progress)).toBe(true);
 });
 
 it('keeps to the budget and to drainAhead, and maintains every node once, whoever ends or comes back first', () => {

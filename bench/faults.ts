@@ -51,7 +51,11 @@ function work(findings: Findings): Figure[] {
       value: `${(100 * share).toFixed(1)}%`,
       target: { text: 'at least 95%', isMet: share >= 0.95 },
     },
-    { what: 'left the balancer ahead of their turn', value: `${wentAhead}` },
+    {
+      what: 'left the balancer ahead of their turn',
+      value: `${wentAhead}`,
+      target: { text: 'some', isMet: wentAhead > 0 },
+    },
     { what: 'runs', value: `${runs}, of which ${overlapping} began beside another` },
     { what: 'nodes retried, released', value: `${retries.length}, ${releases}` },
     { what: 'nodes recovered', value: `${recoveries}` },

@@ -29,7 +29,7 @@ const ORDER = { by: { name: 'operator', authenticated: false } };
 const LONGEST_RUN = 5 * MINUTE;
 const LONGEST_OUTAGE = 2 * MINUTE;
 const LOOK_EVERY = 300;
-/** Nodes go ahead only in a run that has got the whole budget, so some runs are alone until their first reboot. */
+/** A run starts nodes early only once it has the whole budget, so some runs are alone until their first reboot. */
 const HEAD_START_EVERY = 6;
 
 export class Operators {

@@ -2,6 +2,8 @@ import { expect, it } from 'vitest';
 import { observe, runWithFaults } from '../../bench/faults/trial.js';
 import { createDeployment, POD_BEHAVIOUR } from '../../sandbox/workloads.js';
 import { useCluster } from '../support/cluster.js';
+import { eventually } from '../support/eventually.js';
+import { BY } from '../support/scene.js';
 
 const BROKEN_WORKER = new URL('../support/broken-worker.ts', import.meta.url);
 
@@ -57,4 +59,26 @@ it('has a checker that catches each broken step, and blames no sound one', async
     ]),
   );
   expect(violations.length).toBeGreaterThan(others.length);
+});
+
+it('has a checker that catches too many nodes ahead, and one that is left out of its balancer', async () => {
+  const setup = { nodes: 5, budget: 2, drainAhead: 1, cordoned: 'node-5', workers: 1, worker: BROKEN_WORKER };
+  const { violations } = await observe(cluster, setup, async ({ operators, group, slipway }) => {
+    const first = cluster.machines.get('node-1');
+    first.behaviour.neverReturns = true;
+    const runs = [operators.maintain(['node-1'])];
+    await eventually(() => !first.up);
+    runs.push(operators.maintain(['node-2', 'node-3']));
+    await eventually(() => ['node-2', 'node-3'].every((node) => group.stateOf(node) === 'absent'));
+    await slipway.steer.abort(operators.going[1], BY);
+    await runs[1];
+    first.powerOn();
+    await runs[0];
+    return {};
+  });
+
+  const blamed = (rule: string) => violations.filter(({ promise }) => promise === rule).map(({ node }) => node);
+  expect(blamed('few ahead').length).toBeGreaterThan(0);
+  expect(blamed('back in its balancer')).toEqual(['node-2']);
+  expect(violations.filter(({ node }) => node === 'node-1')).toEqual([]);
 });

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { nodeWorkflowId } from '../../core/run/names.js';
 import { useClusters } from '../support/cluster.js';
+import { failPending } from '../support/pending.js';
 import { addNodes } from '../support/records.js';
 import { azureGovernment, expectOnly, loggedCommands, momentsOf, scalingGroupIn } from '../support/replacing.js';
 import { createScene, nodeIn } from '../support/scene.js';
@@ -8,13 +9,6 @@ import { useTemporal } from '../support/temporal.js';
 
 const [asg, aks, uniform, flexible, command] = useClusters(5);
 const temporal = useTemporal();
-
-/** What Temporal does by itself when the heartbeats have stopped for ten seconds. */
-async function failPending(workflowId: string) {
-  const { raw } = await temporal.client.workflow.getHandle(workflowId).describe();
-  for (const { activityId } of raw.pendingActivities ?? [])
-    await temporal.client.activity.fail({ workflowId, activityId }, new Error('Its worker has died')).catch(() => {});
-}
 
 it('grows once and removes once with each provider, though a worker is killed on both sides of each call', {
   timeout: 240_000,
@@ -50,7 +44,7 @@ it('grows once and removes once with each provider, though a worker is killed on
     await Promise.all(holds.map(({ reached }) => reached));
     await worker.kill('SIGKILL');
     for (const hold of holds) hold.drop();
-    await Promise.all(names.map((name) => failPending(nodeWorkflowId(scene.name, name, old[name]))));
+    await Promise.all(names.map((name) => failPending(temporal.client, nodeWorkflowId(scene.name, name, old[name]))));
   }
   await scene.worker();
 

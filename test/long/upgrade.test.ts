@@ -1,8 +1,11 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { connect } from '../../client/index.js';
+import { clusterWorkflowId, nodeWorkflowId } from '../../core/run/names.js';
 import { useClusters } from '../support/cluster.js';
 import { eventually } from '../support/eventually.js';
-import { BY, createScene } from '../support/scene.js';
+import { ledgerOf } from '../support/records.js';
+import { resetWorkflow } from '../support/reset.js';
+import { BY, createScene, nodeIn, statesOf } from '../support/scene.js';
 import { useTemporal } from '../support/temporal.js';
 import { AKS_UPGRADE, GOVERNMENT, startClouds, UPGRADE } from '../support/upgrades.js';
 
@@ -87,6 +90,28 @@ it('asks nothing in a freeze, halts on the failure that AKS reports, and finishe
     stderr: expect.stringContaining('1.34'),
   });
   expect([pool.upgrades.length, pool.provisioningState]).toEqual([2, 'Succeeded']);
+});
+
+it('asks once for a pool whose workflows are reset, and never for one that is skipped', async () => {
+  const { azure, addAks, env } = await startClouds();
+  const aks = await addAks(qa, { system: 1, apps: 1 });
+  const pools = ['system', 'apps'].map((name) => aks.pool(name));
+  for (const pool of pools) pool.behaviour.isHeld = true;
+  const scene = createScene({ temporal, clusters: { qa }, file: { clusters: { qa: GOVERNMENT } }, env });
+  await scene.worker();
+  const run = await scene.start(UPGRADE);
+  const first = await eventually(() => pools.find(({ isBusy }) => isBusy));
+  const [asked, spared] = (first === pools[0] ? ['system', 'apps'] : ['apps', 'system']).map((name) => `pool/${name}`);
+  await scene.until(run, (status) => nodeIn(status, asked)?.step === 'upgrade');
+
+  await resetWorkflow(temporal.client, nodeWorkflowId(scene.name, 'qa', asked));
+  await resetWorkflow(temporal.client, clusterWorkflowId(run, 'qa'));
+  await scene.until(run, (status) => nodeIn(status, asked)?.step === 'upgrade');
+  await scene.slipway.steer.skip(run, spared, BY);
+  first.behaviour.isHeld = false;
+  expect(statesOf(await scene.result(run))).toEqual({ [asked]: 'done', [spared]: 'skipped' });
+  expect(azure.callsTo(AKS_UPGRADE)).toHaveLength(1);
+  expect((await ledgerOf(qa)).upgrade).toBeUndefined();
 });
 
 it('pushes the calendar once, and the doctor finds drift and a PROD that comes first', async () => {

@@ -44,6 +44,19 @@ const broken: Partial<ClusterActivities> = {
   },
 };
 
+/** Sends too many nodes ahead, and forgets one of them out there. */
+const brokenAhead: Partial<ClusterActivities> = {
+  async survey(...args) {
+    const { policy, ...survey } = await sound.survey(...args);
+    return {
+      ...survey,
+      identity: undefined,
+      policy: { ...policy, loadBalancers: { ...policy.loadBalancers, drainAhead: 2 } },
+    };
+  },
+  restore: async (job, kind) => (job.node === 'node-2' ? { gone: false, warnings: [] } : sound.restore(job, kind)),
+};
+
 const connection = await NativeConnection.connect({ address: process.env.TEMPORAL_ADDRESS });
 const createWorker = sharingOneThread();
 const create = (taskQueue: string, activities: object) =>
@@ -53,7 +66,10 @@ const workers = await Promise.all([
     fleetQueue(fleet.name),
     createFleetActivities(() => fleet, quiet),
   ),
-  create(clusterQueue(fleet.name, link.name), { ...sound, ...broken }),
+  create(clusterQueue(fleet.name, link.name), {
+    ...sound,
+    ...(link.settings.policy.loadBalancers.drainAhead > 0 ? brokenAhead : broken),
+  }),
 ]);
 console.log('Worker started');
 await Promise.all(workers.map((worker) => worker.run()));

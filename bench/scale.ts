@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ClusterPlan } from '../activities/cluster/plan.js';
 import { type SandboxCluster, startCluster } from '../sandbox/cluster.js';
+import { standInFor } from './scale/controllers.js';
 import { nodeName, PODS_PER_NODE, populate, zoneName } from './scale/populate.js';
 import { timed } from './support/measure.js';
 import { kubectlFor, until } from './support/peer.js';
@@ -11,7 +12,7 @@ import { bytes, type Figure, progress, report, seconds } from './support/report.
 import { scoped } from './support/scope.js';
 import { carryOut, fleetFolder, startWorker } from './support/slipway.js';
 
-/** Far enough apart to share no app: with no controllers, an evicted pod is never replaced. */
+/** Far enough apart to share no app. */
 const MAINTAINED = [0, 20];
 const NOTE_PEAK_MEMORY = `import { writeFileSync } from 'node:fs';
   process.on('exit', () => writeFileSync('peak', String(process.resourceUsage().maxRSS * 1024)));`;
@@ -54,7 +55,9 @@ function measure(nodes: number) {
     const around = await startWorker(defer, fleet);
     const maintained = [];
     for (const index of MAINTAINED) {
-      maintained.push(await usageOf(cluster, () => carryOut(['maintain', nodeName(index)], around)));
+      const heal = await standInFor(cluster, nodeName(index), nodeName(nodes / 2 + index));
+      const maintain = () => Promise.all([carryOut(['maintain', nodeName(index)], around), heal()]);
+      maintained.push(await usageOf(cluster, maintain));
     }
     return { nodes, podSize, kubectl: { label: peer.label, time }, plan, maintained };
   });

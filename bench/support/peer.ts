@@ -49,8 +49,8 @@ export async function drainAll(cluster: SandboxCluster, kubectl: Kubectl, balanc
   });
 }
 
-export async function until(condition: () => boolean | Promise<boolean>): Promise<void> {
-  for (const deadline = Date.now() + 2 * MINUTE; !(await condition()); await sleep(50)) {
-    if (Date.now() > deadline) throw new Error(`Waited two minutes for ${condition}`);
+export async function until(condition: () => boolean | Promise<boolean>, minutes = 2): Promise<void> {
+  for (const deadline = Date.now() + minutes * MINUTE; !(await condition()); await sleep(50)) {
+    if (Date.now() > deadline) throw new Error(`Waited ${minutes} minutes for ${condition}`);
   }
 }

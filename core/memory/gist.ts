@@ -3,7 +3,7 @@ import { MINUTE, type Millis, SECOND } from '../duration.js';
 import type { Assessment } from './model.js';
 
 /** How old the figures of a guard with no news may get. */
-export const LONGEST_QUIET: Millis = 5 * MINUTE;
+export const LONGEST_QUIET: Millis = 10 * MINUTE;
 
 /** An interval under a second is for trying the guard out, and then every round shows. */
 export function quietTimeOf(interval: Millis): Millis {

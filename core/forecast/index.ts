@@ -72,7 +72,7 @@ export function timeAtWork(work: Pick<Agenda, 'budget' | 'drainAhead' | 'waves'>
 }
 
 function courseOf({ name, agenda, busyUntil = [], notBefore = 0 }: ClusterAhead, from: number): Course {
-  if (!agenda) return { end: Infinity, notes: [`${name}: no worker has said what lies ahead.`] };
+  if (!agenda) return { end: Infinity, notes: [`${name}: no times, as it or its worker does not answer.`] };
   const opening = openingsIn(calendarOfAgenda(agenda));
   const notes = new Set(agenda.isAtMost ? [`${name}: at the latest, as every node that may be due is counted.`] : []);
   /** In order, the latest first. */

@@ -14,8 +14,8 @@ const USUAL = [
   'planner',
   'faults',
 ];
-/** They take tens of minutes. */
-const ONLY_WHEN_NAMED = ['rollout', 'actions'];
+/** They take tens of minutes, or need another checkout. */
+const ONLY_WHEN_NAMED = ['rollout', 'actions', 'versus'];
 
 const named = process.argv.slice(2);
 const known = [...USUAL, ...ONLY_WHEN_NAMED];

@@ -2,37 +2,27 @@
 
 import type { Millis } from '../core/duration.js';
 import { type Breakdown, breakdownOf, describeMean } from './support/breakdown.js';
-import { median, timed } from './support/measure.js';
+import { median } from './support/measure.js';
 import { drainAll, kubectlFor } from './support/peer.js';
-import { report, seconds } from './support/report.js';
+import { report, spread } from './support/report.js';
 import { scoped } from './support/scope.js';
-import { AT_ONCE, addNodes, addWorkloads, limitOf, requireReboots, startSandbox } from './support/shop.js';
+import { AT_ONCE, limitOf, onFreshScene, PDB_TIMINGS, startSandbox } from './support/shop.js';
 import { carryOut, fleetFolder, startWorker } from './support/slipway.js';
 
-const TIMINGS = { podStart: 500, podStop: 300, boot: 2000 };
 /** The scheduler's choices differ from round to round, and kubectl's time with them. */
 const ROUNDS = 5;
 
 export function run(): Promise<void> {
   return scoped(async (defer) => {
-    const cluster = await startSandbox(defer, TIMINGS);
-    async function onFreshScene<T>(contender: () => Promise<T>) {
-      await cluster.reset();
-      await addNodes(cluster);
-      await addWorkloads(cluster);
-      const outcome = await timed(contender);
-      requireReboots(cluster, 1);
-      return outcome;
-    }
-
+    const cluster = await startSandbox(defer, PDB_TIMINGS);
     const kubectl = await kubectlFor(defer, cluster);
     const around = await startWorker(defer, await fleetFolder(defer, cluster, { atOnce: AT_ONCE }), { tuned: false });
     const peer: Millis[] = [];
     const ours: Millis[] = [];
     const breakdowns: Breakdown[] = [];
     for (let round = 0; round < ROUNDS; round++) {
-      peer.push((await onFreshScene(() => drainAll(cluster, kubectl))).time);
-      const { time, result } = await onFreshScene(async () => {
+      peer.push((await onFreshScene(cluster, () => drainAll(cluster, kubectl))).time);
+      const { time, result } = await onFreshScene(cluster, async () => {
         const began = Date.now();
         return breakdownOf(await carryOut(['rollout'], around), began, Date.now());
       });
@@ -42,15 +32,11 @@ export function run(): Promise<void> {
 
     const ratio = median(peer) / median(ours);
     report(`PDB-bound scene, median of ${ROUNDS}`, [
-      { what: 'limit', value: limitOf(TIMINGS).working },
+      { what: 'limit', value: limitOf(PDB_TIMINGS).working },
       { what: kubectl.label, value: spread(peer) },
       { what: 'slipway rollout', value: spread(ours) },
       { what: 'times faster', value: ratio.toFixed(2), target: { text: 'at least 3', isMet: ratio >= 3 } },
       { what: 'mean ms, start to exit', value: describeMean(breakdowns) },
     ]);
   });
-}
-
-function spread(times: Millis[]): string {
-  return `${seconds(median(times))} (${seconds(Math.min(...times))} to ${seconds(Math.max(...times))})`;
 }

@@ -6,6 +6,8 @@ export const CLI: string = fileURLToPath(new URL('../../dist/client/cli/main.js'
 export interface Surroundings {
   folder: string;
   env?: Record<string, string>;
+  /** The default is this checkout's. */
+  cli?: string;
 }
 
 /** The whole environment of a program under test, so that it cannot find the user's clusters or credentials. */
@@ -22,5 +24,5 @@ export function environment({ folder, env }: Surroundings): Record<string, strin
 /** Runs the built CLI to its end, and returns what it printed. */
 export async function slipway(args: string[], around: Surroundings): Promise<string> {
   const options = { cwd: around.folder, env: environment(around), extendEnv: false };
-  return (await execa(process.execPath, [CLI, ...args], options)).stdout;
+  return (await execa(process.execPath, [around.cli ?? CLI, ...args], options)).stdout;
 }

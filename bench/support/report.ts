@@ -1,4 +1,5 @@
 import { loadavg } from 'node:os';
+import { median } from './measure.js';
 
 export interface Figure {
   what: string;
@@ -30,4 +31,9 @@ export function bytes(amount: number): string {
 
 function load(): string {
   return (loadavg()[0] ?? 0).toFixed(1);
+}
+
+/** The median, and the range. */
+export function spread(times: Millis[]): string {
+  return `${seconds(median(times))} (${seconds(Math.min(...times))} to ${seconds(Math.max(...times))})`;
 }

@@ -4,12 +4,13 @@ import type { Millis } from '../../core/duration.js';
 import { type SandboxCluster, startCluster } from '../../sandbox/cluster.js';
 import type { Timings } from '../../sandbox/timings.js';
 import { createDaemonSet, createDeployment, createPdb } from '../../sandbox/workloads.js';
-import { sum } from './measure.js';
+import { sum, timed } from './measure.js';
 import { seconds } from './report.js';
 import type { Defer } from './scope.js';
 
 export const NODES: string[] = ['node-1', 'node-2', 'node-3', 'node-4', 'node-5', 'node-6'];
 export const AT_ONCE = 2;
+export const PDB_TIMINGS: Omit<Timings, 'volumeDetach'> = { podStart: 500, podStop: 300, boot: 2000 };
 const REPLICAS = 12;
 
 export async function startSandbox(defer: Defer, timings: Partial<Timings>): Promise<SandboxCluster> {
@@ -27,6 +28,19 @@ export async function addWorkloads(cluster: SandboxCluster): Promise<void> {
   for (const app of ['ledger', 'web', 'batch']) await createDeployment(cluster, `shop/${app}`, { replicas: REPLICAS });
   await createPdb(cluster, 'shop/ledger', { maxUnavailable: 1 });
   await createPdb(cluster, 'shop/web', { maxUnavailable: '25%' });
+}
+
+/** Sets the scene up anew, and times a contender that reboots each node once. */
+export async function onFreshScene<T>(
+  cluster: SandboxCluster,
+  contender: () => Promise<T>,
+): Promise<{ time: Millis; result: T }> {
+  await cluster.reset();
+  await addNodes(cluster);
+  await addWorkloads(cluster);
+  const outcome = await timed(contender);
+  requireReboots(cluster, 1);
+  return outcome;
 }
 
 /**

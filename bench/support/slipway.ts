@@ -35,7 +35,10 @@ export async function startWorker(defer: Defer, fleet: Surroundings, { tuned = t
   const temporal = await startTemporalServer({ tuned, searchAttributes: Object.values(SEARCH_ATTRIBUTES) });
   defer(temporal.stop);
   const around = { ...fleet, env: { ...fleet.env, TEMPORAL_ADDRESS: temporal.address } };
-  const worker = startProcess(process.execPath, [CLI, 'worker'], { cwd: around.folder, env: environment(around) });
+  const worker = startProcess(process.execPath, [around.cli ?? CLI, 'worker'], {
+    cwd: around.folder,
+    env: environment(around),
+  });
   defer(() => worker.stop(0));
   await worker.ready(() => worker.log().includes('Worker started'));
   return around;

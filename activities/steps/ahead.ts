@@ -11,9 +11,9 @@ import { editNode, identify, mendRecords, owned, readOwned } from '../../kuberne
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor } from '../step.js';
 import { budgetLooker, nodeIn } from './budget-view.js';
+import { closedFor } from './calendar.js';
 import { type Deregistered, deregister } from './deregister.js';
 import { desertionWatcher } from './desertion.js';
-import { closedFor } from './freeze.js';
 import { enlist, findObstacle } from './lead.js';
 import { requireUnclaimed } from './place.js';
 import { protect, shield } from './taint.js';

@@ -17,7 +17,7 @@ import { factsOf, type Traffic, trafficOf } from '../cluster/facts.js';
 import { planWithPlatform } from '../cluster/platform.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, TimedOutError, waitFor } from '../step.js';
-import { closedFor } from './freeze.js';
+import { closedFor } from './calendar.js';
 import { awaitPlace } from './place.js';
 
 export interface Checked {

@@ -14,7 +14,7 @@ import type { Machinery } from '../../providers/machinery.js';
 import { describeTarget, type FoundTarget, isRegistered, listServices, NodeBalancers } from '../balancers.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, waitFor, waitOut } from '../step.js';
-import { standDownIfFrozen } from './freeze.js';
+import { standDownIfFrozen } from './calendar.js';
 import { findStranded, lastTarget, mayStrand, serveElsewhere } from './serve-elsewhere.js';
 
 const LONGEST_TURN = 2 * MINUTE;

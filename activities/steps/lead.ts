@@ -9,8 +9,8 @@ import { identify } from '../../kubernetes/marks.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { type Step, unlessTimedOut, waitFor } from '../step.js';
 import { budgetLooker, nodeIn } from './budget-view.js';
+import { closedFor } from './calendar.js';
 import { planNow } from './check.js';
-import { closedFor } from './freeze.js';
 import { awaitRoom, newPlace, placeTaker, requireUnclaimed } from './place.js';
 
 export type Candidate = Pick<NodeJob, 'node' | 'policy' | 'named' | 'overrides' | 'shutAtStart'>;

@@ -14,7 +14,7 @@ import { pathOf } from '../../kubernetes/paths.js';
 import { listPodsOn } from '../../kubernetes/view.js';
 import type { NodeBalancers } from '../balancers.js';
 import { type Step, TimedOutError, waitFor, waitOut } from '../step.js';
-import { standDownIfFrozen } from './freeze.js';
+import { standDownIfFrozen } from './calendar.js';
 
 export async function serveElsewhere(
   link: Kube & Configured,

@@ -1,7 +1,6 @@
 // Asks the platform, once. The order goes in the ledger first, and whoever finds one there looks before it asks again.
 import { randomUUID } from 'node:crypto';
-import { calendarOf, findClosed } from '../../core/admission.js';
-import { SECOND, timestamp } from '../../core/duration.js';
+import { SECOND } from '../../core/duration.js';
 import { RefusedError } from '../../core/errors.js';
 import { describeReason, type Reason } from '../../core/reason.js';
 import { type NodeJob, StandDownError } from '../../core/run/node.js';
@@ -17,6 +16,7 @@ import { refreshSight, sightOf } from '../cluster/sight.js';
 import type { ClusterLink } from '../cluster-link.js';
 import { requireMandate } from '../mandate.js';
 import { atMostOnce, insist, type Step, unlessTimedOut, waitFor } from '../step.js';
+import { closedFor } from '../steps/calendar.js';
 import { ownUpgrade, takeBudget } from './budget.js';
 import { planPool } from './plan.js';
 import { isDue, isWhole, readPool, requirePlatform } from './pools.js';
@@ -45,12 +45,17 @@ export async function orderUpgrade(link: ClusterLink, step: Step, job: NodeJob, 
   const { well, baseline } = earlier ?? notePool(nodes, new Census(await sightOf(link)));
   await requireOwnCluster(link);
   await requireMandate(job);
-  const now = link.clock.now();
-  const closed = findClosed(link.name, calendarOf(link.settings, ledger.freezes, job.overrides), now, plan.estimate);
-  if (closed) throw new StandDownError(closed.reason);
+  const closed = closedFor(link, job, ledger, plan.estimate);
+  if (closed) throw new StandDownError(closed);
 
   const order: UpgradeOrder = {
-    ...{ by: job.owner.id, id: randomUUID(), at: timestamp(now), service: service.name, request: offer.request },
+    ...{
+      by: job.owner.id,
+      id: randomUUID(),
+      at: link.clock.timestamp(),
+      service: service.name,
+      request: offer.request,
+    },
     ...{ ...change, well, baseline, warnings: plan.warnings.map(({ message }) => message) },
   };
   const store = (next: UpgradeOrder | undefined, over?: UpgradeOrder) =>

@@ -41,7 +41,6 @@ export function standIns(policy: Policy, size: { nodes: number; atOnce: number }
     findLost: async () => [],
     aftermath: async () => ({ versions: [VERSION], newcomers: [] }),
     check: async ({ node }) => ({ plan: readyPlan(node), uid: randomUUID(), boot: boot() }),
-    findSatisfying: async () => undefined,
     recall: async ({ owner }) => ({ execution: owner.id, needsMore: false, hookFailed: false }),
     takePlace: async () => true,
     taint: nothing,

@@ -1,4 +1,5 @@
 import { loadavg } from 'node:os';
+import type { Millis } from '../../core/duration.js';
 import { median } from './measure.js';
 
 export interface Figure {

@@ -1,21 +1,17 @@
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import {
   ApplicationFailure,
   allHandlersFinished,
-  ChildWorkflowCancellationType,
   condition,
   getExternalWorkflowHandle,
-  ParentClosePolicy,
   patched,
   type SignalDefinition,
   setHandler,
-  startChild,
   workflowInfo,
 } from '@temporalio/workflow';
 import { approvalsAfter } from '../../core/approval/rules.js';
 import { timestamp } from '../../core/duration.js';
-import { clip, DETAILS_BYTES, SUMMARY_BYTES } from '../../core/run/limits.js';
-import { clusterQueue, clusterWorkflowId, searchAttributesOf } from '../../core/run/names.js';
+import { clip, DETAILS_BYTES } from '../../core/run/limits.js';
+import { clusterWorkflowId } from '../../core/run/names.js';
 import type { Control } from '../../core/run/progress.js';
 import { reopen } from '../../core/run/reopen.js';
 import type { RunRequest } from '../../core/run/request.js';
@@ -33,10 +29,10 @@ import {
 } from '../../core/run/state.js';
 import { distinctVersions } from '../../core/versions.js';
 import { activity } from '../activities.js';
-import type { clusterWorkflow } from '../cluster/workflow.js';
 import { clusterWaitSignal, controlSignal, skipNodeSignal, troubleSignal } from '../messages.js';
 import { describeWait, Publisher } from '../publish.js';
 import { causeOf } from '../scopes.js';
+import { startCluster } from './clusters.js';
 
 const ORDERS_KEPT = 200;
 
@@ -202,10 +198,21 @@ export class Rollout {
   }
 
   async #runCluster(stage: StageState, cluster: string): Promise<ClusterOutcome> {
+    const awaitResult = await startCluster(this.#inputFor(stage, cluster), this.#retry?.progress[cluster]);
+    this.#running.set(cluster, stage);
+    stage.started = [...new Set([...stage.started, cluster])];
+    for (const skip of this.state.skips) if (skip.cluster === cluster) this.tell(cluster, skipNodeSignal, skip);
+    this.#changed();
+    const { progress, ...outcome } = await awaitResult();
+    if (progress) this.state.skips = this.state.skips.filter((skip) => skip.cluster !== cluster);
+    return outcome;
+  }
+
+  #inputFor(stage: StageState, cluster: string): ClusterInput {
     const { id, request, approvals } = this.state;
-    const { fleet, requestedBy, reason, overrides } = request;
+    const { requestedBy, reason, overrides } = request;
     const earlier = this.stagesBefore(stage).flatMap(({ outcomes }) => Object.values(outcomes));
-    const input: ClusterInput = {
+    return {
       ...{ cluster, request, canary: stage.canary },
       mandate: {
         run: id,
@@ -217,31 +224,6 @@ export class Rollout {
       },
       tested: distinctVersions(earlier.flatMap(({ versions }) => versions)),
     };
-    const carried = this.#retry?.progress[cluster];
-    const workflowId = clusterWorkflowId(id, cluster);
-    const mayRejoin = () => patched('rejoins-after-reset');
-    const child = await startChild<typeof clusterWorkflow>('clusterWorkflow', {
-      workflowId,
-      taskQueue: clusterQueue(fleet, cluster),
-      args: carried ? [input, carried] : [input],
-      // Should this workflow be terminated, its clusters abort, and so put their nodes back.
-      parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
-      cancellationType: ChildWorkflowCancellationType.ABANDON,
-      staticSummary: clip(`cluster ${cluster}`, SUMMARY_BYTES),
-      typedSearchAttributes: searchAttributesOf({ fleet, run: id, cluster }),
-    }).catch((error) => {
-      if (!(error instanceof WorkflowExecutionAlreadyStartedError && mayRejoin())) throw error;
-    });
-    this.#running.set(cluster, stage);
-    stage.started = [...new Set([...stage.started, cluster])];
-    for (const skip of this.state.skips) if (skip.cluster === cluster) this.tell(cluster, skipNodeSignal, skip);
-    this.#changed();
-    // After a reset it may have been running already, and one that is terminated leaves only its memo.
-    const result = await child?.result().catch((error) => (mayRejoin() ? undefined : Promise.reject(error)));
-    const { progress, ...outcome } =
-      result ?? (await activity('awaitCluster', { summary: cluster })(cluster, workflowId));
-    if (progress) this.state.skips = this.state.skips.filter((skip) => skip.cluster !== cluster);
-    return outcome;
   }
 
   #reopen(retry: Retry): void {

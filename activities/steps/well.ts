@@ -20,7 +20,7 @@ import { refreshSight, sightOf } from '../cluster/sight.js';
 import { type Step, waitFor } from '../step.js';
 
 /** The gate has just proven the watches current, and noting what is well decides nothing. */
-const SINCE_THE_GATE = SECOND;
+const SINCE_THE_GATE = 5 * SECOND;
 const ASK_CONTROLLERS_EVERY = 5 * SECOND;
 
 /** For the node's mark, before anything is touched. */

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE, type Millis, SECOND } from '../../core/duration.js';
 import type { KubeObject } from '../../core/objects/kinds.js';
 import type { KubeApi, Query, WatchEvent } from './client.js';
-import { hasMissedNothing, isAfter } from './progress.js';
+import { hasMissedNothing, isAfter, type Progress } from './progress.js';
 
 /** Something whose changes can wake a waiter. `subscribe` returns the way to stop. */
 export interface ChangeSource {
@@ -103,7 +103,7 @@ export class Mirror<T extends KubeObject> implements ChangeSource {
     if (!copy) return;
     const askedAt = Date.now();
     if (copy.objects.size <= FEW) await this.#listInto(copy);
-    else if (!(await hasMissedNothing(this.#api, this.#path, this.#options.query, () => copy.version))) this.#drop();
+    else if (!(await hasMissedNothing(this.#api, this.#path, this.#options.query, progressOf(copy)))) this.#drop();
     copy.heardAt = Date.now();
     copy.provenAt = askedAt;
   }
@@ -172,4 +172,12 @@ export class Mirror<T extends KubeObject> implements ChangeSource {
   #notify(): void {
     for (const listener of this.#listeners) listener();
   }
+}
+
+function progressOf(copy: Copy<KubeObject>): Progress {
+  const versions = () => [...copy.objects.values()].map(({ metadata }) => metadata.resourceVersion);
+  return {
+    reached: () => copy.version,
+    newest: () => versions().reduce((newest, version) => (isAfter(version, newest) ? version : newest)),
+  };
 }

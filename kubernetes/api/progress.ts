@@ -16,12 +16,20 @@ export function isAfter(version: string, other: string): boolean {
   return version.length === other.length ? version > other : version.length > other.length;
 }
 
-/** Whether the watch that stands at `reached` has carried every change made before this call. False if in doubt. */
+/** How far a watch has come. */
+export interface Progress {
+  /** It has carried every change up to this resource version. */
+  reached(): string;
+  /** The version of the object that was changed last. */
+  newest(): string;
+}
+
+/** Whether the watch has carried every change made before this call. False if in doubt. */
 export async function hasMissedNothing(
   api: KubeApi,
   path: string,
   query: Query | undefined,
-  reached: () => string,
+  { reached, newest }: Progress,
 ): Promise<boolean> {
   const { metadata } = await api.get<{ metadata: { resourceVersion: string } }>(path, { ...query, limit: '1' });
   let latest = metadata.resourceVersion;
@@ -31,7 +39,7 @@ export async function hasMissedNothing(
   // Other kinds raise the version too, so a quiet kind never gets there. A second watch tells what there was to carry.
   const from = reached();
   let patience = Infinity;
-  void Promise.all([lastChangeSince(api, path, query, from), doWatchesCarry(api, path, query)]).then(
+  void Promise.all([lastChangeSince(api, path, query, from), doWatchesCarry(api, path, query, newest())]).then(
     ([last, carries]) => {
       if (carries && isAfter(latest, last)) latest = last;
       patience = Date.now() + USUAL_LAG;
@@ -47,17 +55,21 @@ export async function hasMissedNothing(
 function lastChangeSince(api: KubeApi, path: string, query: Query | undefined, from: string): Promise<string> {
   return within(LONGEST_PROBE, neverAborted(), async (signal) => {
     let last = from;
-    for await (const { object } of api.until(signal).watch(path, from, query, SHORT_WATCH))
-      last = object.metadata.resourceVersion;
+    for await (const { type, object } of api.until(signal).watch(path, from, query, SHORT_WATCH))
+      if (type !== 'BOOKMARK') last = object.metadata.resourceVersion;
     signal.throwIfAborted();
     return last;
   });
 }
 
-/** A watch from the very beginning always has something to say, if only that this is too long ago. */
-function doWatchesCarry(api: KubeApi, path: string, query: Query | undefined): Promise<boolean> {
+/**
+ * A watch from just before a known change has something to say, if only that this is too long ago. From further back, the
+ * server might search its history for longer than the watch lasts.
+ */
+function doWatchesCarry(api: KubeApi, path: string, query: Query | undefined, change: string): Promise<boolean> {
+  const before = `${BigInt(change) - 1n}`;
   return within(LONGEST_PROBE, neverAborted(), async (signal) => {
-    for await (const _ of api.until(signal).watch(path, '1', query, SHORT_WATCH)) return true;
+    for await (const _ of api.until(signal).watch(path, before, query, SHORT_WATCH)) return true;
     return false;
   }).catch((error) => hasCode(error, 410));
 }

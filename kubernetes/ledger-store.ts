@@ -16,6 +16,12 @@ export interface Notes {
   update<T>(key: string, change: (current: T | undefined) => T | undefined): Promise<T | undefined>;
 }
 
+interface Edited<T> {
+  ledger: Ledger;
+  result: T;
+  differs: boolean;
+}
+
 const KEY = 'ledger.json';
 
 /** The ledger's ConfigMap, changed only by compare-and-swap. If it is deleted, the last version seen here is salvaged. */
@@ -38,17 +44,12 @@ export class LedgerStore {
     return (await this.#fetch()).ledger;
   }
 
-  /** Lets `change` edit a fresh copy, and stores it if it differs. `change` may run more than once. */
+  /** Lets `change` edit the current version, and stores it if it differs. `change` may run more than once. */
   update<T>(change: (ledger: Ledger) => T): Promise<T> {
-    return this.#inTurn(() =>
-      retryOnConflict(async () => {
-        const { stored, ledger, isSalvaged } = await this.#fetch();
-        const before = JSON.stringify(ledger);
-        const result = change(ledger);
-        if (isSalvaged || JSON.stringify(ledger) !== before) this.#remember(await this.#write(ledger, stored));
-        return result;
-      }),
-    );
+    return this.#inTurn(async () => {
+      const stored = await this.#updateLastSeen(change);
+      return stored ? stored.result : retryOnConflict(() => this.#readAndUpdate(change));
+    });
   }
 
   /** Takes what a watch shows, and gives the version to go by. Only a read can tell a deletion from a watch that lags. */
@@ -62,7 +63,7 @@ export class LedgerStore {
       return last;
     }
     this.#remember(watched);
-    return watched;
+    return this.#lastSeen;
   }
 
   get notes(): Notes {
@@ -90,6 +91,30 @@ export class LedgerStore {
     return pathOf('configmaps', { namespace: this.#namespace, name: LEDGER_NAME });
   }
 
+  /** A write that is accepted proves its version current, and spares the read. Any other outcome proves nothing. */
+  async #updateLastSeen<T>(change: (ledger: Ledger) => T): Promise<{ result: T } | undefined> {
+    const last = this.#lastSeen;
+    if (!last) return undefined;
+    let edited: Edited<T>;
+    try {
+      edited = edit(this.decode(last), change);
+    } catch {
+      return undefined;
+    }
+    if (!edited.differs) return undefined;
+    return this.#write(edited.ledger, last).then(
+      () => edited,
+      (error) => (hasCode(error, 404, 409) ? undefined : Promise.reject(error)),
+    );
+  }
+
+  async #readAndUpdate<T>(change: (ledger: Ledger) => T): Promise<T> {
+    const { stored, ledger, isSalvaged } = await this.#fetch();
+    const { result, differs } = edit(ledger, change);
+    if (isSalvaged || differs) await this.#write(ledger, stored);
+    return result;
+  }
+
   async #fetch(): Promise<{ stored?: ConfigMap; ledger: Ledger; isSalvaged?: boolean }> {
     // Taken first, so that it is no newer than what is read.
     const last = this.#lastSeen;
@@ -100,7 +125,8 @@ export class LedgerStore {
     // One that was damaged has been deleted on purpose.
     const deleted = isLost ? parse(last) : undefined;
     if (!isLost || !deleted || isIdle(deleted)) {
-      if (isLost) this.#lastSeen = undefined;
+      // Versions go backwards when etcd is restored from a backup.
+      if (isLost || (last && stored && isNewer(last, stored))) this.#lastSeen = undefined;
       this.#remember(stored);
       return { stored, ledger };
     }
@@ -109,14 +135,17 @@ export class LedgerStore {
   }
 
   #remember(stored: ConfigMap | undefined): void {
-    const known = this.#lastSeen?.metadata.resourceVersion ?? '';
-    if (stored && isAfter(stored.metadata.resourceVersion, known)) this.#lastSeen = stored;
+    if (stored && (!this.#lastSeen || isNewer(stored, this.#lastSeen))) this.#lastSeen = stored;
   }
 
-  async #write(ledger: Ledger, stored: ConfigMap | undefined): Promise<ConfigMap> {
+  async #write(ledger: Ledger, stored: ConfigMap | undefined): Promise<void> {
     const data = { [KEY]: JSON.stringify(ledger) };
-    if (stored)
-      return this.#api.patch(this.#path, { metadata: { resourceVersion: stored.metadata.resourceVersion }, data });
+    if (!stored) return this.#remember(await this.#create(data));
+    const { uid, resourceVersion } = stored.metadata;
+    this.#remember(await this.#api.patch(this.#path, { metadata: { uid, resourceVersion }, data }));
+  }
+
+  #create(data: ConfigMap['data']): Promise<ConfigMap> {
     const metadata = { name: LEDGER_NAME, labels: { 'app.kubernetes.io/managed-by': 'slipway' } };
     return this.#api
       .create<ConfigMap>(pathOf('configmaps', { namespace: this.#namespace }), { metadata, data })
@@ -127,6 +156,16 @@ export class LedgerStore {
         );
       });
   }
+}
+
+function edit<T>(ledger: Ledger, change: (ledger: Ledger) => T): Edited<T> {
+  const before = JSON.stringify(ledger);
+  const result = change(ledger);
+  return { ledger, result, differs: JSON.stringify(ledger) !== before };
+}
+
+function isNewer(one: ConfigMap, other: ConfigMap): boolean {
+  return isAfter(one.metadata.resourceVersion, other.metadata.resourceVersion);
 }
 
 function parse(stored: ConfigMap | undefined): Ledger | undefined {

@@ -8,6 +8,7 @@ import { MAINTENANCE_TAINT } from '../../core/objects/taints.js';
 import { KubeApi } from '../../kubernetes/api/client.js';
 import { loadAccess } from '../../kubernetes/api/kubeconfig.js';
 import { Mirror } from '../../kubernetes/api/mirror.js';
+import { LedgerStore } from '../../kubernetes/ledger-store.js';
 import { skewedClock } from '../../sandbox/skewed-clock.js';
 import { createDeployment } from '../../sandbox/workloads.js';
 import { useCluster } from '../support/cluster.js';
@@ -25,6 +26,43 @@ const deleteLedger = () => cluster.api.delete('/api/v1/namespaces/kube-system/co
 const holdEviction = () => cluster.faults.hold({ path: '/eviction' });
 const waitsFor = (scene: Scene, run: string, node: string, what: RegExp) =>
   scene.until(run, (status) => what.test(nodeIn(status, node)?.wait?.on ?? ''));
+
+function connect() {
+  const api = new KubeApi(loadAccess({ name: 'dev', kubeconfig: cluster.kubeconfig, context: cluster.context }, {}));
+  onTestFinished(() => api.close());
+  return api;
+}
+
+describe('a change to the ledger', () => {
+  const newStore = () => new LedgerStore(connect(), 'kube-system', async () => {});
+  const add = (store: LedgerStore, amount: number) => store.notes.update<number>('sum', (sum = 0) => sum + amount);
+
+  it('needs no read while nobody else writes, and loses nothing when somebody has', async () => {
+    const [ours, theirs] = [newStore(), newStore()];
+    await add(ours, 1);
+    const reads = cluster.faults.delay({ method: 'GET', path: 'slipway-ledger' }, 0).hits;
+    expect([await add(ours, 10), reads.length]).toEqual([11, 0]);
+    await add(theirs, 100);
+    expect(await add(ours, 1000)).toBe(1111);
+    await deleteLedger();
+    await add(ours, 10_000);
+    expect((await ledgerOf(cluster)).notes).toEqual({ sum: 11_111 });
+  });
+
+  it('is neither skipped nor refused on the word of an old version', async () => {
+    const [ours, theirs] = [newStore(), newStore()];
+    await add(ours, 1);
+    await add(theirs, 1);
+    await ours.notes.update('sum', () => 1);
+    expect((await ledgerOf(cluster)).notes).toEqual({ sum: 1 });
+    await add(theirs, 1);
+    const requireTwo = (sum) => {
+      if (sum !== 2) throw new Error(`The sum is ${sum}`);
+      return 3;
+    };
+    expect(await ours.notes.update('sum', requireTwo)).toBe(3);
+  });
+});
 
 describe('with silent watches', () => {
   it('finishes a sound node, and takes none past the budget or the gates once another has died', async () => {
@@ -71,16 +109,19 @@ describe('with silent watches', () => {
     onTestFinished(() => cluster.api.delete(`${path}?labelSelector=many`));
     for (let batch = 0; batch < 11; batch++)
       await Promise.all([...Array(50).keys()].map((n) => create(`m${batch}-${n}`)));
-    const api = new KubeApi(loadAccess({ name: 'dev', kubeconfig: cluster.kubeconfig, context: cluster.context }, {}));
-    const mirror = new Mirror<ConfigMap>(api, path, { query: { labelSelector: 'many' } });
-    onTestFinished(() => [mirror, api].forEach((it) => void it.close()));
+    const mirror = new Mirror<ConfigMap>(connect(), path, { query: { labelSelector: 'many' } });
+    onTestFinished(() => mirror.close());
     const lists = cluster.faults.delay({ path: 'limit=2000' }, 0).hits;
     const afresh = () => mirror.catchUp().then(async () => (await mirror.items()).length);
     await mirror.items();
 
-    await create('heard');
+    const watches = cluster.faults.delay({ path: /timeoutSeconds=1&/ }, 0).hits;
+    const heard = Number((await create('heard')).metadata.resourceVersion);
     await addNodes(cluster, 'of-another-kind');
     expect([await afresh(), lists.length]).toEqual([551, 1]);
+    // A large cluster's server takes longer to search its history than such a watch lasts.
+    const starts = watches.map((watch) => Number(watch.path.match(/resourceVersion=(\d+)/)[1]));
+    expect(Math.min(...starts)).toBe(heard - 1);
     cluster.faults.silenceWatches();
     await create('unheard');
     expect([await afresh(), lists.length]).toEqual([552, 2]);

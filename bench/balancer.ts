@@ -3,12 +3,13 @@
 
 import { MINUTE } from '../core/duration.js';
 import { type BalancedScene, startBalanced, underTraffic } from './support/balanced.js';
+import { describeMean, timedRollout } from './support/breakdown.js';
 import { setting } from './support/measure.js';
 import { type BalancerSteps, drainAll, kubectlFor, until } from './support/peer.js';
 import { report } from './support/report.js';
 import { scoped } from './support/scope.js';
-import { AT_ONCE, describeSteps, limitOf, NODES } from './support/shop.js';
-import { carryOut, fleetFolder, startWorker } from './support/slipway.js';
+import { AT_ONCE, limitOf, NODES } from './support/shop.js';
+import { fleetFolder, startWorker } from './support/slipway.js';
 
 const SPEED_UP = setting('BENCH_SPEED_UP', 10);
 const TIMINGS = { podStart: 500, podStop: 300, boot: (2 * MINUTE) / SPEED_UP };
@@ -25,7 +26,7 @@ export function run(): Promise<void> {
 
     const [peer, ours] = await Promise.all([
       underTraffic(theirScene, limit.time, () => drainAll(theirScene.cluster, kubectl, balancerSteps(theirScene))),
-      underTraffic(ourScene, limit.time, () => carryOut(['rollout'], around)),
+      underTraffic(ourScene, limit.time, () => timedRollout(around)),
     ]);
 
     report('Balancer-bound scene', [
@@ -36,7 +37,7 @@ export function run(): Promise<void> {
         value: ours.text,
         target: { text: 'at most 1.1 times', isMet: ours.time <= 1.1 * limit.time },
       },
-      { what: 'ms per step', value: describeSteps(ours.result) },
+      { what: 'ms, start to exit', value: describeMean([ours.result]) },
     ]);
   });
 }

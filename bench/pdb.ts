@@ -1,13 +1,13 @@
 // A rollout that PodDisruptionBudgets hold up, against kubectl, with an untuned Temporal server.
 
 import type { Millis } from '../core/duration.js';
-import { type Breakdown, breakdownOf, describeMean } from './support/breakdown.js';
+import { type Breakdown, describeMean, timedRollout } from './support/breakdown.js';
 import { median } from './support/measure.js';
 import { drainAll, kubectlFor } from './support/peer.js';
 import { report, spread } from './support/report.js';
 import { scoped } from './support/scope.js';
 import { AT_ONCE, limitOf, onFreshScene, PDB_TIMINGS, startSandbox } from './support/shop.js';
-import { carryOut, fleetFolder, startWorker } from './support/slipway.js';
+import { fleetFolder, startWorker } from './support/slipway.js';
 
 /** The scheduler's choices differ from round to round, and kubectl's time with them. */
 const ROUNDS = 5;
@@ -22,10 +22,7 @@ export function run(): Promise<void> {
     const breakdowns: Breakdown[] = [];
     for (let round = 0; round < ROUNDS; round++) {
       peer.push((await onFreshScene(cluster, () => drainAll(cluster, kubectl))).time);
-      const { time, result } = await onFreshScene(cluster, async () => {
-        const began = Date.now();
-        return breakdownOf(await carryOut(['rollout'], around), began, Date.now());
-      });
+      const { time, result } = await onFreshScene(cluster, () => timedRollout(around));
       ours.push(time);
       breakdowns.push(result);
     }

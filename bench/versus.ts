@@ -3,13 +3,13 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Millis } from '../core/duration.js';
-import { type Breakdown, breakdownOf, describeMean } from './support/breakdown.js';
+import { type Breakdown, describeMean, timedRollout } from './support/breakdown.js';
 import { median, setting } from './support/measure.js';
 import { CLI } from './support/programs.js';
 import { type Figure, report, spread } from './support/report.js';
 import { scoped } from './support/scope.js';
 import { AT_ONCE, onFreshScene, PDB_TIMINGS, startSandbox } from './support/shop.js';
-import { carryOut, fleetFolder, startWorker } from './support/slipway.js';
+import { fleetFolder, startWorker } from './support/slipway.js';
 
 interface Round {
   time: Millis;
@@ -32,8 +32,8 @@ export function run(): Promise<void> {
       const rounds: Round[] = [];
       const play = async () => {
         const { time, result } = await onFreshScene(cluster, async () => {
-          const [began, before] = [Date.now(), cluster.usage().requests];
-          const breakdown = breakdownOf(await carryOut(['rollout'], around), began, Date.now());
+          const before = cluster.usage().requests;
+          const breakdown = await timedRollout(around);
           return { breakdown, requests: cluster.usage().requests - before };
         });
         rounds.push({ time, ...result });

@@ -2,11 +2,18 @@
 import { nodesOf, type RunStatus } from '../../client/status.js';
 import type { Millis } from '../../core/duration.js';
 import type { NodeRecord } from '../../core/run/node.js';
+import type { Surroundings } from './programs.js';
+import { carryOut } from './slipway.js';
 
 export type Breakdown = Record<string, Millis>;
 
-/** The parts add up to the time from `began` to `exited`. */
-export function breakdownOf(status: RunStatus, began: number, exited: number): Breakdown {
+/** Runs `slipway rollout`. The parts add up to the time from its start to its exit. */
+export async function timedRollout(around: Surroundings): Promise<Breakdown> {
+  const began = Date.now();
+  return breakdownOf(await carryOut(['rollout'], around), began, Date.now());
+}
+
+function breakdownOf(status: RunStatus, began: number, exited: number): Breakdown {
   const parts: Breakdown = {};
   let reached = began;
   const until = (part: string, time: string | number | undefined) => {

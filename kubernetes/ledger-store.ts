@@ -63,7 +63,7 @@ export class LedgerStore {
       return last;
     }
     this.#remember(watched);
-    return this.#lastSeen;
+    return watched;
   }
 
   get notes(): Notes {
@@ -104,7 +104,7 @@ export class LedgerStore {
     if (!edited.differs) return undefined;
     return this.#write(edited.ledger, last).then(
       () => edited,
-      (error) => (hasCode(error, 404, 409) ? undefined : Promise.reject(error)),
+      (error) => (hasCode(error, 404, 409, 422) ? undefined : Promise.reject(error)),
     );
   }
 

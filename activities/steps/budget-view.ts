@@ -2,7 +2,7 @@
 import { ACTIONS } from '../../core/actions.js';
 import { type BudgetView, heldPlace, withoutTheirEtcd } from '../../core/budget.js';
 import { SECOND } from '../../core/duration.js';
-import type { Ledger, Place } from '../../core/ledger.js';
+import type { Place } from '../../core/ledger.js';
 import type { Node, Pod } from '../../core/objects/kinds.js';
 import { isControlPlane } from '../../core/objects/nodes.js';
 import { nameOf } from '../../core/objects/pods.js';
@@ -13,8 +13,7 @@ import { catchUp } from '../../kubernetes/view.js';
 import { isMachine } from '../../providers/registry.js';
 import type { Step } from '../step.js';
 
-/** A caller that proves the ledger current by itself passes it as `known`. */
-export type Look = (how: 'watched' | 'fresh', known?: Ledger) => Promise<BudgetView>;
+export type Look = (how: 'watched' | 'fresh') => Promise<BudgetView>;
 type Asker = Pick<NodeJob, 'node' | 'policy' | 'shutAtStart'>;
 
 const OWNER_CHECK_INTERVAL = 5 * SECOND;
@@ -27,18 +26,14 @@ export function budgetLooker(link: Kube, step: Step, job: Asker): Look {
     !ended.has(owner.id) && link.clock.now() < Date.parse(dueBy);
   let ownersCheckedAt = Date.now();
 
-  return async (how, known) => {
+  return async (how) => {
     if (how === 'fresh') {
       // Pods have a say only in the quorum, and under a PDB that the reboot draws on.
       const isMember = (await view.nodes.items()).some((node) => nameOf(node) === job.node && isControlPlane(node));
       const drawsOnPdb = (await marginsFor(link, job, await view.pods.items())).length > 0;
-      await catchUp([view.nodes, ...(known ? [] : [view.ledger]), ...(isMember || drawsOnPdb ? [view.pods] : [])]);
+      await catchUp([view.nodes, view.ledger, ...(isMember || drawsOnPdb ? [view.pods] : [])]);
     }
-    const [nodes, pods, ledger] = await Promise.all([
-      view.nodes.items(),
-      view.pods.items(),
-      known ?? link.watchedLedger(),
-    ]);
+    const [nodes, pods, ledger] = await Promise.all([view.nodes.items(), view.pods.items(), link.watchedLedger()]);
     if (Date.now() - ownersCheckedAt > OWNER_CHECK_INTERVAL) {
       const places = [...Object.values(ledger.places), ...nodes.flatMap((node) => heldPlace(ledger, node) ?? [])];
       for (const { owner } of new Set([...places, ...(ledger.upgrade ? [ledger.upgrade] : [])]))

@@ -57,7 +57,7 @@ export function placeTaker(
     if (noRoom) return { ledger: seen.ledger, noRoom };
     const isBehindOthers = !ownEntry(seen.ledger, job) && Object.keys(seen.ledger.ahead ?? {}).length > 0;
     if (isBehindOthers && courtesies-- > 0) await sleep(HEAD_START, undefined, { signal });
-    const view = await look('fresh', seen.ledger);
+    const view = await look('fresh');
     return link.ledger.update((ledger) => ({ ledger, noRoom: tryToTake({ ...view, ledger }, job, link.clock.now()) }));
   };
 }
@@ -68,7 +68,7 @@ export function confirmSpare(link: Kube, step: Step, job: NodeJob): Promise<bool
     const { node, ledger } = await mendRecords(link, job);
     const place = ownPlace(ledger, job);
     if (!place || place.seized) return undefined;
-    return findNoRoom(node, await look('watched', ledger)) ?? findNoRoom(node, await look('fresh', ledger));
+    return findNoRoom(node, { ...(await look('watched')), ledger }) ?? findNoRoom(node, await look('fresh'));
   });
 }
 
@@ -87,7 +87,7 @@ export async function awaitRoom(
   await waitFor(step, { deadline, sources: [link.view.ledger, link.view.nodes], next: NEXT }, async () => {
     // Giving up is a decision too.
     const isFinal = job.policy.budgetTimeout === 0 || Date.now() >= deadline();
-    const noRoom = await ask((how, known) => looker(isFinal ? 'fresh' : how, known));
+    const noRoom = await ask((how) => looker(isFinal ? 'fresh' : how));
     hadToWait ||= noRoom !== undefined;
     stuckSince = noRoom?.stuck ? (stuckSince ?? Date.now()) : undefined;
     return noRoom && `a place in ${noRoom.rule}, taken by ${listSome(noRoom.holders)}`;

@@ -17,7 +17,7 @@ import { observe } from './well.js';
 /** Marks the node as ours, keeps new pods off it, and keeps autoscalers and the platform from taking it away. */
 export async function taint(link: Kube & Machinery, step: Step, job: NodeJob): Promise<void> {
   // If the ledger was deleted before there was a mark, nothing shows that the node had a place.
-  if (job.terminatesAt === undefined && !ownPlace(await link.watchedLedger(), job)) await awaitPlace(link, step, job);
+  if (job.terminatesAt === undefined && !ownPlace(await link.ledger.read(), job)) await awaitPlace(link, step, job);
   const noted = await observe(link, job);
   const { node } = await editNode(link, job, async (draft) => {
     // Read after the node: a late attempt either finds its place gone, or holds a node version that the restore spoiled.

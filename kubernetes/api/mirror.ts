@@ -178,6 +178,6 @@ function progressOf(copy: Copy<KubeObject>): Progress {
   const versions = () => [...copy.objects.values()].map(({ metadata }) => metadata.resourceVersion);
   return {
     reached: () => copy.version,
-    newest: () => versions().reduce((newest, version) => (isAfter(version, newest) ? version : newest)),
+    newest: () => versions().reduce((newest, version) => (isAfter(version, newest) ? version : newest), '1'),
   };
 }

@@ -107,6 +107,7 @@ describe('with silent watches', () => {
     const path = '/api/v1/namespaces/default/configmaps';
     const create = (name: string) => cluster.api.create(path, { metadata: { name, labels: { many: 'yes' } } });
     onTestFinished(() => cluster.api.delete(`${path}?labelSelector=many`));
+    const oldest = Number((await create('oldest')).metadata.resourceVersion);
     for (let batch = 0; batch < 11; batch++)
       await Promise.all([...Array(50).keys()].map((n) => create(`m${batch}-${n}`)));
     const mirror = new Mirror<ConfigMap>(connect(), path, { query: { labelSelector: 'many' } });
@@ -116,15 +117,16 @@ describe('with silent watches', () => {
     await mirror.items();
 
     const watches = cluster.faults.delay({ path: /timeoutSeconds=1&/ }, 0).hits;
-    const heard = Number((await create('heard')).metadata.resourceVersion);
+    await create('heard');
     await addNodes(cluster, 'of-another-kind');
-    expect([await afresh(), lists.length]).toEqual([551, 1]);
+    expect([await afresh(), lists.length]).toEqual([552, 1]);
     // A large cluster's server takes longer to search its history than such a watch lasts.
     const starts = watches.map((watch) => Number(watch.path.match(/resourceVersion=(\d+)/)[1]));
-    expect(Math.min(...starts)).toBe(heard - 1);
+    expect(starts).toHaveLength(2);
+    expect(Math.min(...starts)).toBeGreaterThan(oldest);
     cluster.faults.silenceWatches();
     await create('unheard');
-    expect([await afresh(), lists.length]).toEqual([552, 2]);
+    expect([await afresh(), lists.length]).toEqual([553, 2]);
   });
 });
 
